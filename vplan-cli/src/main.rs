@@ -1,0 +1,3 @@
+//! The `vplan` command.
+
+fn main() {}

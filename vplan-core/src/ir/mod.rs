@@ -1,0 +1,20 @@
+//! Plans, recipes, types, and the means to build and edit them.
+
+mod algebra;
+mod builder;
+mod facts;
+mod flags;
+mod op;
+mod plan;
+mod recipe;
+mod table;
+mod types;
+
+pub use builder::{Builder, Emit};
+pub use facts::{AliasClass, ByteOrder, DataLayout, Hints, ParamFacts, Source};
+pub use flags::Flags;
+pub use op::{Binary, Cast, Effects, Op, Opaque, Partial, Predicate, Ternary, Unary, Variant};
+pub use plan::{Block, Plan, Value};
+pub use recipe::{Operands, Recipe};
+pub use table::{BlockMap, SideTable, Stamp, ValueMap};
+pub use types::{Lanes, Scalar, Scale, Type, sign_extend, truncate};

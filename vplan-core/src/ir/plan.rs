@@ -1,0 +1,545 @@
+//! The plan: its recipes, blocks and def-use chains, and the only methods that change them.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::iter::successors;
+use std::ops::Index;
+
+use rustc_hash::FxHashMap;
+use slotmap::{SlotMap, new_key_type};
+use smallvec::SmallVec;
+
+use super::table::Identity;
+use super::*;
+
+new_key_type! {
+    /// Names a recipe, a parameter or a constant, and with it the one value that it defines.
+    pub struct Value;
+    /// Names a block.
+    pub struct Block;
+}
+
+/// The position that stands for the mask among a recipe's inputs.
+const MASK: u32 = u32::MAX;
+
+#[derive(Clone, Debug)]
+struct Node {
+    recipe: Recipe,
+    block: Option<Block>,
+    previous: Option<Value>,
+    next: Option<Value>,
+    /// Each user, with the position of this value among its inputs.
+    uses: SmallVec<[(Value, u32); 2]>,
+    /// For each operand, where this use stands in that operand's `uses`; the same for the mask.
+    slots: SmallVec<[u32; 4]>,
+    mask_slot: u32,
+}
+
+#[derive(Clone, Debug)]
+struct BlockData {
+    name: Cow<'static, str>,
+    first: Option<Value>,
+    last: Option<Value>,
+    hints: Hints,
+}
+
+/// A function in SSA form: parameters, blocks of recipes, and exits with results.
+///
+/// Indexing with a [`Value`] gives its [`Recipe`]. Every edit of a recipe takes constant time.
+/// Methods panic when given a value or block that the plan does not hold.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    name: String,
+    layout: DataLayout,
+    nodes: SlotMap<Value, Node>,
+    blocks: SlotMap<Block, BlockData>,
+    entry: Block,
+    params: Vec<(Value, ParamFacts)>,
+    constants: FxHashMap<(Op, Type), Value>,
+    names: FxHashMap<Value, Box<str>>,
+    disjoint: BTreeSet<(AliasClass, AliasClass)>,
+    identity: Identity,
+}
+
+impl Index<Value> for Plan {
+    type Output = Recipe;
+
+    #[inline]
+    fn index(&self, value: Value) -> &Recipe {
+        &self.nodes[value].recipe
+    }
+}
+
+/// The plan as a whole.
+impl Plan {
+    /// A plan with an empty entry block, for a little-endian machine with 64-bit addresses.
+    pub fn new(name: impl Into<String>) -> Self {
+        let mut plan = Self {
+            name: name.into(),
+            layout: DataLayout::default(),
+            nodes: SlotMap::with_capacity_and_key(64),
+            blocks: SlotMap::with_key(),
+            entry: Block::default(),
+            params: Vec::new(),
+            constants: FxHashMap::default(),
+            names: FxHashMap::default(),
+            disjoint: BTreeSet::new(),
+            identity: Identity::default(),
+        };
+        plan.entry = plan.add_block("entry");
+        plan
+    }
+
+    /// A plan with this one's name, layout and alias classes, and no parameters or recipes.
+    pub fn empty_like(&self) -> Self {
+        Self { layout: self.layout, disjoint: self.disjoint.clone(), ..Self::new(&*self.name) }
+    }
+
+    /// The function's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// How values lie in memory.
+    pub fn layout(&self) -> DataLayout {
+        self.layout
+    }
+
+    /// Sets the layout. Do so before making any constant address.
+    pub fn set_layout(&mut self, layout: DataLayout) {
+        self.identity.touch();
+        self.layout = layout;
+    }
+
+    /// Identifies this plan as it stands now.
+    pub fn stamp(&self) -> Stamp {
+        self.identity.stamp()
+    }
+
+    /// The number of recipes, parameters and constants.
+    pub fn size(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// Promises that an access of class `a` never touches a byte that one of class `b` does.
+    pub fn declare_disjoint(&mut self, a: AliasClass, b: AliasClass) {
+        self.identity.touch();
+        self.disjoint.insert((a.min(b), a.max(b)));
+    }
+
+    /// Whether the two classes were declared disjoint.
+    pub fn are_disjoint(&self, a: AliasClass, b: AliasClass) -> bool {
+        self.disjoint.contains(&(a.min(b), a.max(b)))
+    }
+
+    /// Every pair of disjoint classes.
+    pub fn disjoint_classes(&self) -> impl Iterator<Item = (AliasClass, AliasClass)> + '_ {
+        self.disjoint.iter().copied()
+    }
+}
+
+/// Parameters and constants.
+impl Plan {
+    /// Adds a parameter of which nothing is known.
+    pub fn add_param(&mut self, ty: Type) -> Value {
+        let value = self.create(Recipe::new(Op::Param(self.params.len() as u32), ty, &[]));
+        self.params.push((value, ParamFacts::default()));
+        value
+    }
+
+    /// The parameters, in order.
+    pub fn params(&self) -> impl ExactSizeIterator<Item = Value> + '_ {
+        self.params.iter().map(|&(value, _)| value)
+    }
+
+    /// What is known of `value`, if it is a parameter.
+    pub fn facts(&self, value: Value) -> Option<&ParamFacts> {
+        let Op::Param(position) = self[value].op else { return None };
+        Some(&self.params[position as usize].1)
+    }
+
+    /// What is known of the parameter `param`, to change.
+    pub fn facts_mut(&mut self, param: Value) -> &mut ParamFacts {
+        let Op::Param(position) = self[param].op else { panic!("only a parameter has facts") };
+        self.identity.touch();
+        &mut self.params[position as usize].1
+    }
+
+    /// The constant of type `ty` with the low bits of `bits` in every lane.
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.intern(Op::Const(truncate(bits, self.layout.bits(ty))), ty)
+    }
+
+    /// The one value for the constant operation `op` of type `ty`.
+    pub fn intern(&mut self, op: Op, ty: Type) -> Value {
+        assert!(op.is_constant(), "only constants are interned");
+        let key = (op, ty);
+        if let Some(&value) = self.constants.get(&key) {
+            return value;
+        }
+        let value = self.create(Recipe::new(key.0.clone(), ty, &[]));
+        self.constants.insert(key, value);
+        value
+    }
+
+    /// The bits in every lane of `value`, if it is such a constant.
+    pub fn as_const(&self, value: Value) -> Option<u64> {
+        let Op::Const(bits) = self[value].op else { return None };
+        Some(bits)
+    }
+
+    /// [`Self::as_const`], read as a signed number.
+    pub fn as_signed(&self, value: Value) -> Option<i64> {
+        Some(sign_extend(self.as_const(value)?, self.layout.bits(self[value].ty)))
+    }
+}
+
+/// Blocks.
+impl Plan {
+    /// The block where execution starts. Nothing branches to it.
+    pub fn entry(&self) -> Block {
+        self.entry
+    }
+
+    /// Adds an empty block. Names need not be unique.
+    pub fn add_block(&mut self, name: impl Into<Cow<'static, str>>) -> Block {
+        self.identity.touch();
+        let (name, hints) = (name.into(), Hints::default());
+        self.blocks.insert(BlockData { name, first: None, last: None, hints })
+    }
+
+    /// Adds an empty block with the name and hints of `block` in `other`.
+    pub fn add_block_like(&mut self, other: &Plan, block: Block) -> Block {
+        self.identity.touch();
+        self.blocks.insert(BlockData { first: None, last: None, ..other.blocks[block].clone() })
+    }
+
+    /// Removes a block that is empty and that nothing refers to.
+    pub fn remove_block(&mut self, block: Block) {
+        assert!(self.blocks[block].first.is_none(), "the block still holds recipes");
+        self.identity.touch();
+        self.blocks.remove(block);
+    }
+
+    /// Every block, reachable or not, in no useful order: see [`Cfg`](crate::analysis::Cfg).
+    pub fn blocks(&self) -> impl ExactSizeIterator<Item = Block> + '_ {
+        self.blocks.keys()
+    }
+
+    /// Whether the plan holds this block.
+    pub fn contains_block(&self, block: Block) -> bool {
+        self.blocks.contains_key(block)
+    }
+
+    /// The name of a block.
+    pub fn block_name(&self, block: Block) -> &str {
+        &self.blocks[block].name
+    }
+
+    /// Renames a block.
+    pub fn set_block_name(&mut self, block: Block, name: impl Into<Cow<'static, str>>) {
+        self.blocks[block].name = name.into();
+    }
+
+    /// What is said about the loop that `header` heads.
+    pub fn hints(&self, header: Block) -> &Hints {
+        &self.blocks[header].hints
+    }
+
+    /// The hints on `header`, to change.
+    pub fn hints_mut(&mut self, header: Block) -> &mut Hints {
+        &mut self.blocks[header].hints
+    }
+
+    /// The recipes of a block: phis first, terminator last.
+    pub fn recipes(&self, block: Block) -> impl Iterator<Item = Value> + '_ {
+        successors(self.blocks[block].first, |&value| self.nodes[value].next)
+    }
+
+    /// The phis of a block.
+    pub fn phis(&self, block: Block) -> impl Iterator<Item = Value> + '_ {
+        self.recipes(block).take_while(|&value| matches!(self[value].op, Op::Phi))
+    }
+
+    /// The terminator of a block, once it has one.
+    pub fn terminator(&self, block: Block) -> Option<Value> {
+        self.blocks[block].last.filter(|&last| self[last].op.is_terminator())
+    }
+
+    /// Where a block can go. A block appears once for each edge to it.
+    pub fn successors(&self, block: Block) -> &[Block] {
+        self.terminator(block).map_or(&[], |last| &self[last].blocks)
+    }
+}
+
+/// Reading recipes.
+impl Plan {
+    /// Whether the plan holds this value.
+    pub fn contains(&self, value: Value) -> bool {
+        self.nodes.contains_key(value)
+    }
+
+    /// The type of a value.
+    #[inline]
+    pub fn ty(&self, value: Value) -> Type {
+        self[value].ty
+    }
+
+    /// The block that a recipe stands in; `None` for a parameter or a constant.
+    #[inline]
+    pub fn block_of(&self, value: Value) -> Option<Block> {
+        self.nodes[value].block
+    }
+
+    /// The recipe after this one in its block.
+    pub fn next(&self, value: Value) -> Option<Value> {
+        self.nodes[value].next
+    }
+
+    /// The recipe before this one in its block.
+    pub fn previous(&self, value: Value) -> Option<Value> {
+        self.nodes[value].previous
+    }
+
+    /// The recipes that use a value, once for each use.
+    pub fn users(&self, value: Value) -> impl ExactSizeIterator<Item = Value> + '_ {
+        self.nodes[value].uses.iter().map(|&(user, _)| user)
+    }
+
+    /// The name given to a value, if any.
+    pub fn value_name(&self, value: Value) -> Option<&str> {
+        self.names.get(&value).map(|name| &**name)
+    }
+
+    /// Names a value, for dumps and remarks. Names need not be unique.
+    pub fn set_value_name(&mut self, value: Value, name: &str) {
+        self.names.insert(value, name.into());
+    }
+
+    /// Whether a recipe may run where, or on lanes where, it did not before.
+    pub fn is_speculatable(&self, value: Value) -> bool {
+        let recipe = &self[value];
+        match &recipe.op {
+            Op::Binary(op) if op.is_division() => {
+                let unsigned = matches!(op, Binary::UDiv | Binary::URem);
+                self.as_signed(recipe.operands[1]).is_some_and(|by| by != 0 && (unsigned || by != -1))
+            }
+            Op::Opaque(opaque) => opaque.effects == Effects::Speculatable,
+            Op::Load | Op::Store | Op::Phi => false,
+            op => !op.is_terminator(),
+        }
+    }
+}
+
+/// Editing recipes.
+impl Plan {
+    /// Adds a recipe at the very end of a block.
+    pub fn append(&mut self, block: Block, recipe: Recipe) -> Value {
+        let value = self.create(recipe);
+        self.link(value, block, None);
+        value
+    }
+
+    /// Adds a recipe at the very start of a block.
+    pub fn prepend(&mut self, block: Block, recipe: Recipe) -> Value {
+        let value = self.create(recipe);
+        self.link(value, block, self.blocks[block].first);
+        value
+    }
+
+    /// Adds a recipe just before `anchor`.
+    pub fn insert_before(&mut self, anchor: Value, recipe: Recipe) -> Value {
+        let value = self.create(recipe);
+        self.link(value, self.placed(anchor), Some(anchor));
+        value
+    }
+
+    /// Moves a recipe to just before `anchor`.
+    pub fn move_before(&mut self, value: Value, anchor: Value) {
+        self.unlink(value);
+        self.link(value, self.placed(anchor), Some(anchor));
+    }
+
+    /// Moves a recipe to the very end of a block.
+    pub fn move_to_end(&mut self, value: Value, block: Block) {
+        self.unlink(value);
+        self.link(value, block, None);
+    }
+
+    /// Removes a recipe that nothing uses.
+    pub fn erase(&mut self, value: Value) {
+        self.erase_all(&[value]);
+    }
+
+    /// Removes recipes that nothing uses but they themselves.
+    pub fn erase_all(&mut self, values: &[Value]) {
+        values.iter().for_each(|&value| self.release_inputs(value));
+        for &value in values {
+            assert!(self.nodes[value].uses.is_empty(), "an erased recipe is still used");
+            self.unlink(value);
+            self.nodes.remove(value);
+            self.names.remove(&value);
+        }
+    }
+
+    /// Puts another recipe in the place of `value`'s. Its users stay.
+    pub fn replace(&mut self, value: Value, recipe: Recipe) {
+        assert!(!recipe.op.is_live_in() && !self[value].op.is_live_in(), "not a placed recipe");
+        self.release_inputs(value);
+        self.nodes[value].recipe = recipe;
+        self.claim_inputs(value);
+    }
+
+    /// Changes one operand of a recipe.
+    pub fn set_operand(&mut self, user: Value, position: usize, operand: Value) {
+        self.set_input(user, position as u32, operand);
+    }
+
+    /// Changes the mask of a recipe.
+    pub fn set_mask(&mut self, user: Value, mask: Option<Value>) {
+        self.replace(user, self[user].clone().with_mask(mask));
+    }
+
+    /// Changes the flags of a recipe.
+    pub fn set_flags(&mut self, value: Value, flags: Flags) {
+        self.identity.touch();
+        self.nodes[value].recipe.flags = flags;
+    }
+
+    /// Makes every user of `old` use `new`.
+    pub fn replace_all_uses(&mut self, old: Value, new: Value) {
+        self.replace_uses_if(old, new, |_, _| true);
+    }
+
+    /// Makes each user of `old` that `chosen` accepts use `new`.
+    pub fn replace_uses_if(&mut self, old: Value, new: Value, chosen: impl Fn(&Self, Value) -> bool) {
+        for (user, position) in self.nodes[old].uses.clone() {
+            if chosen(self, user) {
+                self.set_input(user, position, new);
+            }
+        }
+    }
+
+    /// Gives a phi the value that comes from `block`. A phi has one for each predecessor, however
+    /// many edges come from it.
+    pub fn add_incoming(&mut self, phi: Value, block: Block, value: Value) {
+        let slot = self.claim(value, phi, self[phi].operands.len() as u32);
+        let node = &mut self.nodes[phi];
+        node.recipe.operands.push(value);
+        node.recipe.blocks.push(block);
+        node.slots.push(slot);
+    }
+
+    /// Takes from a phi the value that comes from `block`, and returns it.
+    pub fn remove_incoming(&mut self, phi: Value, block: Block) -> Option<Value> {
+        let position = self[phi].blocks.iter().position(|&from| from == block)?;
+        let mut recipe = self[phi].clone();
+        recipe.blocks.remove(position);
+        let value = recipe.operands.remove(position);
+        self.replace(phi, recipe);
+        Some(value)
+    }
+
+    /// Makes a terminator or a phi name the block `new` wherever it names `old`.
+    pub fn replace_block(&mut self, user: Value, old: Block, new: Block) {
+        self.identity.touch();
+        let blocks = &mut self.nodes[user].recipe.blocks;
+        blocks.iter_mut().filter(|block| **block == old).for_each(|block| *block = new);
+    }
+}
+
+/// The linked lists and def-use chains.
+impl Plan {
+    fn placed(&self, value: Value) -> Block {
+        self.block_of(value).expect("parameters and constants stand in no block")
+    }
+
+    fn create(&mut self, recipe: Recipe) -> Value {
+        let (uses, slots) = (SmallVec::new(), SmallVec::new());
+        let node = Node { recipe, block: None, previous: None, next: None, uses, slots, mask_slot: 0 };
+        let value = self.nodes.insert(node);
+        self.claim_inputs(value);
+        value
+    }
+
+    fn link(&mut self, value: Value, block: Block, next: Option<Value>) {
+        debug_assert!(!self[value].op.is_live_in(), "parameters and constants stand in no block");
+        let previous = match next {
+            Some(next) => self.nodes[next].previous.replace(value),
+            None => self.blocks[block].last.replace(value),
+        };
+        match previous {
+            Some(previous) => self.nodes[previous].next = Some(value),
+            None => self.blocks[block].first = Some(value),
+        }
+        let node = &mut self.nodes[value];
+        (node.block, node.previous, node.next) = (Some(block), previous, next);
+    }
+
+    fn unlink(&mut self, value: Value) {
+        self.identity.touch();
+        let block = self.placed(value);
+        let Node { previous, next, .. } = self.nodes[value];
+        match previous {
+            Some(previous) => self.nodes[previous].next = next,
+            None => self.blocks[block].first = next,
+        }
+        match next {
+            Some(next) => self.nodes[next].previous = previous,
+            None => self.blocks[block].last = previous,
+        }
+    }
+
+    fn claim_inputs(&mut self, user: Value) {
+        self.identity.touch();
+        self.nodes[user].slots.clear();
+        for position in 0..self[user].operands.len() {
+            let slot = self.claim(self[user].operands[position], user, position as u32);
+            self.nodes[user].slots.push(slot);
+        }
+        if let Some(mask) = self[user].mask {
+            self.nodes[user].mask_slot = self.claim(mask, user, MASK);
+        }
+    }
+
+    fn release_inputs(&mut self, user: Value) {
+        (0..self[user].operands.len() as u32).for_each(|position| self.release(user, position));
+        if self[user].mask.is_some() {
+            self.release(user, MASK);
+        }
+    }
+
+    fn set_input(&mut self, user: Value, position: u32, input: Value) {
+        self.release(user, position);
+        let slot = self.claim(input, user, position);
+        let (old_input, old_slot) = self.nodes[user].input_mut(position);
+        (*old_input, *old_slot) = (input, slot);
+    }
+
+    /// Records a use of `input`, and returns its slot.
+    fn claim(&mut self, input: Value, user: Value, position: u32) -> u32 {
+        self.identity.touch();
+        let uses = &mut self.nodes[input].uses;
+        uses.push((user, position));
+        uses.len() as u32 - 1
+    }
+
+    /// Forgets a use. The input's last use takes its slot.
+    fn release(&mut self, user: Value, position: u32) {
+        let (&mut input, &mut slot) = self.nodes[user].input_mut(position);
+        let uses = &mut self.nodes[input].uses;
+        uses.swap_remove(slot as usize);
+        if let Some(&(moved, position)) = uses.get(slot as usize) {
+            *self.nodes[moved].input_mut(position).1 = slot;
+        }
+    }
+}
+
+impl Node {
+    fn input_mut(&mut self, position: u32) -> (&mut Value, &mut u32) {
+        match (position, &mut self.recipe.mask) {
+            (MASK, Some(mask)) => (mask, &mut self.mask_slot),
+            _ => (&mut self.recipe.operands[position as usize], &mut self.slots[position as usize]),
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! A recipe: an operation with its type, operands, mask and flags.
+
+use smallvec::SmallVec;
+
+use super::{AliasClass, Block, Effects, Flags, Op, Source, Type, Value};
+
+/// The operands of a recipe.
+pub type Operands = SmallVec<[Value; 3]>;
+
+/// One step of a plan. Its shape follows from its type and flags: one scalar, widened, or with
+/// [`Flags::REPLICATE`] one copy a lane.
+///
+/// A plan lends its recipes only for reading, so that it can keep their def-use chains.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Recipe {
+    /// What it does.
+    pub op: Op,
+    /// The type of its value.
+    pub ty: Type,
+    /// Its operands, in the order that [`Op`] gives.
+    pub operands: Operands,
+    /// The active lanes of a load, store, binary, reduce or opaque recipe; `None` means all.
+    pub mask: Option<Value>,
+    /// Where a terminator goes, or where each operand of a phi comes from.
+    pub blocks: SmallVec<[Block; 2]>,
+    /// Its promises and permissions.
+    pub flags: Flags,
+    /// For an access, a power of two that divides its address, or each of its addresses.
+    pub align: u32,
+    /// For an access, its alias class.
+    pub class: AliasClass,
+    /// Where it came from.
+    pub source: Option<Source>,
+}
+
+impl Recipe {
+    /// A recipe with no mask and no flags.
+    pub fn new(op: Op, ty: Type, operands: &[Value]) -> Self {
+        Self {
+            op,
+            ty,
+            operands: Operands::from_slice(operands),
+            mask: None,
+            blocks: SmallVec::new(),
+            flags: Flags::empty(),
+            align: 1,
+            class: AliasClass::UNKNOWN,
+            source: None,
+        }
+    }
+
+    /// This recipe with another type and other operands, and the rest kept.
+    pub fn retyped(&self, ty: Type, operands: &[Value]) -> Self {
+        let (op, blocks) = (self.op.clone(), self.blocks.clone());
+        Self { op, ty, operands: Operands::from_slice(operands), blocks, ..*self }
+    }
+
+    /// Sets the mask.
+    pub fn with_mask(self, mask: impl Into<Option<Value>>) -> Self {
+        Self { mask: mask.into(), ..self }
+    }
+
+    /// Sets the flags.
+    pub fn with_flags(self, flags: Flags) -> Self {
+        Self { flags, ..self }
+    }
+
+    /// Sets the blocks.
+    pub fn with_blocks(self, blocks: &[Block]) -> Self {
+        Self { blocks: SmallVec::from_slice(blocks), ..self }
+    }
+
+    /// Sets the alignment.
+    pub fn with_align(self, align: u32) -> Self {
+        Self { align, ..self }
+    }
+
+    /// Sets the alias class.
+    pub fn with_class(self, class: AliasClass) -> Self {
+        Self { class, ..self }
+    }
+
+    /// Sets the source tag.
+    pub fn with_source(self, source: impl Into<Option<Source>>) -> Self {
+        Self { source: source.into(), ..self }
+    }
+
+    /// Every value that it uses: the operands, then the mask.
+    pub fn inputs(&self) -> impl Iterator<Item = Value> + '_ {
+        self.operands.iter().copied().chain(self.mask)
+    }
+
+    /// This recipe with each input replaced by what `map` gives for it.
+    pub fn map_inputs(&self, mut map: impl FnMut(Value) -> Value) -> Self {
+        let mut recipe = self.clone();
+        for input in recipe.operands.iter_mut().chain(&mut recipe.mask) {
+            *input = map(*input);
+        }
+        recipe
+    }
+
+    /// For a phi, each block with the value that comes from it.
+    pub fn incoming(&self) -> impl Iterator<Item = (Block, Value)> + '_ {
+        self.blocks.iter().copied().zip(self.operands.iter().copied())
+    }
+
+    /// For a phi, the value that comes from `block`.
+    pub fn incoming_from(&self, block: Block) -> Option<Value> {
+        self.incoming().find(|&(from, _)| from == block).map(|(_, value)| value)
+    }
+
+    /// Whether this is a load or a store.
+    pub fn is_access(&self) -> bool {
+        matches!(self.op, Op::Load | Op::Store)
+    }
+
+    /// Whether it may read memory.
+    pub fn reads_memory(&self) -> bool {
+        match &self.op {
+            Op::Opaque(opaque) => opaque.effects >= Effects::Reads,
+            op => matches!(op, Op::Load),
+        }
+    }
+
+    /// Whether it may write memory.
+    pub fn writes_memory(&self) -> bool {
+        match &self.op {
+            Op::Opaque(opaque) => opaque.effects == Effects::Any,
+            op => matches!(op, Op::Store),
+        }
+    }
+
+    /// Whether it must stay even if nothing uses its value.
+    pub fn has_effect(&self) -> bool {
+        self.writes_memory() || self.op.is_terminator() || self.flags.contains(Flags::MAY_TRAP)
+    }
+}

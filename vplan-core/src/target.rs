@@ -1,0 +1,80 @@
+//! What transforms ask about the machine and the host compiler.
+
+use crate::{Binary, Flags, Op, Plan, Recipe, ReduceForm, Type};
+
+/// A machine, as seen through one host compiler.
+///
+/// A target says what is legal and which of two local forms it prefers. It never costs a loop.
+pub trait Target: Send + Sync {
+    /// Its name.
+    fn name(&self) -> &str;
+
+    /// The bits in the widest fixed-length vector register.
+    fn vector_bits(&self) -> u32;
+
+    /// The bits in a scalable register when `vscale` is 1, if it has such registers.
+    fn scalable_bits(&self) -> Option<u32> {
+        None
+    }
+
+    /// Whether the host can emit `op` as it stands, with a result of type `result` and a last
+    /// operand of type `operand`. Lowering expands what it cannot. Lengths may be symbolic.
+    fn supports(&self, op: &Op, result: Type, operand: Type) -> bool;
+
+    /// Whether the host can emit this form of access to `data`, as a store or as a load.
+    fn supports_access(&self, form: AccessForm, data: Type, store: bool) -> bool;
+
+    /// Whether it has a feature.
+    fn has(&self, feature: Feature) -> bool;
+
+    /// The best way to reduce a vector of type `ty` with `op`, when the order is free.
+    fn reduce_form(&self, op: Binary, ty: Type) -> ReduceForm {
+        let intrinsic = self.supports(&Op::Reduce(op), ty.element(), ty);
+        if intrinsic { ReduceForm::Intrinsic } else { ReduceForm::Shuffle }
+    }
+}
+
+/// Something that a target has or lacks as a whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Feature {
+    /// The host takes vectors of any length and lane type, masks among them, and fits them to
+    /// registers itself. Without this the plan is legalized to whole registers.
+    AnyVectorType,
+    /// The host can emit a [`Flags::SPECULATIVE`] load, and pages have at least 4096 bytes.
+    SpeculativeLoads,
+    /// Accesses take an explicit vector length.
+    ExplicitVectorLength,
+    /// A library has vector forms of `exp`, `log`, `sin`, `cos` and `pow`.
+    VectorMath,
+}
+
+/// The way in which a load or store reaches memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum AccessForm {
+    /// A scalar, or consecutive lanes.
+    Plain,
+    /// The same under a mask.
+    Masked,
+    /// An address for each lane, with or without a mask: a gather or a scatter.
+    Indexed,
+    /// The active lanes side by side: an expanding load or a compressing store.
+    Packed,
+}
+
+impl AccessForm {
+    /// The form of a load or store in `plan`, and the type of its data.
+    pub fn of(plan: &Plan, access: &Recipe) -> (Self, Type) {
+        let form = if plan.ty(access.operands[0]).is_vector() {
+            Self::Indexed
+        } else if access.flags.contains(Flags::PACKED) {
+            Self::Packed
+        } else if access.mask.is_some() {
+            Self::Masked
+        } else {
+            Self::Plain
+        };
+        (form, access.operands.get(1).map_or(access.ty, |&stored| plan.ty(stored)))
+    }
+}

@@ -1,0 +1,39 @@
+//! What a cost model is asked.
+
+use vplan_core::{Block, Placement, Plan};
+
+/// One loop, in its scalar form and in the abstract vector forms that it can take.
+#[derive(Clone, Copy, Debug)]
+pub struct Problem<'a> {
+    /// The loop as the host wrote it, with its branches.
+    pub scalar: &'a Plan,
+    /// The header of that loop, which carries the host's hints.
+    pub header: Block,
+    /// The vector forms: one for each placement of reductions that is worth a look.
+    pub sketches: &'a [Sketch],
+    /// The number of iterations, if it is a constant.
+    pub trip_count: Option<u64>,
+    /// A bound on the number of iterations, if there is a small one.
+    pub max_trip_count: Option<u64>,
+    /// Whether the loop can leave at an iteration that is not known in advance.
+    pub exits_early: bool,
+    /// Whether the last iteration must be left to the scalar loop or to a masked one.
+    pub keeps_last_iteration: bool,
+    /// The fewest iterations from a store to a load that reads what it wrote, if that happens.
+    pub forwarding_distance: Option<u32>,
+}
+
+/// An abstract vector plan of a loop, with the guards before it and the middle blocks after it.
+#[derive(Clone, Debug)]
+pub struct Sketch {
+    /// The plan. It leaves by an exit where the scalar loop would take over.
+    pub plan: Plan,
+    /// The header of its unmasked vector loop, whose vectors have `vf` lanes. An unmasked epilogue
+    /// is the same loop at another width.
+    pub unmasked: Block,
+    /// The header of its masked vector loop, whose vectors have `ve` lanes, if the loop can run
+    /// under a mask. A main loop with a folded tail is the same loop at another width.
+    pub masked: Option<Block>,
+    /// Where its reductions are combined.
+    pub placement: Placement,
+}

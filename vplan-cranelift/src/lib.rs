@@ -1,0 +1,1 @@
+//! A loop vectorizer for Cranelift.

@@ -1,0 +1,1 @@
+//! The vplan loop vectorizer for LLVM IR, and its clang plugin.

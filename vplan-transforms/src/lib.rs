@@ -1,0 +1,23 @@
+//! The plan-to-plan transforms of the vplan loop vectorizer.
+//!
+//! Each transform is a [`Pass`]: it has a name, can run alone on any plan, and leaves a plan that
+//! refines the one it was given.
+
+mod pass;
+
+pub use pass::{Context, Pass};
+
+/// The passes that take a scalar plan to an abstract vector one, in order.
+pub const VECTORIZE: &[Pass] = &[];
+
+/// The passes that take an abstract plan to one that the target's host can emit, in order.
+pub const FINISH: &[Pass] = &[];
+
+/// The passes that the pipeline runs only as parts of others.
+const PARTS: &[Pass] = &[];
+
+/// Every pass, each once.
+pub fn passes() -> impl Iterator<Item = &'static Pass> {
+    let mut seen = indexmap::IndexSet::new();
+    [VECTORIZE, FINISH, PARTS].into_iter().flatten().filter(move |pass| seen.insert(pass.name))
+}
