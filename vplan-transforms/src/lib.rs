@@ -4,6 +4,7 @@
 //! refines the one it was given.
 
 mod pass;
+mod tidy;
 
 pub use pass::{Context, Pass};
 
@@ -14,7 +15,7 @@ pub const VECTORIZE: &[Pass] = &[];
 pub const FINISH: &[Pass] = &[];
 
 /// The passes that the pipeline runs only as parts of others.
-const PARTS: &[Pass] = &[];
+const PARTS: &[Pass] = &[tidy::HOIST, tidy::SHARE_RECIPES, tidy::REMOVE_DEAD_RECIPES];
 
 /// Every pass, each once.
 pub fn passes() -> impl Iterator<Item = &'static Pass> {

@@ -1,0 +1,24 @@
+//! Clean-ups that edit in place, so that the values they keep keep their names.
+
+mod dead;
+mod hoist;
+mod share;
+mod unreachable;
+
+pub(crate) use dead::remove_dead_recipes;
+pub(crate) use hoist::hoist;
+pub(crate) use share::share_recipes;
+pub(crate) use unreachable::remove_unreachable_blocks;
+
+use crate::Pass;
+
+pub(crate) const HOIST: Pass =
+    Pass::new("hoist", "moves invariant recipes out of loops", |plan, _| hoist(plan));
+
+pub(crate) const SHARE_RECIPES: Pass =
+    Pass::new("share-recipes", "makes equal recipes one, in place", |plan, _| share_recipes(plan));
+
+pub(crate) const REMOVE_DEAD_RECIPES: Pass =
+    Pass::new("remove-dead-recipes", "removes recipes that no effect depends on", |plan, _| {
+        remove_dead_recipes(plan, &[]);
+    });

@@ -1,0 +1,19 @@
+//! Removes the blocks that the entry does not lead to.
+
+use vplan_core::analysis::Cfg;
+use vplan_core::{Block, Plan, Value};
+
+pub(crate) fn remove_unreachable_blocks(plan: &mut Plan) {
+    let cfg = Cfg::new(plan);
+    let unreachable: Vec<Block> = plan.blocks().filter(|&block| !cfg.is_reachable(block)).collect();
+    for &block in &unreachable {
+        for successor in plan.successors(block).to_vec() {
+            for phi in plan.phis(successor).collect::<Vec<_>>() {
+                plan.remove_incoming(phi, block);
+            }
+        }
+    }
+    let recipes: Vec<Value> = unreachable.iter().flat_map(|&block| plan.recipes(block)).collect();
+    plan.erase_all(&recipes);
+    unreachable.into_iter().for_each(|block| plan.remove_block(block));
+}
