@@ -17,11 +17,15 @@
 
 pub mod analysis;
 mod choice;
+pub mod dot;
 mod ir;
 mod refusal;
 mod target;
+pub mod text;
+mod verify;
 
 pub use choice::{Choice, Placement, ReduceForm, Tail};
 pub use ir::*;
 pub use refusal::{Reason, Refusal};
 pub use target::{AccessForm, Feature, Target};
+pub use verify::{Invariant, VerifyError, verify};
