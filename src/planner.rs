@@ -1,0 +1,123 @@
+//! The planner: a machine, options, and what a host brings of its own.
+
+use std::sync::Arc;
+
+use vplan_core::{Choice, Hints, Plan, Target};
+use vplan_cost::{CostModel, Machine};
+use vplan_transforms::Pass;
+
+use crate::{LoopId, Options, Overrides, Report, pipeline};
+
+/// Vectorizes plans for one machine. It keeps no state, so many threads can share one.
+#[derive(Clone)]
+pub struct Planner {
+    machine: Machine,
+    options: Options,
+    target: Option<Arc<dyn Target>>,
+    model: Option<Arc<dyn CostModel>>,
+    passes: Vec<(Stage, Pass)>,
+}
+
+/// Where a host's own pass runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Stage {
+    /// On each scalar loop, before it is analysed.
+    Scalar,
+    /// On the abstract vector loop, once its width is chosen.
+    Abstract,
+    /// On the concrete vector loop, last of all. What it leaves, the host must be able to emit.
+    Concrete,
+}
+
+/// The state of a plan after one transform.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Step<'a> {
+    /// The name of the transform.
+    pub name: &'static str,
+    /// The whole plan.
+    pub plan: &'a Plan,
+    /// The decision for the loop at hand, once it is made.
+    pub choice: Option<Choice>,
+}
+
+impl Planner {
+    /// A planner for `machine`, with the default options.
+    pub fn new(machine: Machine) -> Self {
+        Self { machine, options: Options::new(), target: None, model: None, passes: Vec::new() }
+    }
+
+    /// Sets the options. A target among them replaces the machine, but keeps the features that
+    /// [`Machine::with_feature`] switched.
+    pub fn with_options(mut self, options: Options) -> Self {
+        if let Some(target) = options.target() {
+            self.machine = target.clone().with_features_of(&self.machine);
+        }
+        Self { options, ..self }
+    }
+
+    /// Lets the host's own `target` say what is legal. The machine still says what it costs.
+    pub fn with_target(self, target: impl Target + 'static) -> Self {
+        Self { target: Some(Arc::new(target)), ..self }
+    }
+
+    /// Replaces the built-in cost models.
+    pub fn with_cost_model(self, model: impl CostModel + 'static) -> Self {
+        Self { model: Some(Arc::new(model)), ..self }
+    }
+
+    /// Adds a pass of the host's own, after those already added at that stage.
+    pub fn with_pass(mut self, stage: Stage, pass: Pass) -> Self {
+        self.passes.push((stage, pass));
+        self
+    }
+
+    /// The machine whose costs count.
+    pub fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    /// What says which operations are legal.
+    pub fn target(&self) -> &dyn Target {
+        self.target.as_deref().unwrap_or(&self.machine)
+    }
+
+    /// The options.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// Vectorizes every loop of `plan` that is legal and worth it.
+    pub fn vectorize(&self, plan: &mut Plan) -> Report {
+        pipeline::run(self, plan, None)
+    }
+
+    /// The same, showing the plan to `observer` after each transform.
+    pub fn vectorize_observed(&self, plan: &mut Plan, observer: &mut dyn FnMut(&Step<'_>)) -> Report {
+        pipeline::run(self, plan, Some(observer))
+    }
+
+    /// The host's own passes for `stage`, in order.
+    pub fn passes(&self, stage: Stage) -> impl Iterator<Item = &Pass> {
+        self.passes.iter().filter(move |(at, _)| *at == stage).map(|(_, pass)| pass)
+    }
+
+    /// What is forced on a loop: by a decision, or else by its hints, or else by the options.
+    pub fn overrides(&self, id: &LoopId, hints: &Hints) -> Overrides {
+        let hinted = Overrides {
+            scalar: hints.disable,
+            vf: hints.width,
+            interleave: hints.interleave,
+            ..Overrides::default()
+        };
+        self.options.decisions().get(id).unwrap_or_default().or(hinted.or(self.options.overrides()))
+    }
+}
+
+impl std::fmt::Debug for Planner {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut planner = f.debug_struct("Planner");
+        planner.field("target", &self.target().name()).field("options", &self.options).finish_non_exhaustive()
+    }
+}

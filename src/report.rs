@@ -1,0 +1,290 @@
+//! What the planner did with each loop, and why, as data.
+
+use std::fmt;
+
+use vplan_core::{Choice, Placement, Reason, Source, Tail};
+use vplan_cost::Estimate;
+
+/// What became of the loops of one plan.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// One entry for each loop, in the order of their ids.
+    pub loops: Vec<LoopReport>,
+}
+
+impl Report {
+    /// Whether any loop was vectorized. If none was, the plan is as it came.
+    pub fn changed(&self) -> bool {
+        self.loops.iter().any(|report| report.outcome.is_ok())
+    }
+
+    /// Why each loop that stays scalar does.
+    pub fn remarks(&self) -> impl Iterator<Item = &Remark> {
+        self.loops.iter().filter_map(LoopReport::remark)
+    }
+}
+
+/// Names a loop in a way that does not depend on the target or the options: `saxpy#0`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct LoopId {
+    /// The name of its plan.
+    pub function: String,
+    /// Its position among the loops of that plan, from 0, each before those in it.
+    pub ordinal: u32,
+}
+
+impl LoopId {
+    /// The loop at position `ordinal` in `function`.
+    pub fn new(function: impl Into<String>, ordinal: u32) -> Self {
+        Self { function: function.into(), ordinal }
+    }
+
+    /// Reads an id as it is displayed.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (function, ordinal) = text.rsplit_once('#')?;
+        Some(Self::new(function, ordinal.parse().ok()?))
+    }
+}
+
+/// What became of one loop.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LoopReport {
+    /// Which loop.
+    pub id: LoopId,
+    /// Where it came from.
+    pub source: Option<Source>,
+    /// What it is made of.
+    pub features: Features,
+    /// How it was vectorized, or why it was not.
+    pub outcome: Result<Choice, Remark>,
+    /// The forms that were costed, the scalar loop first. Empty if it was refused before that.
+    pub candidates: Vec<Candidate>,
+    /// The forced options that could not apply.
+    pub notes: Vec<Note>,
+    /// The cost of each recipe of the winning form, if [`Options::with_explain`](crate::Options::with_explain) asks.
+    pub recipes: Vec<RecipeCost>,
+}
+
+impl LoopReport {
+    /// A report with no features, candidates or notes.
+    pub fn new(id: LoopId, source: Option<Source>, outcome: Result<Choice, Remark>) -> Self {
+        let (candidates, notes, recipes) = Default::default();
+        Self { id, source, features: Features::default(), outcome, candidates, notes, recipes }
+    }
+
+    /// How the loop was vectorized, if it was.
+    pub fn choice(&self) -> Option<Choice> {
+        self.outcome.as_ref().ok().copied()
+    }
+
+    /// Why the loop stays scalar, if it does.
+    pub fn remark(&self) -> Option<&Remark> {
+        self.outcome.as_ref().err()
+    }
+
+    /// The candidate that was taken, which may be the scalar loop.
+    pub fn winner(&self) -> Option<&Candidate> {
+        self.candidates.iter().find(|candidate| candidate.choice == self.choice())
+    }
+
+    /// How many times as fast as the scalar loop the winner is expected to be.
+    pub fn speedup(&self) -> Option<f64> {
+        Some(self.candidates.first()?.estimate.cycles / self.winner()?.estimate.cycles)
+    }
+}
+
+/// What a loop is made of, for people and programs that study decisions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Features {
+    /// The number of loops around it.
+    pub depth: u32,
+    /// The number of loops directly in it.
+    pub inner_loops: u32,
+    /// Its blocks.
+    pub blocks: u32,
+    /// The edges that leave it.
+    pub exits: u32,
+    /// Its recipes.
+    pub recipes: u32,
+    /// Its loads.
+    pub loads: u32,
+    /// Its stores.
+    pub stores: u32,
+    /// The values that it carries from one iteration to the next.
+    pub phis: u32,
+    /// Those of them that are reductions.
+    pub reductions: u32,
+    /// The overlap checks that its vector form needs at run time.
+    pub checks: u32,
+    /// The number of iterations, if it is a constant.
+    pub trip_count: Option<u64>,
+}
+
+/// Why a loop stays scalar.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Remark {
+    /// The cause.
+    pub reason: Reason,
+    /// The recipe at fault, as text.
+    pub recipe: Option<String>,
+    /// Where that recipe came from, or else the loop.
+    pub source: Option<Source>,
+}
+
+impl Remark {
+    /// A stable name for programs to match on.
+    pub fn code(&self) -> &'static str {
+        self.reason.code()
+    }
+
+    /// The cause, in words.
+    pub fn message(&self) -> &'static str {
+        self.reason.explanation().0
+    }
+
+    /// What the user could change, if anything.
+    pub fn hint(&self) -> Option<&'static str> {
+        self.reason.explanation().1
+    }
+}
+
+impl From<Reason> for Remark {
+    fn from(reason: Reason) -> Self {
+        Self { reason, recipe: None, source: None }
+    }
+}
+
+/// One form of a loop, with its cost.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Candidate {
+    /// The form; `None` is the scalar loop.
+    pub choice: Option<Choice>,
+    /// Its cost.
+    pub estimate: Estimate,
+}
+
+impl Candidate {
+    /// Why this candidate lost to `winner`, in a few words.
+    pub fn why_not(&self, winner: &Self) -> String {
+        let (own, best) = (self.estimate, winner.estimate);
+        if own.cycles < best.cycles * 0.98 {
+            "ruled out by an option or a hint".into()
+        } else if own.cycles <= best.cycles * 1.02 {
+            "about as fast, but no simpler".into()
+        } else if own.per_element > best.per_element * 1.02 {
+            format!("slower body, limited by {}", own.bottleneck)
+        } else {
+            "more time before and after the main loop".into()
+        }
+    }
+}
+
+/// The cost of one recipe.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct RecipeCost {
+    /// The recipe, as text.
+    pub recipe: String,
+    /// Where it came from.
+    pub source: Option<Source>,
+    /// The cycles that it would take in a trip if it ran alone.
+    pub cycles: f64,
+}
+
+/// A forced option that could not apply to a loop, so that the planner chose for itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Note {
+    /// The loop cannot be interleaved this many times.
+    Interleave(u32),
+    /// The loop or the target cannot take this tail strategy.
+    Tail(Tail),
+    /// The epilogue cannot have the forced width.
+    EpilogueWidth,
+    /// The loop's reductions cannot stand there.
+    Placement(Placement),
+}
+
+impl Note {
+    /// A stable name for programs to match on.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::Interleave(_) => "interleave-not-applied",
+            Self::Tail(_) => "tail-not-applied",
+            Self::EpilogueWidth => "epilogue-vf-not-applied",
+            Self::Placement(_) => "reductions-not-applied",
+        }
+    }
+}
+
+impl fmt::Display for LoopId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}#{}", self.function, self.ordinal)
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Interleave(count) => write!(f, "the loop cannot be interleaved {count} times"),
+            Self::Tail(tail) => write!(f, "the tail strategy `{tail}` does not apply here"),
+            Self::EpilogueWidth => f.write_str("the epilogue cannot have the forced width"),
+            Self::Placement(placement) => write!(f, "the reductions cannot be {placement}"),
+        }
+    }
+}
+
+impl fmt::Display for Remark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} [{}]", self.message(), self.code())?;
+        if let Some(recipe) = &self.recipe {
+            write!(f, " at `{recipe}`")?;
+        }
+        self.hint().map_or(Ok(()), |hint| write!(f, "; {hint}"))
+    }
+}
+
+/// The form in a few words.
+impl fmt::Display for Candidate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.choice {
+            Some(choice) => write_choice(f, choice),
+            None => f.write_str("scalar"),
+        }
+    }
+}
+
+fn write_choice(f: &mut fmt::Formatter<'_>, choice: Choice) -> fmt::Result {
+    write!(f, "vf {}, interleave {}, tail {}", choice.vf, choice.interleave, choice.tail)?;
+    if matches!(choice.tail, Tail::Epilogue | Tail::MaskedEpilogue) {
+        write!(f, " of {}", choice.epilogue_vf)?;
+    }
+    if choice.placement == Placement::InLoop {
+        f.write_str(", in-loop reductions")?;
+    }
+    Ok(())
+}
+
+/// The outcome in one line, without the id.
+impl fmt::Display for LoopReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.outcome {
+            Ok(choice) => f.write_str("vectorized: ").and_then(|()| write_choice(f, *choice))?,
+            Err(remark) => write!(f, "not vectorized: {remark}")?,
+        }
+        self.notes.iter().try_for_each(|note| write!(f, " ({note})"))
+    }
+}
+
+/// One line for each loop.
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.loops.iter().try_for_each(|report| writeln!(f, "{}: {report}", report.id))
+    }
+}

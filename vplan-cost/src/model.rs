@@ -1,0 +1,108 @@
+//! What a cost model answers.
+
+use std::fmt;
+
+use vplan_core::{Choice, ReduceForm, Target, Value};
+
+use crate::{Machine, Problem, Unit};
+
+/// Predicts how long a loop takes in each of its forms.
+pub trait CostModel: Send + Sync {
+    /// Its name.
+    fn name(&self) -> &str;
+
+    /// Starts on one loop. The estimator may keep what candidates have in common.
+    fn study<'a>(&'a self, problem: &'a Problem<'a>, setting: Setting<'a>) -> Box<dyn Estimator + 'a>;
+}
+
+/// A cost model at work on one loop. In each method, `None` is the scalar loop.
+pub trait Estimator {
+    /// The cost of the whole loop, at the trip counts in the [`Setting`].
+    fn estimate(&mut self, choice: Option<Choice>) -> Estimate;
+
+    /// The cycles that each recipe of the loop's body would take in a trip if it ran alone. The
+    /// values are those of the scalar plan, or of the sketch with the choice's placement.
+    fn recipe_costs(&mut self, _choice: Option<Choice>) -> Vec<(Value, f64)> {
+        Vec::new()
+    }
+}
+
+/// The circumstances in which a loop is costed.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Setting<'a> {
+    /// What instructions cost.
+    pub machine: &'a Machine,
+    /// What the host can emit. This is the machine too, unless the host brought its own.
+    pub target: &'a dyn Target,
+    /// The trip counts to expect, all equally likely.
+    pub trip_counts: &'a [u64],
+    /// The form that overrides the target's for finishing reductions.
+    pub reduce_with: Option<ReduceForm>,
+}
+
+impl<'a> Setting<'a> {
+    /// On `machine`, at these trip counts.
+    pub fn new(machine: &'a Machine, trip_counts: &'a [u64]) -> Self {
+        Self { machine, target: machine, trip_counts, reduce_with: None }
+    }
+}
+
+/// The predicted cost of one form of a loop.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Estimate {
+    /// The cycles of the whole loop, with its guards and its tail: the geometric mean over the
+    /// trip counts. The planner picks the least.
+    pub cycles: f64,
+    /// The cycles for each iteration of the scalar loop, once the main loop is under way.
+    pub per_element: f64,
+    /// What limits the main loop.
+    pub bottleneck: Bottleneck,
+    /// The instructions of code, roughly.
+    pub size: f64,
+}
+
+impl Estimate {
+    /// An estimate that names no bottleneck and no size.
+    pub fn new(cycles: f64, per_element: f64) -> Self {
+        Self { cycles, per_element, bottleneck: Bottleneck::Unknown, size: 1.0 }
+    }
+}
+
+/// What limits the speed of a loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Bottleneck {
+    /// The model does not say.
+    Unknown,
+    /// The instructions that can be issued in a cycle.
+    FrontEnd,
+    /// The busiest execution unit.
+    Unit(Unit),
+    /// A chain of operations from one trip to the next.
+    Latency,
+    /// A load that waits for a store.
+    StoreForwarding,
+    /// Values that do not fit in the registers.
+    Spills,
+    /// Branches that the processor guesses wrong.
+    Mispredictions,
+    /// A loop within the loop.
+    InnerLoop,
+}
+
+impl fmt::Display for Bottleneck {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Unit(unit) => return write!(f, "{} unit", unit.name()),
+            Self::Unknown => "unknown",
+            Self::FrontEnd => "front end",
+            Self::Latency => "latency",
+            Self::StoreForwarding => "store forwarding",
+            Self::Spills => "spills",
+            Self::Mispredictions => "mispredictions",
+            Self::InnerLoop => "inner loop",
+        })
+    }
+}
