@@ -16,8 +16,11 @@
 //! ```
 
 pub mod analysis;
+pub mod check;
 mod choice;
 pub mod dot;
+pub mod eval;
+pub mod interp;
 mod ir;
 mod refusal;
 mod target;
