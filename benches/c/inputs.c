@@ -1,0 +1,216 @@
+// What each kernel is run on. The kernels are included for their types alone: the code that runs
+// comes from the libraries under test.
+#include "harness.h"
+#include "kernels/audio.c"
+#include "kernels/database.c"
+#include "kernels/image.c"
+#include "kernels/learning.c"
+#include "kernels/simulation.c"
+#include "kernels/text.c"
+
+enum { ROW = 1920, FRAME = 960, BATCH = 2048, TEXT = 3000, LAYER = 1536, CELLS = 1000 };
+
+static uint8_t *bytes(size_t count) { return RANDOM(uint8_t, count, 0, 256); }
+static int16_t *pcm(size_t count) { return RANDOM(int16_t, count, -32768, 32768); }
+static float *floats(size_t count) { return RANDOM(float, count, -1, 1); }
+static double *doubles(size_t count) { return RANDOM(double, count, -1, 1); }
+
+// Words of about five letters, with `separators` between them.
+static char *prose(size_t length, const char *separators) {
+  char *text = RANDOM(char, length, 'a', 'z' + 1);
+  for (size_t i = 0; i < length; i++)
+    if (uniform(0, 6) < 1) text[i] = separators[(size_t)uniform(0, strlen(separators))];
+  return text;
+}
+
+CASE(blend_over) {
+  uint8_t *dst = bytes(4 * ROW), *src = bytes(4 * ROW), *back = bytes(4 * ROW);
+  RUN(blend_over, dst, src, back, ROW);
+}
+CASE(rgb_to_luma) {
+  uint8_t *luma = bytes(ROW), *rgb = bytes(3 * ROW);
+  RUN(rgb_to_luma, luma, rgb, ROW);
+}
+CASE(yuv420_to_argb) {
+  uint32_t *argb = ZEROS(uint32_t, ROW);
+  uint8_t *y = bytes(ROW), *u = bytes(ROW / 2), *v = bytes(ROW / 2);
+  RUN(yuv420_to_argb, argb, y, u, v, ROW);
+}
+CASE(sobel_edges) {
+  uint8_t *out = bytes(640 * 12), *in = bytes(640 * 12);
+  RUN(sobel_edges, out, in, 640, 12, 640);
+}
+CASE(bipred_cost) {
+  uint8_t *block = bytes(128 * 64), *before = bytes(128 * 64), *after = bytes(128 * 64);
+  RUN_FOR(unsigned, bipred_cost, block, before, after, 64, 64, 128);
+}
+CASE(integral_row) {
+  uint32_t *row = ZEROS(uint32_t, ROW), *above = RANDOM(uint32_t, ROW, 0, 1e6);
+  uint8_t *pixels = bytes(ROW);
+  RUN(integral_row, row, above, pixels, ROW);
+}
+CASE(threshold_to_bitmap) {
+  uint8_t *bits = bytes(ROW / 8), *gray = bytes(ROW);
+  RUN(threshold_to_bitmap, bits, gray, ROW, 100);
+}
+
+CASE(mix_voice) {
+  int16_t *out = pcm(FRAME), *bus = pcm(FRAME), *voice = pcm(FRAME);
+  RUN(mix_voice, out, bus, voice, 23170, FRAME);
+}
+CASE(float_to_pcm) {
+  int16_t *out = pcm(FRAME);
+  float *in = RANDOM(float, FRAME, -1.02, 1.02);
+  RUN_FOR(int, float_to_pcm, out, in, FRAME);
+}
+CASE(fade_stereo) {
+  float *out = floats(2 * FRAME), *in = floats(2 * FRAME);
+  RUN(fade_stereo, out, in, FRAME, 0.25f, 0.75f);
+}
+CASE(fir_filter) {
+  float *out = floats(FRAME), *in = floats(FRAME + 31), *taps = floats(31);
+  RUN(fir_filter, out, in, taps, 31, FRAME);
+}
+CASE(peak_level) {
+  float *samples = floats(FRAME);
+  RUN_FOR(float, peak_level, samples, FRAME);
+}
+CASE(frame_activity) {
+  struct activity *out = ZEROS(struct activity, 1);
+  int16_t *samples = pcm(FRAME);
+  RUN(frame_activity, out, samples, FRAME);
+}
+CASE(biquad) {
+  static const float low_pass[5] = {0.0675f, 0.135f, 0.0675f, -1.143f, 0.413f};
+  float *out = floats(FRAME), *in = floats(FRAME);
+  RUN(biquad, out, in, low_pass, FRAME);
+}
+
+CASE(select_between) {
+  uint32_t *rows = ZEROS(uint32_t, BATCH);
+  int32_t *column = RANDOM(int32_t, BATCH, 0, 1000);
+  RUN_FOR(size_t, select_between, rows, column, BATCH, 200, 450);
+}
+CASE(discounted_revenue) {
+  int32_t *day = RANDOM(int32_t, BATCH, 0, 2500), *cents = RANDOM(int32_t, BATCH, 100, 1e7);
+  int8_t *discount = RANDOM(int8_t, BATCH, 0, 11);
+  int16_t *quantity = RANDOM(int16_t, BATCH, 1, 51);
+  RUN_FOR(int64_t, discounted_revenue, day, discount, quantity, cents, BATCH, 730);
+}
+CASE(decode_dictionary) {
+  int32_t *values = ZEROS(int32_t, BATCH), *dictionary = RANDOM(int32_t, 700, -1e9, 1e9);
+  uint16_t *codes = RANDOM(uint16_t, BATCH, 0, 700);
+  RUN_FOR(int, decode_dictionary, values, codes, BATCH, dictionary, 700);
+}
+CASE(hash_partition) {
+  uint32_t *partition = ZEROS(uint32_t, BATCH), *keys = RANDOM(uint32_t, BATCH, 0, 4e9);
+  RUN(hash_partition, partition, keys, BATCH, 97);
+}
+CASE(decode_deltas) {
+  int64_t *times = ZEROS(int64_t, BATCH);
+  uint32_t *deltas = RANDOM(uint32_t, BATCH, 0, 5000);
+  RUN(decode_deltas, times, deltas, BATCH, 1700000000000);
+}
+CASE(summarize_zone) {
+  struct zone *zone = ZEROS(struct zone, 1);
+  int32_t *column = RANDOM(int32_t, BATCH, -1e6, 1e6);
+  uint8_t *is_null = RANDOM(uint8_t, BATCH, 0, 1.1);
+  RUN(summarize_zone, zone, column, is_null, BATCH);
+}
+CASE(sum_by_hour) {
+  int64_t *totals = ZEROS(int64_t, 24);
+  uint32_t *seconds = RANDOM(uint32_t, BATCH, 1.6e9, 1.7e9);
+  int32_t *amount = RANDOM(int32_t, BATCH, -1000, 1000);
+  RUN(sum_by_hour, totals, seconds, amount, BATCH);
+}
+
+CASE(utf16_length) {
+  char *text = (char *)bytes(TEXT);
+  RUN_FOR(size_t, utf16_length, text, TEXT);
+}
+CASE(compare_ignoring_case) {
+  unsigned char *a = (unsigned char *)prose(400, " -"), *b = ZEROS(unsigned char, 400);
+  for (int i = 0; i < 390; i++) b[i] = a[i] >= 'a' && uniform(0, 5) < 1 ? a[i] - 32 : a[i];
+  RUN_FOR(int, compare_ignoring_case, a, b, 400);
+}
+CASE(to_hex) {
+  char *out = ZEROS(char, 2 * TEXT);
+  uint8_t *in = bytes(TEXT);
+  RUN(to_hex, out, in, TEXT);
+}
+CASE(plain_json_prefix) {
+  char *text = prose(TEXT, " ,.");
+  text[300] = '"';
+  RUN_FOR(size_t, plain_json_prefix, text, text + TEXT);
+}
+CASE(to_base64) {
+  char *out = ZEROS(char, TEXT / 3 * 4);
+  uint8_t *in = bytes(TEXT);
+  RUN(to_base64, out, in, TEXT);
+}
+CASE(count_words) {
+  struct tally *tally = ZEROS(struct tally, 1);
+  char *text = prose(TEXT, "        \t\n");
+  RUN(count_words, tally, text, TEXT);
+}
+
+CASE(softmax) {
+  float *out = approximate(floats(LAYER)), *logits = RANDOM(float, LAYER, -10, 10);
+  RUN(softmax, out, logits, LAYER);
+}
+CASE(dense_int8) {
+  int32_t *out = ZEROS(int32_t, 32), *bias = RANDOM(int32_t, 32, -1000, 1000);
+  uint8_t *weights = bytes(32 * 784), *in = bytes(784);
+  RUN(dense_int8, out, (int8_t *)weights, in, bias, 32, 784);
+}
+CASE(rms_norm) {
+  float *out = approximate(floats(LAYER)), *in = floats(LAYER), *weight = floats(LAYER);
+  RUN(rms_norm, out, in, weight, LAYER);
+}
+CASE(greedy_token) {
+  float *logits = floats(5000);
+  RUN_FOR(int, greedy_token, logits, 5000);
+}
+CASE(requantize) {
+  int8_t *out = ZEROS(int8_t, LAYER);
+  int32_t *acc = RANDOM(int32_t, LAYER, -1e5, 1e5);
+  RUN(requantize, out, acc, LAYER, 1518500250, 9, -3);
+}
+CASE(cross_entropy) {
+  float *predicted = RANDOM(float, LAYER, 0.001, 0.999), *loss = approximate(floats(1));
+  uint8_t *label = RANDOM(uint8_t, LAYER, 0, 2);
+  REPEAT *loss = CALL(cross_entropy, predicted, label, LAYER);
+}
+CASE(to_bfloat16) {
+  uint16_t *out = ZEROS(uint16_t, LAYER);
+  float *in = floats(LAYER);
+  RUN(to_bfloat16, out, in, LAYER);
+}
+
+CASE(gravity) {
+  float *ax = floats(100), *ay = floats(100), *x = floats(100), *y = floats(100);
+  float *mass = RANDOM(float, 100, 0.1, 1);
+  RUN(gravity, ax, ay, x, y, mass, 100);
+}
+CASE(relax_heat) {
+  double *next = doubles(130 * 14), *now = doubles(130 * 14);
+  RUN_FOR(double, relax_heat, next, now, 130, 14);
+}
+CASE(bounce_particles) {
+  struct particle *particles = (struct particle *)floats(4 * CELLS);
+  RUN(bounce_particles, particles, CELLS, 0.02f, 0.99f);
+}
+CASE(sparse_product) {
+  int *row_start = ZEROS(int, 201), *column = RANDOM(int, 200 * 16, 0, 200);
+  for (int r = 0; r < 200; r++) row_start[r + 1] = row_start[r] + (int)uniform(3, 16);
+  double *y = doubles(200), *value = doubles(200 * 16), *x = doubles(200);
+  RUN(sparse_product, y, row_start, column, value, x, 200);
+}
+CASE(life_row) {
+  uint8_t *next = ZEROS(uint8_t, CELLS), *grid = RANDOM(uint8_t, 3 * CELLS, 0, 1.5);
+  RUN(life_row, next, grid, grid + CELLS, grid + 2 * CELLS, CELLS);
+}
+CASE(upwind_advect) {
+  double *out = doubles(CELLS), *q = doubles(CELLS), *wind = doubles(CELLS);
+  RUN(upwind_advect, out, q, wind, CELLS, 0.4);
+}
