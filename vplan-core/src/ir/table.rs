@@ -20,6 +20,11 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    /// Whether `plan` is the plan that gave this stamp, however much it was edited since.
+    pub fn is_of(self, plan: &Plan) -> bool {
+        self.plan == plan.stamp().plan
+    }
+
     /// Panics unless `plan` is the plan that gave this stamp, unchanged since.
     #[track_caller]
     pub fn assert_current(self, plan: &Plan) {

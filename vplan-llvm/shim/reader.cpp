@@ -1,0 +1,61 @@
+// Reads a module. The C API's reader ends the process on a broken module with debug information.
+
+#include "llvm-c/Core.h"
+#include "llvm/AsmParser/LLParser.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/AutoUpgrade.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace llvm;
+
+namespace {
+
+// As in `opt`, a module that states no data layout has that of its triple.
+std::optional<std::string> layoutOfTriple(StringRef Name, StringRef Stated) {
+  Triple Target(Triple::normalize(Name));
+  if (!Stated.empty() || Target.getArch() == Triple::UnknownArch)
+    return std::nullopt;
+  return Target.computeDataLayout();
+}
+
+std::unique_ptr<Module> readText(MemoryBufferRef Input, LLVMContext &Context, raw_ostream &Errors) {
+  SourceMgr Sources;
+  StringRef Name = Input.getBufferIdentifier();
+  unsigned File = Sources.AddNewSourceBuffer(MemoryBuffer::getMemBufferCopy(Input.getBuffer(), Name), SMLoc());
+  auto M = std::make_unique<Module>(Name, Context);
+  SMDiagnostic Error;
+  LLParser Parser(Sources.getMemoryBuffer(File)->getBuffer(), Sources, Error, M.get(), nullptr, Context);
+  if (!Parser.Run(false, layoutOfTriple))
+    return M;
+  Error.print(nullptr, Errors, false, false);
+  return nullptr;
+}
+
+std::unique_ptr<Module> readBitcode(MemoryBufferRef Input, LLVMContext &Context, raw_ostream &Errors) {
+  auto M = parseBitcodeFile(Input, Context, ParserCallbacks(layoutOfTriple));
+  if (M)
+    return std::move(*M);
+  Errors << Input.getBufferIdentifier() << ": " << toString(M.takeError());
+  return nullptr;
+}
+
+} // namespace
+
+extern "C" Module *vplan_read(LLVMContext *Context, const char *Name, const uint8_t *Bytes, size_t Count,
+                              char **Message) {
+  std::string Text, Faults;
+  raw_string_ostream Errors(Text), Verifier(Faults);
+  MemoryBufferRef Input(StringRef(reinterpret_cast<const char *>(Bytes), Count), Name);
+  auto M = (Count >= 4 && isBitcode(Bytes, Bytes + Count) ? readBitcode : readText)(Input, *Context, Errors);
+  bool BrokenDebugInfo;
+  if (M && !verifyModule(*M, &Verifier, &BrokenDebugInfo)) {
+    UpgradeDebugInfo(*M);
+    return M.release();
+  }
+  if (M)
+    Errors << Name << ": " << Faults;
+  *Message = LLVMCreateMessage(Text.c_str());
+  return nullptr;
+}

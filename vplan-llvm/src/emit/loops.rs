@@ -1,0 +1,67 @@
+//! The metadata of the emitted loops.
+
+use vplan::ir::{Block, Op, Type};
+
+use super::Emitter;
+use crate::host::{Kind, Node};
+
+/// The properties that have been acted on once a loop is vectorized.
+const SPENT: [&str; 4] = [
+    "llvm.loop.vectorize.",
+    "llvm.loop.interleave.",
+    "llvm.loop.isvectorized",
+    "llvm.loop.estimated_trip_count",
+];
+
+impl Emitter<'_> {
+    pub(super) fn mark_loops(&self) {
+        for &header in self.cfg.order() {
+            let predecessors = self.cfg.predecessors(header).iter().copied();
+            let latches: Vec<_> = predecessors.filter(|&from| self.cfg.dominates(header, from)).collect();
+            if let Some(&first) = latches.first() {
+                let id = self.loop_id(header, first);
+                latches
+                    .iter()
+                    .for_each(|&latch| self.blocks[latch].terminator().set_metadata(Kind::Loop, id));
+            }
+        }
+    }
+
+    /// The original's ID. If the loop came out of the vectorizer, the ID also tells LLVM to
+    /// neither vectorize it again nor unroll it where that only adds code.
+    fn loop_id(&self, header: Block, latch: Block) -> Option<Node> {
+        let (function, hints) = (self.origin.function, self.plan.hints(header));
+        let original =
+            hints.source.and_then(|source| self.origin.site(source)?.instruction.metadata(Kind::Loop));
+        if !hints.vectorized && hints.replicate.is_none() {
+            return original;
+        }
+        let is_spent = |property: &Node| {
+            let name =
+                (!property.is_location()).then(|| property.operands(function).first().copied()).flatten();
+            name.is_some_and(|name| SPENT.iter().any(|prefix| name.as_text().starts_with(prefix)))
+        };
+        let inherited = original.iter().flat_map(|id| id.children(function).skip(1));
+        let mut properties: Vec<_> = inherited.filter(|property| !is_spent(property)).collect();
+        let is_open_remainder = self.kept_block(header).is_some() && !self.ends_at_constant(latch);
+        let unrolling =
+            if is_open_remainder { "llvm.loop.unroll.disable" } else { "llvm.loop.unroll.runtime.disable" };
+        properties.push(Node::property(
+            function,
+            "llvm.loop.isvectorized",
+            Some(self.constant(Type::I32, 1)),
+        ));
+        properties.push(Node::property(function, unrolling, None));
+        Some(Node::loop_id(function, &properties))
+    }
+
+    /// Whether the latch compares with a constant other than 0, so that the remainder may run a
+    /// known number of times.
+    fn ends_at_constant(&self, latch: Block) -> bool {
+        let condition = self.plan.terminator(latch).and_then(|last| self.plan[last].operands.first());
+        condition.map(|&condition| &self.plan[condition]).is_some_and(|test| {
+            matches!(test.op, Op::Compare(_))
+                && self.plan.as_const(test.operands[1]).is_some_and(|end| end != 0)
+        })
+    }
+}

@@ -1,0 +1,197 @@
+//! A function of an LLVM module, as plans.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use inkwell::values::{AsValueRef, FunctionValue};
+use vplan::ir::{Feature, Plan, Source, Target, verify};
+use vplan::{Goal, Machine, Options, Planner};
+
+use crate::Error;
+use crate::emit::{Snapshot, emit};
+use crate::host::{Func, Node};
+use crate::import::{self, FlowGraph, Nest};
+use crate::origin::Origin;
+
+/// The attributes under which a load past the end of an object is reported, or faults.
+const CHECKS_MEMORY: [&str; 6] = [
+    "sanitize_address",
+    "sanitize_hwaddress",
+    "sanitize_memory",
+    "sanitize_memtag",
+    "sanitize_thread",
+    "sanitize_type",
+];
+
+/// A function that has a body. It must pass LLVM's verifier.
+#[derive(Clone, Copy, Debug)]
+pub struct Function<'m> {
+    pub(crate) raw: Func,
+    module: PhantomData<&'m ()>,
+}
+
+/// A function or one of its loop nests, as a plan.
+pub struct Region {
+    /// The plan. That of a loop nest has the live-ins as parameters, and a `Return` for each exit.
+    pub plan: Plan,
+    origin: Origin,
+}
+
+/// A place in a source file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Location {
+    /// The file, as the compiler was given it.
+    pub file: String,
+    /// The line, from 1.
+    pub line: u32,
+    /// The column, from 1, or 0 if it is not known.
+    pub column: u32,
+}
+
+impl<'m> Function<'m> {
+    /// Wraps `function`, unless it is only a declaration.
+    pub fn new(function: FunctionValue<'m>) -> Option<Self> {
+        Self::from_raw(Func(function.as_value_ref()))
+    }
+
+    pub(crate) fn from_raw(raw: Func) -> Option<Self> {
+        (!raw.is_declaration()).then_some(Self { raw, module: PhantomData })
+    }
+
+    /// Its name.
+    pub fn name(self) -> String {
+        self.raw.value().name().to_owned()
+    }
+
+    /// The machine that its attributes pick, or else its module's triple.
+    pub fn machine(self) -> Machine {
+        self.setting().machine()
+    }
+
+    /// A planner for [`Self::machine`] that minds `optsize` too.
+    pub fn planner(self, options: Options) -> Planner {
+        self.setting().planner(options)
+    }
+
+    pub(crate) fn setting(self) -> Setting {
+        let attribute = |key| self.raw.attribute(key).unwrap_or_default().to_owned();
+        Setting {
+            triple: self.raw.triple().to_owned(),
+            cpu: attribute("target-cpu"),
+            features: attribute("target-features"),
+            checks_memory: CHECKS_MEMORY.iter().any(|attribute| self.raw.has(attribute)),
+            wants_size: self.raw.has("optsize") || self.raw.has("minsize"),
+        }
+    }
+
+    /// The whole function, unless it has control flow that a plan cannot express, such as `invoke`.
+    pub fn to_plan(self) -> Option<Plan> {
+        import::function(self.raw).map(|(plan, _)| plan)
+    }
+
+    /// Lends `edit` the whole function, if a plan can express it. If `edit` returns true, the plan
+    /// replaces the function's body; it may hold only what `target` supports.
+    ///
+    /// Returns whether the function changed. After an error it has not.
+    pub fn edit(self, target: &dyn Target, edit: impl FnOnce(&mut Region) -> bool) -> Result<bool, Error> {
+        let Some((plan, origin)) = import::function(self.raw) else { return Ok(false) };
+        let (before, mut region) = (Snapshot::new(&plan), Region { plan, origin });
+        let changed = edit(&mut region);
+        if changed {
+            self.raw.remove_unreachable_blocks();
+            region.emit(&before, target)?;
+        }
+        Ok(changed)
+    }
+
+    /// Does as [`Self::edit`] for each loop nest in turn, and gives the result for each. The first
+    /// plan has the function's name, and the others that name with `/1`, `/2` and so on.
+    ///
+    /// A loop that holds a call with side effects, or the like, comes as a loop of only that. Its
+    /// plan is never emitted.
+    pub fn edit_loops(
+        self,
+        target: &dyn Target,
+        mut edit: impl FnMut(&mut Region) -> bool,
+    ) -> Vec<Result<bool, Error>> {
+        if !self.may_have_loops() {
+            return Vec::new();
+        }
+        let (graph, name) = (FlowGraph::new(self.raw), self.name());
+        let mut has_unreachable_blocks = graph.has_unreachable_blocks();
+        let edit_nest = |(position, nest): (usize, &Nest)| {
+            let name = if position == 0 { &name } else { &format!("{name}/{position}") };
+            let (plan, origin) = import::nest(self.raw, name, nest);
+            let (before, mut region) = (Snapshot::new(&plan), Region { plan, origin });
+            if !edit(&mut region) || nest.obstacle.is_some() {
+                return Ok(false);
+            }
+            if std::mem::take(&mut has_unreachable_blocks) {
+                self.raw.remove_unreachable_blocks();
+            }
+            region.emit(&before, target).map(|()| true)
+        };
+        graph.nests().iter().enumerate().map(edit_nest).collect()
+    }
+
+    /// Whether it may have a loop, and may use vector registers.
+    pub(crate) fn may_have_loops(self) -> bool {
+        FlowGraph::may_have_loops(self.raw) && !self.raw.has("noimplicitfloat")
+    }
+}
+
+impl Region {
+    /// Where a recipe or a loop with this tag stands in the source, if there is debug information.
+    pub fn location(&self, source: Source) -> Option<Location> {
+        let node = self.debug_location(source)?;
+        let (file, line, column) = node.position();
+        Some(Location { file: file.to_owned(), line, column })
+    }
+
+    pub(crate) fn debug_location(&self, source: Source) -> Option<Node> {
+        self.origin.site(source)?.location
+    }
+
+    fn emit(&self, before: &Snapshot, target: &dyn Target) -> Result<(), Error> {
+        verify(&self.plan)?;
+        emit(&self.plan, &self.origin, before, target)
+    }
+}
+
+impl fmt::Debug for Region {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Region").field("plan", &self.plan.name()).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+/// All that a function's planner depends on, besides the options.
+#[derive(PartialEq, Eq)]
+pub(crate) struct Setting {
+    triple: String,
+    cpu: String,
+    features: String,
+    checks_memory: bool,
+    wants_size: bool,
+}
+
+impl Setting {
+    fn machine(&self) -> Machine {
+        let machine = Machine::for_llvm(&self.triple, &self.cpu, &self.features);
+        if self.checks_memory { machine.with_feature(Feature::SpeculativeLoads, false) } else { machine }
+    }
+
+    pub(crate) fn planner(&self, options: Options) -> Planner {
+        Planner::new(self.machine()).with_options(if self.wants_size {
+            options.with_goal(Goal::Size)
+        } else {
+            options
+        })
+    }
+}

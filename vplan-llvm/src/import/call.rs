@@ -1,0 +1,130 @@
+//! The intrinsics and library calls that a plan can express, as recipes.
+
+use vplan::ir::*;
+
+use super::{Importer, opaque};
+use crate::host::{Opcode, Val};
+use crate::names::{INTRINSICS, REDUCTIONS, ours};
+
+/// The operation of a call to the C math library, which is taken at its name.
+pub(super) fn math_function(call: Val) -> Option<Op> {
+    let callee = call.callee().filter(|callee| callee.is_declaration())?.value();
+    let name = match call.ty().float_bits() {
+        32 => callee.name().strip_suffix('f')?,
+        64 => callee.name(),
+        _ => return None,
+    };
+    let op = match name {
+        "fmin" => Op::Binary(Binary::MinNum),
+        "fmax" => Op::Binary(Binary::MaxNum),
+        "fabs" | "sqrt" | "floor" | "ceil" | "trunc" | "round" | "rint" | "nearbyint" | "roundeven"
+        | "exp" | "exp2" | "log" | "log2" | "log10" | "sin" | "cos" | "copysign" | "pow" | "fma" => {
+            ours(&INTRINSICS, name)?
+        }
+        _ => return None,
+    };
+    let matches =
+        call.argument_count() == arity(&op) && (0..arity(&op)).all(|at| call.operand(at).ty() == call.ty());
+    (matches && !call.has("nobuiltin") && !call.callee()?.has("nobuiltin")).then_some(op)
+}
+
+fn arity(op: &Op) -> u32 {
+    match op {
+        Op::StepVector => 0,
+        Op::Binary(_) | Op::LaneMask => 2,
+        Op::Ternary(_) => 3,
+        _ => 1,
+    }
+}
+
+impl Importer {
+    pub(super) fn call(&mut self, call: Val, ty: Type) -> Option<Value> {
+        let is_known = !ty.is_opaque() && (0..call.argument_count()).all(|at| self.knows(call.operand(at)));
+        if !is_known || call.has("strictfp") || !self.library_variants(call).is_empty() {
+            return None;
+        }
+        let op = match call.intrinsic() {
+            Some(name) => match ours(&INTRINSICS, name) {
+                Some(op) => op,
+                None => return self.vector_intrinsic(call, name, ty),
+            },
+            None => math_function(call).filter(|_| opaque::effects(call) <= Effects::Pure)?,
+        };
+        let mut flags = self.flags(call);
+        flags.set(Flags::NSW, op == Op::Unary(Unary::Abs) && call.operand(1).bits() == Some(1));
+        let operands = self.operands(call, arity(&op));
+        Some(self.emit(Recipe::new(op, ty, &operands).with_flags(flags)))
+    }
+
+    fn vector_intrinsic(&mut self, call: Val, name: &str, ty: Type) -> Option<Value> {
+        match name {
+            "vscale" => Some(self.op(Op::LaneCount(Lanes::scalable(1)), ty, &[])),
+            "masked.load" | "masked.gather" => self.masked_load(call, ty, Flags::empty()),
+            "masked.expandload" => self.masked_load(call, ty, Flags::PACKED),
+            "masked.store" | "masked.scatter" => self.masked_store(call, Flags::empty()),
+            "masked.compressstore" => self.masked_store(call, Flags::PACKED),
+            _ if name.starts_with("vector.interleave") => {
+                let operands = self.operands(call, call.argument_count());
+                Some(self.op(Op::Interleave, ty, &operands))
+            }
+            _ => self.reduction(call, ours(&REDUCTIONS, name)?, ty),
+        }
+    }
+
+    fn masked_load(&mut self, call: Val, ty: Type, flags: Flags) -> Option<Value> {
+        if !ty.bits().is_multiple_of(8) {
+            return None;
+        }
+        let [address, mask, otherwise] = [0, 1, 2].map(|at| self.operand(call, at));
+        let load = Recipe::new(Op::Load, ty, &[address]).with_mask(mask).with_flags(flags);
+        let load = self.emit_access(call, load.with_align(self.lane_align(call, 0, ty)));
+        Some(if self.plan[otherwise].op == Op::Poison { load } else { self.select(mask, load, otherwise) })
+    }
+
+    fn masked_store(&mut self, call: Val, flags: Flags) -> Option<Value> {
+        let [value, address, mask] = [0, 1, 2].map(|at| self.operand(call, at));
+        let ty = Some(self.ty(value)).filter(|ty| ty.bits().is_multiple_of(8))?;
+        let store = Recipe::new(Op::Store, Type::VOID, &[address, value]).with_mask(mask).with_flags(flags);
+        Some(self.emit_access(call, store.with_align(self.lane_align(call, 1, ty))))
+    }
+
+    /// The alignment of a masked access, as far as it holds for each lane.
+    fn lane_align(&self, call: Val, address: u32, data: Type) -> u32 {
+        call.argument_align(address).min(1 << self.plan.layout().bytes(data).trailing_zeros())
+    }
+
+    fn reduction(&mut self, call: Val, op: Binary, ty: Type) -> Option<Value> {
+        let flags = call.flags();
+        let vector = self.operand(call, call.argument_count() - 1);
+        let start = match call.argument_count() {
+            1 => self.constant(ty, op.identity(ty, flags)?),
+            _ => self.operand(call, 0),
+        };
+        Some(self.reduce(op, start, vector, flags))
+    }
+
+    /// Whether `call` gives a structure that is only taken apart. Each field that is taken is then
+    /// imported as a call of its own.
+    pub(super) fn is_split_call(&self, call: Val) -> bool {
+        let takes_field =
+            |user: Val| user.is(Opcode::LLVMExtractValue) && self.is_inside(user) && self.knows(user);
+        call.is(Opcode::LLVMCall)
+            && self.is_inside(call)
+            && opaque::is_flat_tuple(call)
+            && opaque::effects(call) <= Effects::Pure
+            && call.users().all(takes_field)
+    }
+
+    /// The first field of an `add`, `sub` or `mul` "with overflow", which is the plain operation.
+    pub(super) fn wrapped_result(&mut self, extract: Val, ty: Type) -> Option<Value> {
+        let call =
+            Some(extract.operand(0)).filter(|&call| extract.field() == 0 && self.is_split_call(call))?;
+        let op = match call.intrinsic()?.strip_suffix(".with.overflow")? {
+            "sadd" | "uadd" => Binary::Add,
+            "ssub" | "usub" => Binary::Sub,
+            _ => Binary::Mul,
+        };
+        let operands = self.operands(call, 2);
+        Some(self.op(Op::Binary(op), ty, &operands))
+    }
+}

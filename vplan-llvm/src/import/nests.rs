@@ -1,0 +1,144 @@
+//! Cuts a function into the loop nests that are imported one by one.
+
+use rustc_hash::FxHashMap;
+use vplan::ir::analysis::{Cfg, LoopId, Loops};
+use vplan::ir::{Block, BlockMap, Effects, Op, Plan, Recipe, Type};
+
+use super::opaque;
+use crate::host::{Blk, Func, Opcode, Val};
+
+/// A loop is imported with the loops in it when together they have no more instructions than this.
+const MAX_NEST_SIZE: usize = 400;
+
+/// Blocks that are entered through the first of them.
+pub(crate) struct Nest {
+    /// In reverse postorder.
+    pub(super) blocks: Vec<Blk>,
+    pub(super) loops: Vec<FoundLoop>,
+    /// An instruction that no vector loop can hold. With one, only that is imported.
+    pub(crate) obstacle: Option<Val>,
+}
+
+/// A natural loop.
+pub(super) struct FoundLoop {
+    /// The header first.
+    pub(super) blocks: Vec<Blk>,
+    pub(super) latch: Blk,
+}
+
+/// A function's blocks and edges, as a plan of nothing but terminators.
+pub(crate) struct FlowGraph {
+    cfg: Cfg,
+    loops: Loops,
+    blocks: BlockMap<Blk>,
+}
+
+impl FlowGraph {
+    /// Whether some edge goes up the function's list of blocks, as one of every loop must.
+    pub(crate) fn may_have_loops(function: Func) -> bool {
+        let mut seen = rustc_hash::FxHashSet::default();
+        function.blocks().any(|block| seen.insert(block) && block.successors().any(|to| seen.contains(&to)))
+    }
+
+    pub(crate) fn new(function: Func) -> Self {
+        let mut plan = Plan::new("");
+        let mut ours: FxHashMap<Blk, Block> = FxHashMap::default();
+        for block in function.blocks() {
+            ours.insert(block, if ours.is_empty() { plan.entry() } else { plan.add_block("") });
+        }
+        let mut blocks = BlockMap::with_capacity(ours.len());
+        for block in function.blocks() {
+            let mut edges = Recipe::new(Op::Jump, Type::VOID, &[]);
+            edges.blocks.extend(block.successors().map(|to| ours[&to]));
+            plan.append(ours[&block], edges);
+            blocks.insert(ours[&block], block);
+        }
+        let cfg = Cfg::new(&plan);
+        Self { loops: Loops::new(&cfg), cfg, blocks }
+    }
+
+    pub(crate) fn has_unreachable_blocks(&self) -> bool {
+        self.cfg.order().len() < self.blocks.len()
+    }
+
+    /// The function's reachable blocks.
+    pub(super) fn whole(&self) -> Nest {
+        self.nest(self.cfg.order(), None)
+    }
+
+    /// Nests that hold every innermost loop once, each as large as it may be.
+    pub(crate) fn nests(&self) -> Vec<Nest> {
+        let mut nests = Vec::new();
+        let mut work: Vec<_> = self.loops.ids().rev().filter(|&id| self.loops[id].parent.is_none()).collect();
+        while let Some(id) = work.pop() {
+            let found = &self.loops[id];
+            if found.children.is_empty() {
+                nests.push(self.nest(&found.blocks, self.obstacle(id)));
+            } else if self.is_small(id) && self.obstacle(id).is_none() && !self.declares_outer_scope(id) {
+                nests.push(self.nest(&found.blocks, None));
+            } else {
+                work.extend(found.children.iter().rev());
+            }
+        }
+        nests
+    }
+
+    fn nest(&self, blocks: &[Block], obstacle: Option<Val>) -> Nest {
+        let theirs = |blocks: &[Block]| blocks.iter().map(|&block| self.blocks[block]).collect();
+        let loops = blocks.iter().filter_map(|&block| self.loops.headed_by(block)).map(|id| &self.loops[id]);
+        let loops = loops
+            .map(|found| FoundLoop { blocks: theirs(&found.blocks), latch: self.blocks[found.latches[0]] });
+        Nest { blocks: theirs(blocks), loops: loops.collect(), obstacle }
+    }
+
+    fn instructions(&self, id: LoopId) -> impl Iterator<Item = Val> {
+        self.loops[id].blocks.iter().flat_map(|&block| self.blocks[block].instructions())
+    }
+
+    fn is_small(&self, id: LoopId) -> bool {
+        self.instructions(id).nth(MAX_NEST_SIZE).is_none()
+    }
+
+    /// A terminator that a plan cannot express or emission cannot redirect, or else a call, a
+    /// volatile access or the like.
+    fn obstacle(&self, id: LoopId) -> Option<Val> {
+        let header = self.loops[id].header;
+        let mut entering = self.cfg.predecessors(header).iter().map(|&from| self.blocks[from].terminator());
+        let mut blocks = self.loops[id].blocks.iter().map(|&block| self.blocks[block]);
+        entering
+            .find(|last| last.is(Opcode::LLVMIndirectBr) || last.is(Opcode::LLVMCallBr))
+            .or_else(|| {
+                blocks.find(|&block| !is_plain(block) || block.is_address_taken()).map(Blk::terminator)
+            })
+            .or_else(|| self.instructions(id).find(|&instruction| has_any_effect(instruction)))
+    }
+
+    /// Whether the nest declares an alias scope outside its innermost loops. Imported alone, those
+    /// loops can rely on it.
+    fn declares_outer_scope(&self, id: LoopId) -> bool {
+        let is_outer =
+            |block| self.loops.innermost(block).is_some_and(|id| !self.loops[id].children.is_empty());
+        let outer = self.loops[id].blocks.iter().filter(|&&block| is_outer(block));
+        outer.flat_map(|&block| self.blocks[block].instructions()).any(opaque::declares_scope)
+    }
+}
+
+/// Whether a plan can express the block's terminator.
+pub(super) fn is_plain(block: Blk) -> bool {
+    let last = block.terminator();
+    match last.opcode() {
+        Some(Opcode::LLVMSwitch) => last.operand(0).ty().int_bits() <= 64,
+        opcode => matches!(opcode, Some(Opcode::LLVMBr | Opcode::LLVMRet | Opcode::LLVMUnreachable)),
+    }
+}
+
+fn has_any_effect(instruction: Val) -> bool {
+    use Opcode::*;
+    match instruction.opcode() {
+        Some(LLVMLoad | LLVMStore) => !instruction.is_simple(),
+        Some(LLVMCall) => !opaque::is_marker(instruction) && opaque::effects(instruction) == Effects::Any,
+        opcode => {
+            matches!(opcode, Some(LLVMAlloca | LLVMAtomicRMW | LLVMAtomicCmpXchg | LLVMFence | LLVMVAArg))
+        }
+    }
+}

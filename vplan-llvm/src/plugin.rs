@@ -1,0 +1,134 @@
+//! The pass plugin for `clang -fpass-plugin` and `opt -load-pass-plugin`.
+
+use std::ffi::{CString, c_char, c_void};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, LazyLock, Mutex, Once, PoisonError};
+
+use vplan::ir::Reason;
+use vplan::{LoopReport, OptionError, Options, Planner};
+
+use crate::function::Setting;
+use crate::host::{Func, Node, c_text, shim};
+use crate::{Function, Region};
+
+/// The options in `VPLAN_OPTIONS`.
+static OPTIONS: LazyLock<Result<Options, OptionError>> = LazyLock::new(|| {
+    Options::parse(&std::env::var_os("VPLAN_OPTIONS").unwrap_or_default().to_string_lossy())
+});
+
+/// The planners made so far. A program seldom needs more than one.
+static PLANNERS: Mutex<Vec<(Setting, Arc<Planner>)>> = Mutex::new(Vec::new());
+
+/// `llvm::PassPluginLibraryInfo`.
+#[repr(C)]
+struct PluginInfo {
+    api_version: u32,
+    name: *const c_char,
+    version: *const c_char,
+    register: unsafe extern "C" fn(*mut c_void),
+    before_code_generation: *const c_void,
+}
+
+#[unsafe(export_name = "llvmGetPassPluginInfo")]
+extern "C" fn plugin_info() -> PluginInfo {
+    unsafe extern "C" fn register(pass_builder: *mut c_void) {
+        unsafe { shim::vplan_register_pass(pass_builder, run) }
+    }
+    let version = concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast();
+    PluginInfo {
+        api_version: 2,
+        name: c"vplan".as_ptr(),
+        version,
+        register,
+        before_code_generation: std::ptr::null(),
+    }
+}
+
+/// Runs the pass on one function, and returns whether it may have changed.
+extern "C" fn run(raw: Func) -> bool {
+    let options = match &*OPTIONS {
+        Ok(options) => options,
+        Err(error) => {
+            static REPORTED: Once = Once::new();
+            REPORTED.call_once(|| diagnose(raw, true, &format!("VPLAN_OPTIONS: {error}")));
+            return false;
+        }
+    };
+    let Some(function) = Function::from_raw(raw).filter(|function| function.may_have_loops()) else {
+        return false;
+    };
+    catch_unwind(AssertUnwindSafe(|| vectorize(function, &planner(function, options)))).unwrap_or_else(|_| {
+        warn(function, "the adapter panicked");
+        true
+    })
+}
+
+fn planner(function: Function<'_>, options: &Options) -> Arc<Planner> {
+    let setting = function.setting();
+    let mut planners = PLANNERS.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, planner)) = planners.iter().find(|(known, _)| *known == setting) {
+        return planner.clone();
+    }
+    let planner = Arc::new(setting.planner(options.clone()));
+    planners.push((setting, planner.clone()));
+    planner
+}
+
+fn vectorize(function: Function<'_>, planner: &Planner) -> bool {
+    let wants_remarks = unsafe { shim::vplan_wants_remarks(function.raw) };
+    let mut remarks = Vec::new();
+    let results = function.edit_loops(planner.target(), |region| {
+        let remarks = remarks.push_mut(Vec::new());
+        let Ok(report) = catch_unwind(AssertUnwindSafe(|| planner.vectorize(&mut region.plan))) else {
+            warn(function, "the planner panicked");
+            return false;
+        };
+        if let Some(failure) = report.remarks().find(|remark| remark.reason == Reason::Internal) {
+            warn(function, &failure.to_string());
+        }
+        if wants_remarks {
+            remarks.extend(report.loops.iter().map(|report| Remark::new(region, report)));
+        }
+        report.changed()
+    });
+    for (result, remarks) in results.iter().zip(remarks) {
+        match result {
+            Ok(_) => remarks.iter().for_each(|remark| remark.send(function)),
+            Err(error) => warn(function, &error.to_string()),
+        }
+    }
+    results.iter().any(|result| !matches!(result, Ok(false)))
+}
+
+/// What `-Rpass=vplan` or `-Rpass-missed=vplan` says about a loop.
+struct Remark {
+    passed: bool,
+    code: CString,
+    location: Option<Node>,
+    text: CString,
+}
+
+impl Remark {
+    fn new(region: &Region, report: &LoopReport) -> Self {
+        let sources = report.source.into_iter().chain(report.remark().and_then(|remark| remark.source));
+        Self {
+            passed: report.choice().is_some(),
+            code: c_text(report.remark().map_or("vectorized", |remark| remark.code())),
+            location: sources.filter_map(|source| region.debug_location(source)).next(),
+            text: c_text(&format!("loop {report}")),
+        }
+    }
+
+    fn send(&self, function: Function<'_>) {
+        let (code, text) = (self.code.as_ptr(), self.text.as_ptr());
+        unsafe { shim::vplan_remark(function.raw, self.passed, code, Node::raw(self.location), text) }
+    }
+}
+
+fn warn(function: Function<'_>, cause: &str) {
+    diagnose(function.raw, false, &format!("vplan left a loop in `{}` scalar: {cause}", function.name()));
+}
+
+fn diagnose(function: Func, is_error: bool, text: &str) {
+    unsafe { shim::vplan_diagnose(function, is_error, c_text(text).as_ptr()) }
+}
