@@ -48,7 +48,32 @@ impl<'p> Drawing<'p> {
         Self { notes: notes.into_iter().collect(), ..self }
     }
 
-    fn write_nodes(&self, f: &mut Formatter<'_>) -> fmt::Result {
+    /// One graph that holds all of `drawings`.
+    pub fn side_by_side(drawings: &[Self]) -> impl Display {
+        from_fn(move |f| {
+            writeln!(f, "digraph plan {{")?;
+            writeln!(f, "  fontname=Courier fontsize=11 labelloc=t ranksep=0.3")?;
+            writeln!(f, "  node [shape=plain fontname=Courier fontsize=10]")?;
+            writeln!(f, "  edge [fontname=Courier fontsize=10 arrowsize=0.7]")?;
+            drawings.iter().enumerate().try_for_each(|(id, drawing)| drawing.write_function(f, id))?;
+            writeln!(f, "}}")
+        })
+    }
+
+    fn write_function(&self, f: &mut Formatter<'_>, id: usize) -> fmt::Result {
+        let blocks = self.listing.blocks();
+        writeln!(f, "  subgraph cluster_{id} {{")?;
+        writeln!(f, "  color=transparent label=<{}>", escaped(self.listing.signature()))?;
+        self.write_nodes(f, id)?;
+        blocks.iter().try_for_each(|&block| self.write_branches(f, id, block))?;
+        if self.uses {
+            writeln!(f, r##"  edge [color="#3070c080" arrowsize=0.4 constraint=false]"##)?;
+            blocks.iter().try_for_each(|&block| self.write_uses(f, id, block))?;
+        }
+        writeln!(f, "  }}")
+    }
+
+    fn write_nodes(&self, f: &mut Formatter<'_>, id: usize) -> fmt::Result {
         let mut open = 0;
         for &block in self.listing.blocks() {
             let (region, depth) = (self.listing.region(block), self.listing.depth(block));
@@ -56,22 +81,22 @@ impl<'p> Drawing<'p> {
             open = depth;
             if let Some(region) = region {
                 let fill = if region == "loop" { "#f1f1f1" } else { ["#fdf0dc", "#e3effc"][depth % 2] };
-                writeln!(f, "  subgraph cluster_{} {{", self.nodes[block])?;
+                writeln!(f, "  subgraph cluster_{id}_{} {{", self.nodes[block])?;
                 writeln!(
                     f,
                     r##"  label="{region}" labeljust=l style="rounded,filled" color="#999999" fillcolor="{fill}""##
                 )?;
             }
-            self.write_node(f, block)?;
+            self.write_node(f, id, block)?;
         }
         (0..open).try_for_each(|_| writeln!(f, "  }}"))
     }
 
-    fn write_node(&self, f: &mut Formatter<'_>, block: Block) -> fmt::Result {
+    fn write_node(&self, f: &mut Formatter<'_>, id: usize, block: Block) -> fmt::Result {
         let (node, heading) = (self.nodes[block], escaped(self.listing.heading(block)));
         writeln!(
             f,
-            r#"  b{node} [label=<<table border="1" cellborder="0" cellspacing="0" bgcolor="white">"#
+            r#"  b{id}_{node} [label=<<table border="1" cellborder="0" cellspacing="0" bgcolor="white">"#
         )?;
         writeln!(
             f,
@@ -89,7 +114,7 @@ impl<'p> Drawing<'p> {
         writeln!(f, "  </table>>]")
     }
 
-    fn write_branches(&self, f: &mut Formatter<'_>, block: Block) -> fmt::Result {
+    fn write_branches(&self, f: &mut Formatter<'_>, id: usize, block: Block) -> fmt::Result {
         let Some(terminator) = self.plan.terminator(block).map(|value| &self.plan[value]) else {
             return Ok(());
         };
@@ -101,16 +126,16 @@ impl<'p> Drawing<'p> {
                 (Op::Switch(cases), _) => format!(" {}", cases[position - 1]),
                 _ => String::new(),
             };
-            writeln!(f, r#"  b{} -> b{} [label="{label}"]"#, self.nodes[block], self.nodes[to])?;
+            writeln!(f, r#"  b{id}_{} -> b{id}_{} [label="{label}"]"#, self.nodes[block], self.nodes[to])?;
         }
         Ok(())
     }
 
-    fn write_uses(&self, f: &mut Formatter<'_>, block: Block) -> fmt::Result {
+    fn write_uses(&self, f: &mut Formatter<'_>, id: usize, block: Block) -> fmt::Result {
         for user in self.plan.recipes(block) {
             let (to, to_row) = self.rows[user];
             for &(from, from_row) in self.plan[user].inputs().filter_map(|input| self.rows.get(input)) {
-                writeln!(f, "  b{from}:n{from_row}:e -> b{to}:n{to_row}:e")?;
+                writeln!(f, "  b{id}_{from}:n{from_row}:e -> b{id}_{to}:n{to_row}:e")?;
             }
         }
         Ok(())
@@ -119,22 +144,7 @@ impl<'p> Drawing<'p> {
 
 impl Display for Drawing<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let blocks = self.listing.blocks();
-        writeln!(f, "digraph plan {{")?;
-        writeln!(
-            f,
-            "  fontname=Courier fontsize=11 labelloc=t label=<{}>",
-            escaped(self.listing.signature())
-        )?;
-        writeln!(f, "  node [shape=plain fontname=Courier fontsize=10]")?;
-        writeln!(f, "  edge [fontname=Courier fontsize=10 arrowsize=0.7]")?;
-        self.write_nodes(f)?;
-        blocks.iter().try_for_each(|&block| self.write_branches(f, block))?;
-        if self.uses {
-            writeln!(f, r##"  edge [color="#3070c080" arrowsize=0.4 constraint=false]"##)?;
-            blocks.iter().try_for_each(|&block| self.write_uses(f, block))?;
-        }
-        writeln!(f, "}}")
+        Self::side_by_side(std::slice::from_ref(self)).fmt(f)
     }
 }
 

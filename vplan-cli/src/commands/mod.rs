@@ -1,0 +1,31 @@
+//! The commands, one a file.
+
+mod completions;
+mod dot;
+mod explain;
+mod opt;
+mod passes;
+mod vectorize;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    Vectorize(vectorize::Vectorize),
+    Explain(explain::Explain),
+    Dot(dot::Dot),
+    Opt(opt::Opt),
+    Passes(passes::Passes),
+    Completions(completions::Completions),
+}
+
+impl Command {
+    pub(crate) fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::Vectorize(command) => command.run(),
+            Self::Explain(command) => command.run(),
+            Self::Dot(command) => command.run(),
+            Self::Opt(command) => command.run(),
+            Self::Passes(command) => command.run(),
+            Self::Completions(command) => command.run(),
+        }
+    }
+}

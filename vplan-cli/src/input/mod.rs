@@ -1,0 +1,126 @@
+//! Input files. Each format lends its code to the commands as plans, and takes them back.
+
+mod plans;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::fmt;
+
+use anyhow::{Context, Result, bail, ensure};
+use vplan::ir::{Plan, Source, text};
+use vplan::{Options, Planner};
+
+use crate::failure::Usage;
+
+/// A file in one of the formats, read and found valid.
+pub(crate) trait Program {
+    /// Lends `edit` each unit in turn, with a planner that has `options`. If `edit` returns true,
+    /// the unit's plan takes the place of the code that it came from.
+    fn edit(&mut self, scope: Scope, options: &Options, edit: &mut Edit<'_>) -> Result<()>;
+
+    /// The file as it is now.
+    fn to_bytes(&self) -> Result<Vec<u8>>;
+}
+
+/// What a command does to each unit. It returns whether it changed the plan.
+pub(crate) type Edit<'e> = dyn FnMut(Unit<'_>) -> Result<bool> + 'e;
+
+/// How much code a command wants in one plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Scope {
+    /// Each whole function that a plan can express.
+    Functions,
+    /// What the host's own vectorizing call would plan: a loop nest, or a whole function.
+    Loops,
+}
+
+/// A function or a loop nest of a program.
+pub(crate) struct Unit<'a> {
+    pub(crate) plan: &'a mut Plan,
+    /// A planner for the machine that the code is meant for.
+    pub(crate) planner: &'a Planner,
+    /// Where a source tag of the plan stands in the user's source, if that is known.
+    pub(crate) locate: &'a dyn Fn(Source) -> Option<Location>,
+}
+
+/// A line of a source file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Location {
+    pub(crate) file: PathBuf,
+    /// From 1.
+    pub(crate) line: u32,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file.display(), self.line)
+    }
+}
+
+/// The arguments that say what to read.
+#[derive(clap::Args)]
+pub(crate) struct Input {
+    /// A .vplan, .clif, .ll, .bc or .c file; `-` reads .vplan text from standard input
+    pub(crate) file: PathBuf,
+    /// Only the function with this name
+    #[arg(long, value_name = "NAME")]
+    pub(crate) function: Option<String>,
+}
+
+impl Input {
+    /// Reads the file, in the format that its extension names.
+    pub(crate) fn open(&self) -> Result<Box<dyn Program>> {
+        let path = &*self.file;
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        Ok(match &*extension {
+            _ if path == Path::new("-") => Box::new(plans::Plans::open(path)?),
+            "vplan" => Box::new(plans::Plans::open(path)?),
+            _ => bail!("{}: the name of an input ends in .vplan, .clif, .ll, .bc or .c", path.display()),
+        })
+    }
+
+    /// Reads the file, lends `edit` each unit that the arguments pick, and gives what results.
+    pub(crate) fn edit(
+        &self,
+        scope: Scope,
+        options: &Options,
+        mut edit: impl FnMut(Unit<'_>) -> Result<bool>,
+    ) -> Result<Box<dyn Program>> {
+        let (mut program, mut found) = (self.open()?, false);
+        program.edit(scope, options, &mut |unit| {
+            let picked = self.picks(unit.plan.name());
+            found |= picked;
+            Ok(picked && edit(unit)?)
+        })?;
+        match &self.function {
+            Some(name) if !found => {
+                bail!(Usage(format!("{} has nothing to plan in a function `{name}`", self.file.display())))
+            }
+            _ => Ok(program),
+        }
+    }
+
+    /// Whether `--function` picks the plan with this name. Later nests of `f` are `f/1`, `f/2`, …
+    pub(crate) fn picks(&self, name: &str) -> bool {
+        let function = name.rsplit_once('/').map_or(name, |(function, _)| function);
+        self.function.as_ref().is_none_or(|wanted| wanted == name || wanted == function)
+    }
+}
+
+/// The bytes of the file at `path`, or of standard input for `-`.
+pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    let (mut bytes, limit) = (Vec::new(), text::MAX_BYTES as u64 + 1);
+    let read = match path == Path::new("-") {
+        true => io::stdin().take(limit).read_to_end(&mut bytes),
+        false => File::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes)),
+    };
+    let length = read.with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(length <= text::MAX_BYTES, "{}: a file has at most {} MiB", path.display(), text::MAX_BYTES >> 20);
+    Ok(bytes)
+}
+
+/// The text of the file at `path`: UTF-8, unless a byte order mark says otherwise.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    Ok(encoding_rs::UTF_8.decode(&read_bytes(path)?).0.into_owned())
+}

@@ -1,0 +1,37 @@
+//! `.vplan` files.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+use vplan::ir::{ByteOrder, Plan, Source, text};
+use vplan::{Machine, Options, Planner};
+
+use super::{Edit, Location, Program, Scope, Unit, read_text};
+
+pub(crate) struct Plans {
+    path: PathBuf,
+    plans: Vec<Plan>,
+}
+
+impl Plans {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        let plans = text::parse_verified(&read_text(path)?).map_err(|error| anyhow!("{}:{error}", path.display()))?;
+        Ok(Self { path: path.into(), plans })
+    }
+}
+
+impl Program for Plans {
+    fn edit(&mut self, _: Scope, options: &Options, edit: &mut Edit<'_>) -> Result<()> {
+        let locate = |Source(line)| Some(Location { file: self.path.clone(), line });
+        for plan in &mut self.plans {
+            let name = if plan.layout().byte_order == ByteOrder::Big { "generic-be" } else { "generic" };
+            let planner = Planner::new(Machine::load(name)?).with_options(options.clone());
+            edit(Unit { plan, planner: &planner, locate: &locate })?;
+        }
+        Ok(())
+    }
+
+    fn to_bytes(&self) -> Result<Vec<u8>> {
+        Ok(text::print(&self.plans).into_bytes())
+    }
+}

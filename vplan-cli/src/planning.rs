@@ -1,0 +1,73 @@
+//! The planning options as arguments. The library reads their values, as it does for the plugin.
+
+use anyhow::Result;
+use vplan::{OptionError, Options};
+
+use crate::failure::Usage;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Planning (forcing overrides cost, never legality)")]
+pub(crate) struct Planning {
+    /// The machine to plan for; `vplan targets` lists the names
+    #[arg(long, value_name = "NAME|FILE.toml")]
+    target: Option<String>,
+    /// The vectorization factor. A loop that cannot take it stays scalar
+    #[arg(long, value_name = "N|vscalexN")]
+    vf: Option<String>,
+    /// How many vectors of each value one trip handles
+    #[arg(long, value_name = "N")]
+    interleave: Option<String>,
+    /// How the last iterations run: scalar, epilogue, masked-epilogue, mask or evl
+    #[arg(long, value_name = "STRATEGY")]
+    tail: Option<String>,
+    /// The vectorization factor of the epilogue
+    #[arg(long, value_name = "N|vscalexN")]
+    epilogue_vf: Option<String>,
+    /// Where lanes are combined: in-loop or out-of-loop
+    #[arg(long, value_name = "PLACE")]
+    reductions: Option<String>,
+    /// How lanes are combined: intrinsic, shuffle, shuffle-scalar, halving or ordered
+    #[arg(long, value_name = "FORM")]
+    reduce_with: Option<String>,
+    /// What to make small: speed (the default) or size
+    #[arg(long, value_name = "GOAL")]
+    optimize_for: Option<String>,
+    /// The cost model: bounds (the default) or additive
+    #[arg(long, value_name = "MODEL")]
+    cost_model: Option<String>,
+    /// A file of choices for single loops, as `vplan sweep` writes
+    #[arg(long, value_name = "FILE")]
+    decisions: Option<String>,
+    /// The number of iterations to expect of a loop that does not say
+    #[arg(long, value_name = "N")]
+    trip_count: Option<String>,
+}
+
+impl Planning {
+    /// The options that the arguments give.
+    pub(crate) fn options(&self) -> Result<Options> {
+        let given = [
+            ("target", &self.target),
+            ("vf", &self.vf),
+            ("interleave", &self.interleave),
+            ("tail", &self.tail),
+            ("epilogue-vf", &self.epilogue_vf),
+            ("reductions", &self.reductions),
+            ("reduce-with", &self.reduce_with),
+            ("optimize-for", &self.optimize_for),
+            ("cost-model", &self.cost_model),
+            ("decisions", &self.decisions),
+            ("trip-count", &self.trip_count),
+        ];
+        let mut options = Options::new();
+        for (name, value) in given {
+            let Some(value) = value else { continue };
+            options.set(name, value).map_err(|error| match error {
+                OptionError::Usage(message) => Usage(message).into(),
+                OptionError::Target(error) if !value.ends_with(".toml") => Usage(error.to_string()).into(),
+                error => anyhow::Error::from(error),
+            })?;
+        }
+        Ok(options)
+    }
+}
