@@ -49,7 +49,10 @@ impl Dot {
             Ok(false)
         })?;
         if let Some(wanted) = self.after.filter(|wanted| !steps.contains(&wanted.as_str())) {
-            bail!(Usage(format!("no transform `{wanted}` runs on this file; these do: {}", steps.join(", "))));
+            bail!(Usage(format!(
+                "no transform `{wanted}` runs on this file; these do: {}",
+                steps.join(", ")
+            )));
         }
         let drawings: Vec<_> = plans.iter().map(|plan| Drawing::new(plan).with_uses(self.uses)).collect();
         self.output.write(Drawing::side_by_side(&drawings).to_string())

@@ -2,10 +2,10 @@
 
 mod plans;
 
+use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::fmt;
 
 use anyhow::{Context, Result, bail, ensure};
 use vplan::ir::{Plan, Source, text};
@@ -116,7 +116,12 @@ pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>> {
         false => File::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes)),
     };
     let length = read.with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(length <= text::MAX_BYTES, "{}: a file has at most {} MiB", path.display(), text::MAX_BYTES >> 20);
+    ensure!(
+        length <= text::MAX_BYTES,
+        "{}: a file has at most {} MiB",
+        path.display(),
+        text::MAX_BYTES >> 20
+    );
     Ok(bytes)
 }
 

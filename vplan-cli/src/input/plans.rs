@@ -15,7 +15,8 @@ pub(crate) struct Plans {
 
 impl Plans {
     pub(crate) fn open(path: &Path) -> Result<Self> {
-        let plans = text::parse_verified(&read_text(path)?).map_err(|error| anyhow!("{}:{error}", path.display()))?;
+        let plans =
+            text::parse_verified(&read_text(path)?).map_err(|error| anyhow!("{}:{error}", path.display()))?;
         Ok(Self { path: path.into(), plans })
     }
 }
