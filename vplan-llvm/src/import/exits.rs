@@ -33,7 +33,7 @@ impl Importer {
         let escaping: Vec<_> = instructions
             .filter(|value| value.use_blocks().any(|at| !self.blocks.contains_key(&at)))
             .collect();
-        let cfg = (!escaping.is_empty() && self.exit_blocks.len() > 1).then(|| Cfg::new(&self.plan));
+        let cfg = (!escaping.is_empty() && self.origin.region.len() > 1).then(|| Cfg::new(&self.plan));
         for number in 0..self.exit_blocks.len() {
             let (block, Exit { from, to, .. }) = (self.exit_blocks[number], &self.origin.exits[number]);
             let mut results = escaping.clone();
