@@ -146,5 +146,13 @@ void vplan_rewrite_uses(Use **Uses, size_t UseCount, BasicBlock **Blocks, Value 
     Updater.RewriteUse(*U);
 }
 
+void vplan_erase_block(BasicBlock *Block) {
+  if (DbgMarker *Trailing = Block->getTrailingDbgRecords()) {
+    Trailing->eraseFromParent();
+    Block->deleteTrailingDbgRecords();
+  }
+  Block->eraseFromParent();
+}
+
 void vplan_remove_unreachable_blocks(Function *F) { EliminateUnreachableBlocks(*F, nullptr, true); }
 }

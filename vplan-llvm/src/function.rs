@@ -4,14 +4,14 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use inkwell::values::{AsValueRef, FunctionValue};
-use vplan::ir::{Feature, Plan, Source, Target, verify};
+use vplan::ir::{Feature, Plan, Source, Target};
 use vplan::{Goal, Machine, Options, Planner};
 
 use crate::Error;
 use crate::emit::{Snapshot, emit};
 use crate::host::{Func, Node};
 use crate::import::{self, FlowGraph, Nest};
-use crate::origin::Origin;
+use crate::origin::Site;
 
 /// The attributes under which a load past the end of an object is reported, or faults.
 const CHECKS_MEMORY: [&str; 6] = [
@@ -31,11 +31,18 @@ pub struct Function<'m> {
 }
 
 /// A function or one of its loop nests, as a plan.
-pub struct Region {
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Region<'r> {
     /// The plan. That of a loop nest has the live-ins as parameters, and a `Return` for each exit.
-    pub plan: Plan,
-    origin: Origin,
+    pub plan: &'r mut Plan,
+    /// What its source tags stand for.
+    pub sources: Sources<'r>,
 }
+
+/// Tells where the parts of a plan stand in the source.
+#[derive(Clone, Copy, Debug)]
+pub struct Sources<'r>(&'r [Site]);
 
 /// A place in a source file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -94,13 +101,13 @@ impl<'m> Function<'m> {
     /// replaces the function's body; it may hold only what `target` supports.
     ///
     /// Returns whether the function changed. After an error it has not.
-    pub fn edit(self, target: &dyn Target, edit: impl FnOnce(&mut Region) -> bool) -> Result<bool, Error> {
-        let Some((plan, origin)) = import::function(self.raw) else { return Ok(false) };
-        let (before, mut region) = (Snapshot::new(&plan), Region { plan, origin });
-        let changed = edit(&mut region);
+    pub fn edit(self, target: &dyn Target, edit: impl FnOnce(Region<'_>) -> bool) -> Result<bool, Error> {
+        let Some((mut plan, origin)) = import::function(self.raw) else { return Ok(false) };
+        let before = Snapshot::new(&plan);
+        let changed = edit(Region { plan: &mut plan, sources: Sources(&origin.sites) });
         if changed {
             self.raw.remove_unreachable_blocks();
-            region.emit(&before, target)?;
+            emit(&plan, &origin, &before, target)?;
         }
         Ok(changed)
     }
@@ -113,7 +120,7 @@ impl<'m> Function<'m> {
     pub fn edit_loops(
         self,
         target: &dyn Target,
-        mut edit: impl FnMut(&mut Region) -> bool,
+        mut edit: impl FnMut(Region<'_>) -> bool,
     ) -> Vec<Result<bool, Error>> {
         if !self.may_have_loops() {
             return Vec::new();
@@ -122,15 +129,15 @@ impl<'m> Function<'m> {
         let mut has_unreachable_blocks = graph.has_unreachable_blocks();
         let edit_nest = |(position, nest): (usize, &Nest)| {
             let name = if position == 0 { &name } else { &format!("{name}/{position}") };
-            let (plan, origin) = import::nest(self.raw, name, nest);
-            let (before, mut region) = (Snapshot::new(&plan), Region { plan, origin });
-            if !edit(&mut region) || nest.obstacle.is_some() {
+            let (mut plan, origin) = import::nest(self.raw, name, nest);
+            let before = Snapshot::new(&plan);
+            if !edit(Region { plan: &mut plan, sources: Sources(&origin.sites) }) || nest.obstacle.is_some() {
                 return Ok(false);
             }
             if std::mem::take(&mut has_unreachable_blocks) {
                 self.raw.remove_unreachable_blocks();
             }
-            region.emit(&before, target).map(|()| true)
+            emit(&plan, &origin, &before, target).map(|()| true)
         };
         graph.nests().iter().enumerate().map(edit_nest).collect()
     }
@@ -141,27 +148,16 @@ impl<'m> Function<'m> {
     }
 }
 
-impl Region {
+impl Sources<'_> {
     /// Where a recipe or a loop with this tag stands in the source, if there is debug information.
-    pub fn location(&self, source: Source) -> Option<Location> {
+    pub fn location(self, source: Source) -> Option<Location> {
         let node = self.debug_location(source)?;
         let (file, line, column) = node.position();
         Some(Location { file: file.to_owned(), line, column })
     }
 
-    pub(crate) fn debug_location(&self, source: Source) -> Option<Node> {
-        self.origin.site(source)?.location
-    }
-
-    fn emit(&self, before: &Snapshot, target: &dyn Target) -> Result<(), Error> {
-        verify(&self.plan)?;
-        emit(&self.plan, &self.origin, before, target)
-    }
-}
-
-impl fmt::Debug for Region {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Region").field("plan", &self.plan.name()).finish_non_exhaustive()
+    pub(crate) fn debug_location(self, source: Source) -> Option<Node> {
+        self.0.get(source.0 as usize)?.location
     }
 }
 

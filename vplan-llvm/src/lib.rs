@@ -24,7 +24,7 @@
 //!     }").unwrap();
 //! for function in program.functions() {
 //!     let planner = function.planner(Options::new());
-//!     let results = function.edit_loops(planner.target(), |nest| planner.vectorize(&mut nest.plan).changed());
+//!     let results = function.edit_loops(planner.target(), |nest| planner.vectorize(nest.plan).changed());
 //!     assert!(matches!(results[..], [Ok(true)]));
 //! }
 //! assert!(program.to_text().contains("x i32>"));
@@ -47,7 +47,7 @@ mod plugin;
 mod program;
 
 pub use error::Error;
-pub use function::{Function, Location, Region};
+pub use function::{Function, Location, Region, Sources};
 pub use inkwell;
 pub use jit::Jit;
 pub use program::Program;

@@ -51,7 +51,7 @@ pub(crate) struct Exit {
 }
 
 /// An instruction, or a loop by way of its latch.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Site {
     pub(crate) instruction: Val,
     pub(crate) location: Option<Node>,

@@ -9,7 +9,7 @@ use vplan::{LoopReport, OptionError, Options, Planner};
 
 use crate::function::Setting;
 use crate::host::{Func, Node, c_text, shim};
-use crate::{Function, Region};
+use crate::{Function, Sources};
 
 /// The options in `VPLAN_OPTIONS`.
 static OPTIONS: LazyLock<Result<Options, OptionError>> = LazyLock::new(|| {
@@ -79,7 +79,7 @@ fn vectorize(function: Function<'_>, planner: &Planner) -> bool {
     let mut remarks = Vec::new();
     let results = function.edit_loops(planner.target(), |region| {
         let remarks = remarks.push_mut(Vec::new());
-        let Ok(report) = catch_unwind(AssertUnwindSafe(|| planner.vectorize(&mut region.plan))) else {
+        let Ok(report) = catch_unwind(AssertUnwindSafe(|| planner.vectorize(region.plan))) else {
             warn(function, "the planner panicked");
             return false;
         };
@@ -87,7 +87,7 @@ fn vectorize(function: Function<'_>, planner: &Planner) -> bool {
             warn(function, &failure.to_string());
         }
         if wants_remarks {
-            remarks.extend(report.loops.iter().map(|report| Remark::new(region, report)));
+            remarks.extend(report.loops.iter().map(|report| Remark::new(region.sources, report)));
         }
         report.changed()
     });
@@ -109,12 +109,12 @@ struct Remark {
 }
 
 impl Remark {
-    fn new(region: &Region, report: &LoopReport) -> Self {
-        let sources = report.source.into_iter().chain(report.remark().and_then(|remark| remark.source));
+    fn new(sources: Sources<'_>, report: &LoopReport) -> Self {
+        let tags = report.source.into_iter().chain(report.remark().and_then(|remark| remark.source));
         Self {
             passed: report.choice().is_some(),
             code: c_text(report.remark().map_or("vectorized", |remark| remark.code())),
-            location: sources.filter_map(|source| region.debug_location(source)).next(),
+            location: tags.filter_map(|tag| sources.debug_location(tag)).next(),
             text: c_text(&format!("loop {report}")),
         }
     }

@@ -1,5 +1,7 @@
 //! Input files. Each format lends its code to the commands as plans, and takes them back.
 
+#[cfg(feature = "llvm")]
+mod llvm;
 mod plans;
 
 use std::fmt;
@@ -66,6 +68,9 @@ pub(crate) struct Input {
     /// Only the function with this name
     #[arg(long, value_name = "NAME")]
     pub(crate) function: Option<String>,
+    /// Flags for clang, which compiles a .c file: --cflags '-march=x86-64-v3 -ffast-math'
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    pub(crate) cflags: Vec<String>,
 }
 
 impl Input {
@@ -76,6 +81,14 @@ impl Input {
         Ok(match &*extension {
             _ if path == Path::new("-") => Box::new(plans::Plans::open(path)?),
             "vplan" => Box::new(plans::Plans::open(path)?),
+            #[cfg(feature = "llvm")]
+            "ll" | "bc" | "c" => Box::new(llvm::Module::open(self, &extension)?),
+            #[cfg(not(feature = "llvm"))]
+            "ll" | "bc" | "c" => bail!(
+                "{}: this vplan was built without LLVM; install llvm-22-dev and clang-22, then build with \
+                 `cargo build --release --workspace --all-features` or install with `--features llvm`",
+                path.display()
+            ),
             _ => bail!("{}: the name of an input ends in .vplan, .clif, .ll, .bc or .c", path.display()),
         })
     }

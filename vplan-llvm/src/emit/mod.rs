@@ -27,13 +27,14 @@ use crate::host::{Blk, Builder, Opcode, Ty, Val};
 use crate::isa::Isa;
 use crate::origin::{LiveIn, Origin};
 
-/// Replaces the region with `plan`, which passes the verifier. On failure nothing has changed.
+/// Replaces the region with `plan`. On failure nothing has changed.
 pub(crate) fn emit(
     plan: &Plan,
     origin: &Origin,
     before: &Snapshot,
     target: &dyn Target,
 ) -> Result<(), Error> {
+    verify(plan)?;
     let cfg = Cfg::new(plan);
     let mut emitter = Emitter::new(plan, &cfg, origin, before, target);
     match catch_unwind(AssertUnwindSafe(|| emitter.build())) {

@@ -169,6 +169,6 @@ impl Blk {
 
     /// Deletes a block that nothing refers to.
     pub(crate) fn erase(self) {
-        unsafe { LLVMDeleteBasicBlock(self.0) }
+        unsafe { shim::vplan_erase_block(self) }
     }
 }

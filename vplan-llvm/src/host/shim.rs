@@ -70,6 +70,9 @@ unsafe extern "C" {
         values: *const Val,
         count: usize,
     );
+    /// Deletes a block with the debug records at its end, which the context would otherwise keep
+    /// and give to the next block at that address.
+    pub(super) fn vplan_erase_block(block: Blk);
     /// Deletes the blocks that the entry does not lead to, and keeps every phi.
     pub(super) fn vplan_remove_unreachable_blocks(function: Func);
 

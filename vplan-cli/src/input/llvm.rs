@@ -1,0 +1,65 @@
+//! `.ll`, `.bc` and `.c` files.
+
+use anyhow::{Context, Result};
+use vplan::Options;
+use vplan_llvm::Region;
+
+use super::{Edit, Input, Location, Program, Scope, Unit, read_bytes, read_text};
+use crate::failure::Usage;
+use crate::output;
+
+pub(crate) struct Module {
+    program: vplan_llvm::Program,
+    is_bitcode: bool,
+}
+
+impl Module {
+    pub(crate) fn open(input: &Input, extension: &str) -> Result<Self> {
+        let (path, name) = (&*input.file, input.file.to_string_lossy());
+        let program = match extension {
+            "c" => {
+                let flags = shlex::split(&input.cflags.join(" "));
+                let flags = flags.ok_or_else(|| Usage("--cflags has a quote that is not closed".into()))?;
+                vplan_llvm::Program::compile_c(path, &flags)?
+            }
+            "bc" => vplan_llvm::Program::parse(&name, &read_bytes(path)?)?,
+            _ => vplan_llvm::Program::parse(&name, read_text(path)?.as_bytes())?,
+        };
+        Ok(Self { program, is_bitcode: extension == "bc" })
+    }
+}
+
+impl Program for Module {
+    fn edit(&mut self, scope: Scope, options: &Options, edit: &mut Edit<'_>) -> Result<()> {
+        for function in self.program.functions() {
+            let (planner, mut outcome) = (function.planner(options.clone()), Ok(()));
+            let lend = |region: Region<'_>| {
+                let sources = region.sources;
+                let locate = |source| {
+                    sources
+                        .location(source)
+                        .map(|place| Location { file: place.file.into(), line: place.line })
+                };
+                let unit = Unit { plan: region.plan, planner: &planner, locate: &locate };
+                outcome.is_ok() && edit(unit).map_err(|error| outcome = Err(error)) == Ok(true)
+            };
+            if scope == Scope::Functions {
+                function.edit(planner.target(), lend)?;
+            } else {
+                for error in function.edit_loops(planner.target(), lend).into_iter().filter_map(Result::err) {
+                    output::note(format_args!(
+                        "warning: a loop in `{}` stays scalar: {error}",
+                        function.name()
+                    ));
+                }
+            }
+            outcome?;
+        }
+        Ok(())
+    }
+
+    fn to_bytes(&self) -> Result<Vec<u8>> {
+        self.program.verify().context("the result is not valid LLVM IR")?;
+        Ok(if self.is_bitcode { self.program.to_bitcode() } else { self.program.to_text().into_bytes() })
+    }
+}
