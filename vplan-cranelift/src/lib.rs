@@ -1,1 +1,163 @@
-//! A loop vectorizer for Cranelift.
+//! A loop vectorizer for Cranelift: one call between building a function and compiling it.
+//!
+//! ```
+//! use cranelift_codegen::settings;
+//! use vplan_cranelift::Options;
+//!
+//! let text = "
+//! function %sum(i64, i64) -> i32 {
+//! block0(v0: i64, v1: i64):
+//!     v2 = iconst.i32 0
+//!     jump block1(v0, v2)
+//! block1(v3: i64, v4: i32):
+//!     v5 = load.i32 notrap v3
+//!     v6 = iadd v4, v5
+//!     v7 = iconst.i64 4
+//!     v8 = iadd v3, v7
+//!     v9 = icmp ult v8, v1
+//!     brif v9, block1(v8, v6), block2
+//! block2:
+//!     return v6
+//! }";
+//! let mut function = cranelift_reader::parse_functions(text)?.remove(0);
+//! let isa = cranelift_native::builder()?.finish(settings::Flags::new(settings::builder()))?;
+//!
+//! let report = vplan_cranelift::vectorize(&mut function, &*isa, &Options::new());
+//! assert!(report.changed());
+//! for remark in report.remarks() {
+//!     println!("{remark}");
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! The feature `jit` adds the modules behind `vplan run`: `.clif` files, and running code safely.
+
+mod emit;
+#[cfg(feature = "jit")]
+pub mod file;
+mod import;
+#[cfg(feature = "jit")]
+pub mod jit;
+mod nest;
+mod opcodes;
+mod options;
+mod parts;
+mod splice;
+
+pub use cranelift_codegen as codegen;
+use cranelift_codegen::ir::{AbiParam, Function, Inst, Signature, UserFuncName};
+use cranelift_codegen::isa::TargetIsa;
+pub use vplan;
+use vplan::ir::{ByteOrder, DataLayout, Op, Plan, Reason, Source, Type};
+use vplan::transforms::{Context, FINISH};
+use vplan::{Machine, Planner, Remark, Report};
+
+pub use crate::emit::EmitError;
+use crate::emit::{Emitter, Leave, held_as};
+use crate::import::Handles;
+pub use crate::options::Options;
+pub use crate::parts::Parts;
+
+/// Vectorizes every loop of `func` that is legal and worth it, and says what became of each.
+///
+/// `func` must pass Cranelift's verifier. If no loop is vectorized it is left exactly as it was.
+/// For an ISA other than x86-64 and AArch64 the report is empty.
+pub fn vectorize(func: &mut Function, isa: &dyn TargetIsa, options: &Options) -> Report {
+    let mut report = Report::default();
+    let Some(machine) = machine_for(isa) else { return report };
+    let planner = Planner::new(machine).with_options(options.planning.clone());
+    let mut parts = Parts::nests(func, options);
+    for index in 0..parts.len() {
+        let mut outcome = planner.vectorize(parts.plan_mut(index));
+        if outcome.changed() {
+            if options.planning.target().is_some() {
+                fit(parts.plan_mut(index), isa);
+            }
+            if let Err(error) = parts.write_back(index, func, isa) {
+                withdraw(&mut outcome, &error);
+            }
+        }
+        report.loops.append(&mut outcome.loops);
+    }
+    report
+}
+
+/// Says of the vectorized loops in `report` that they stay scalar after all.
+fn withdraw(report: &mut Report, error: &EmitError) {
+    for each in report.loops.iter_mut().filter(|each| each.outcome.is_ok()) {
+        let mut remark = Remark::from(Reason::Internal);
+        (remark.recipe, remark.source) = (Some(error.0.clone()), each.source);
+        each.outcome = Err(remark);
+    }
+}
+
+/// Lowers and legalizes a plan that was not finished for `isa`, so that it can be emitted.
+pub fn fit(plan: &mut Plan, isa: &dyn TargetIsa) {
+    if let Some(machine) = machine_for(isa) {
+        let context = Context::new(&machine);
+        FINISH.iter().for_each(|pass| pass.run(plan, &context));
+    }
+}
+
+/// The built-in target that describes `isa`, if there is one.
+pub fn machine_for(isa: &dyn TargetIsa) -> Option<Machine> {
+    let name = match isa.name() {
+        // Cranelift uses fused multiply-add only together with AVX.
+        "x64" if isa.has_native_fma() => "cranelift-x86-64-avx",
+        "x64" => "cranelift-x86-64",
+        "aarch64" if isa.endianness() == cranelift_codegen::ir::Endianness::Little => "cranelift-aarch64",
+        _ => return None,
+    };
+    Machine::named(name)
+}
+
+/// The instruction that the source tag in a report or an imported plan stands for. A loop's tag is
+/// the first instruction of its header. [`Function::srcloc`] knows it even if it has been replaced.
+pub fn inst_of(source: Source) -> Inst {
+    Inst::from_u32(source.0)
+}
+
+/// A function that does what `plan` does, once that is lowered and legalized for `isa`. A pointer
+/// is an `i64` in its signature, and a truth value an `i8`.
+pub fn emit_function(plan: &Plan, isa: &dyn TargetIsa) -> Result<Function, EmitError> {
+    if plan.layout() != DataLayout::new(ByteOrder::Little, 64) {
+        return Err(EmitError::of("a layout other than little-endian with 64-bit pointers"));
+    }
+    let mut func = Function::with_name_signature(UserFuncName::testcase(plan.name()), signature_of(plan, isa)?);
+    let mut plan = plan.clone();
+    fit(&mut plan, isa);
+    emit_body(&mut func, isa, &plan, None).map(|()| func)
+}
+
+/// Emits `plan` into `func`, which has its signature and no blocks.
+fn emit_body(func: &mut Function, isa: &dyn TargetIsa, plan: &Plan, handles: Option<&Handles>) -> Result<(), EmitError> {
+    let entry = func.dfg.make_block();
+    func.layout.append_block(entry);
+    let params = func.signature.params.clone();
+    let arguments: Vec<_> = params.iter().map(|param| func.dfg.append_block_param(entry, param.value_type)).collect();
+    Emitter::new(func, isa, plan, handles, Leave::Return).run(entry, &arguments)
+}
+
+/// The types of the results of a plan that is a whole function.
+fn result_types(plan: &Plan) -> Vec<Type> {
+    let mut lasts = plan.blocks().filter_map(|block| plan.terminator(block));
+    let exit = lasts.find(|&last| matches!(plan[last].op, Op::Return(_)));
+    exit.map_or(Vec::new(), |exit| plan[exit].operands.iter().map(|&result| plan.ty(result)).collect())
+}
+
+/// The signature that C gives a function with the parameters and results of `plan`.
+fn signature_of(plan: &Plan, isa: &dyn TargetIsa) -> Result<Signature, EmitError> {
+    let passed = |ty: Type| match held_as(ty) {
+        Some(held) if held.is_int() && held.bits() < 32 => Ok(AbiParam::new(held).uext()),
+        held => held.map(AbiParam::new).ok_or_else(|| EmitError::of(ty)),
+    };
+    let mut signature = Signature::new(isa.default_call_conv());
+    signature.params = plan.params().map(|param| passed(plan.ty(param))).collect::<Result<_, _>>()?;
+    signature.returns = result_types(plan).into_iter().map(passed).collect::<Result<_, _>>()?;
+    Ok(signature)
+}
+
+/// The name of `func`, without the sigil of CLIF's text form.
+fn name_of(func: &Function) -> String {
+    func.name.to_string().trim_start_matches('%').to_owned()
+}

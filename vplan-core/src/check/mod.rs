@@ -33,6 +33,7 @@ mod tests;
 
 use std::fmt::{self, Write};
 
+pub use self::roles::{Role, roles};
 pub use crate::interp::Settings;
 use crate::interp::{End, Input, Interpreter, Outcome, Watcher};
 use crate::{Block, BlockMap, Plan};

@@ -4,23 +4,35 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
 use crate::analysis::{Cfg, Loops};
-use crate::{Binary, Flags, Op, Plan, Value};
+use crate::{Binary, Flags, Op, Plan, Type, Value};
 
 /// What one parameter is used for.
 #[derive(Debug, Default)]
-pub(super) struct Role {
+#[non_exhaustive]
+pub struct Role {
     /// A loop's exit depends on it.
-    pub(super) bounds_a_loop: bool,
+    pub bounds_a_loop: bool,
     /// It is a number from which an address is computed.
-    pub(super) is_offset: bool,
+    pub is_offset: bool,
     /// It is an address through which memory is accessed.
-    pub(super) is_accessed: bool,
+    pub is_accessed: bool,
+    /// For an address, the lane type of the first access through it.
+    pub element: Option<Type>,
+    /// A loop's exit depends on what is loaded through it.
+    pub is_searched: bool,
+    /// Addresses are computed from numbers that are loaded through it.
+    pub holds_offsets: bool,
     /// For an address, the alignment that its accesses need, or at least like.
-    pub(super) align: u64,
+    pub align: u64,
     /// For an address, the bytes by which it is likely to advance in one iteration.
-    pub(super) step: i64,
+    pub step: i64,
     /// The position of an address that this one is compared with, as an end is with its beginning.
-    pub(super) beginning: Option<usize>,
+    pub beginning: Option<usize>,
+}
+
+/// What each parameter of `plan` is used for.
+pub fn roles(plan: &Plan) -> Vec<Role> {
+    Roles::of(plan).params
 }
 
 #[derive(Debug, Default)]
@@ -58,6 +70,8 @@ impl Roles {
             let role = Role {
                 bounds_a_loop: deciding.contains(&param),
                 is_offset: offsets.contains(&param),
+                is_searched: accesses(plan, addresses).any(|access| deciding.contains(&access)),
+                holds_offsets: accesses(plan, addresses).any(|access| offsets.contains(&access)),
                 ..walk(plan, addresses)
             };
             if plan.facts(param).is_some_and(|facts| facts.contents.is_some()) {
@@ -127,7 +141,8 @@ fn accesses<'a>(plan: &'a Plan, addresses: &'a IndexSet<Value>) -> impl Iterator
 
 /// How `addresses` are accessed and advanced.
 fn walk(plan: &Plan, addresses: &IndexSet<Value>) -> Role {
-    let size = |access: Value| plan.layout().bytes(plan.ty(*plan[access].operands.get(1).unwrap_or(&access)));
+    let data = |access: Value| plan.ty(*plan[access].operands.get(1).unwrap_or(&access));
+    let size = |access: Value| plan.layout().bytes(data(access));
     let align = accesses(plan, addresses)
         .map(|access| plan[access].align.max(size(access).next_power_of_two()))
         .max();
@@ -139,6 +154,7 @@ fn walk(plan: &Plan, addresses: &IndexSet<Value>) -> Role {
     let element = accesses(plan, addresses).map(size).max().unwrap_or(1);
     Role {
         is_accessed: align.is_some(),
+        element: accesses(plan, addresses).next().map(|access| data(access).element()),
         align: align.unwrap_or(1).into(),
         step: increment.unwrap_or(element.into()),
         ..Role::default()

@@ -1,0 +1,93 @@
+//! `.clif` files, read by Cranelift's own reader.
+
+use std::fmt;
+
+use cranelift_codegen::ir::Function;
+use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_codegen::verify_function;
+use cranelift_reader::{IsaSpec, ParseOptions, SourceMap, parse_test};
+use vplan::Machine;
+use vplan::ir::{Source, Target};
+
+use crate::jit::{JitError, host_isa};
+
+/// A mistake in a `.clif` file.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{line}: {message}")]
+#[non_exhaustive]
+pub struct FileError {
+    /// Its line, from 1.
+    pub line: usize,
+    /// What is wrong.
+    pub message: String,
+}
+
+/// The functions of a `.clif` file, each of which passes Cranelift's verifier.
+pub struct File {
+    /// The functions, in order.
+    pub functions: Vec<Function>,
+    maps: Vec<SourceMap>,
+    isa: Option<OwnedTargetIsa>,
+    /// The commands, settings and targets before the first function.
+    preamble: String,
+}
+
+impl File {
+    /// Reads and verifies `text`.
+    pub fn parse(text: &str) -> Result<Self, FileError> {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let file = parse_test(&text, ParseOptions::default())
+            .map_err(|error| FileError { line: error.location.line_number, message: error.message })?;
+        let flags = settings::Flags::new(settings::builder());
+        for (function, details) in &file.functions {
+            if let Err(mut errors) = verify_function(function, &flags) {
+                let error = errors.0.swap_remove(0);
+                let line = details.map.location(error.location).unwrap_or(details.location).line_number;
+                return Err(FileError { line, message: error.to_string() });
+            }
+        }
+        let before_first = file.functions.first().map_or(usize::MAX, |(_, details)| details.location.line_number - 1);
+        let isa = match file.isa_spec {
+            IsaSpec::Some(isas) => isas.into_iter().find(|isa| crate::machine_for(&**isa).is_some()),
+            IsaSpec::None(_) => None,
+        };
+        let (functions, maps) = file.functions.into_iter().map(|(function, details)| (function, details.map)).unzip();
+        Ok(Self { functions, maps, isa, preamble: text.split_inclusive('\n').take(before_first).collect() })
+    }
+
+    /// The ISA that the file is meant for: that of the built-in `target` if one is given, or else
+    /// the first that the file names and that has vectors, or else this machine's.
+    pub fn isa(&self, target: Option<&Machine>) -> Result<OwnedTargetIsa, JitError> {
+        match target.and_then(|target| isa_named(target.name())).or_else(|| self.isa.clone()) {
+            Some(isa) => Ok(isa),
+            None => host_isa(),
+        }
+    }
+
+    /// The line that a source tag in the function at `position` stands for.
+    pub fn line(&self, position: usize, source: Source) -> Option<usize> {
+        Some(self.maps.get(position)?.location(crate::inst_of(source).into())?.line_number)
+    }
+}
+
+/// The file with its functions as they are now.
+impl fmt::Display for File {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let functions: Vec<_> = self.functions.iter().map(Function::to_string).collect();
+        write!(f, "{}{}", self.preamble, functions.join("\n"))
+    }
+}
+
+/// The least ISA that the built-in target of this name describes.
+fn isa_named(target: &str) -> Option<OwnedTargetIsa> {
+    let (architecture, preset) = match target {
+        "cranelift-x86-64" => ("x86_64", Some("nehalem")),
+        "cranelift-x86-64-avx" => ("x86_64", Some("haswell")),
+        "cranelift-aarch64" => ("aarch64", None),
+        _ => return None,
+    };
+    let mut builder = isa::lookup_by_name(architecture).ok()?;
+    preset.map_or(Ok(()), |preset| builder.enable(preset)).ok()?;
+    builder.finish(settings::Flags::new(settings::builder())).ok()
+}

@@ -1,0 +1,169 @@
+//! The loop nests of a function: which blocks go into one plan, and how its result takes their place.
+
+use cranelift_codegen::dominator_tree::DominatorTree;
+use cranelift_codegen::entity::{EntitySet, SecondaryMap};
+use cranelift_codegen::flowgraph::ControlFlowGraph;
+use cranelift_codegen::ir::{Block, BlockCall, Function, Inst, Opcode, Value, ValueDef};
+use cranelift_codegen::loop_analysis::{Loop, LoopAnalysis};
+
+use crate::opcodes::is_lane;
+
+/// A function's flow graph and dominators.
+pub(crate) struct Flow {
+    pub(crate) cfg: ControlFlowGraph,
+    pub(crate) dominators: DominatorTree,
+}
+
+impl Flow {
+    pub(crate) fn new(func: &Function) -> Self {
+        let cfg = ControlFlowGraph::with_function(func);
+        Self { dominators: DominatorTree::with_function(func, &cfg), cfg }
+    }
+
+    /// Each edge to `block` from a reachable one.
+    pub(crate) fn edges_to<'a>(
+        &'a self,
+        func: &'a Function,
+        block: Block,
+    ) -> impl Iterator<Item = Edge> + 'a {
+        let predecessors = self.cfg.pred_iter(block).filter(|from| self.dominators.is_reachable(from.block));
+        let edges = predecessors.flat_map(|from| edges_from(func, from.block));
+        edges.filter(move |edge| edge.to(func) == block)
+    }
+
+    /// Each edge to `block` that is no back edge.
+    pub(crate) fn entries<'a>(&'a self, func: &'a Function, block: Block) -> impl Iterator<Item = Edge> + 'a {
+        self.edges_to(func, block).filter(move |edge| !self.dominators.block_dominates(block, edge.from))
+    }
+}
+
+/// One destination of a block's terminator.
+#[derive(Clone, Copy)]
+pub(crate) struct Edge {
+    pub(crate) from: Block,
+    pub(crate) call: BlockCall,
+}
+
+impl Edge {
+    pub(crate) fn to(self, func: &Function) -> Block {
+        self.call.block(&func.dfg.value_lists)
+    }
+
+    /// What it passes to each parameter. The results of a `try_call` are no values.
+    pub(crate) fn arguments(self, func: &Function) -> impl Iterator<Item = Option<Value>> {
+        let arguments = self.call.args(&func.dfg.value_lists);
+        arguments.map(|argument| Some(func.dfg.resolve_aliases(argument.as_value()?)))
+    }
+}
+
+pub(crate) fn edges_from(func: &Function, from: Block) -> impl Iterator<Item = Edge> {
+    let dfg = &func.dfg;
+    let calls = |last: Inst| dfg.insts[last].branch_destination(&dfg.jump_tables, &dfg.exception_tables);
+    func.layout.last_inst(from).map_or(&[][..], calls).iter().map(move |&call| Edge { from, call })
+}
+
+/// The block that defines `value`, unless that is in no block.
+pub(crate) fn block_of(func: &Function, value: Value) -> Option<Block> {
+    match func.dfg.value_def(value) {
+        ValueDef::Result(inst, _) => func.layout.inst_block(inst),
+        ValueDef::Param(block, _) => Some(block),
+        ValueDef::Union(..) => None,
+    }
+}
+
+/// A loop with the loops in it.
+#[derive(Default)]
+pub(crate) struct Nest {
+    /// In reverse postorder, so the header comes first.
+    pub(crate) blocks: Vec<Block>,
+    /// Its values that are used elsewhere or passed along an exit.
+    pub(crate) live_outs: Vec<Value>,
+}
+
+/// The nests of a function, which share no block.
+pub(crate) struct Nests {
+    pub(crate) all: Vec<Nest>,
+    pub(crate) of_block: SecondaryMap<Block, Option<usize>>,
+}
+
+impl Nests {
+    /// Takes each outermost loop that can be emitted again, and each innermost one that cannot, so
+    /// that the planner says why it stays.
+    pub(crate) fn find(func: &Function, flow: &Flow) -> Self {
+        let mut loops = LoopAnalysis::new();
+        loops.compute(func, &flow.cfg, &flow.dominators);
+        let mut nests = Self { all: Vec::new(), of_block: SecondaryMap::new() };
+        if loops.loops().next().is_none() {
+            return nests;
+        }
+        let passed_over = passed_over(func, &loops);
+        let mut of_loop = SecondaryMap::<Loop, Option<usize>>::new();
+        for &block in flow.dominators.cfg_rpo() {
+            let Some(inner) = loops.innermost_loop(block) else { continue };
+            if loops.loop_header(inner) == block && !passed_over.contains(inner) {
+                let around = loops.loop_parent(inner).and_then(|parent| of_loop[parent]);
+                of_loop[inner] = around.or_else(|| {
+                    nests.all.push(Nest::default());
+                    Some(nests.all.len() - 1)
+                });
+            }
+            if let Some(nest) = of_loop[inner] {
+                nests.of_block[block] = Some(nest);
+                nests.all[nest].blocks.push(block);
+            }
+        }
+        nests.find_live_outs(func);
+        nests
+    }
+
+    fn find_live_outs(&mut self, func: &Function) {
+        let mut seen = EntitySet::new();
+        let mut note_use = |value: Value, place: Block| {
+            let value = func.dfg.resolve_aliases(value);
+            let Some(nest) = block_of(func, value).and_then(|block| self.of_block[block]) else { return };
+            if self.of_block[place] != Some(nest) && seen.insert(value) {
+                self.all[nest].live_outs.push(value);
+            }
+        };
+        for block in func.layout.blocks() {
+            let used = func.layout.block_insts(block).flat_map(|inst| func.dfg.inst_values(inst));
+            used.for_each(|value| note_use(value, block));
+            for edge in edges_from(func, block) {
+                edge.arguments(func).flatten().for_each(|value| note_use(value, edge.to(func)));
+            }
+        }
+    }
+}
+
+/// The loops that hold other loops as well as an instruction that cannot be emitted again.
+fn passed_over(func: &Function, loops: &LoopAnalysis) -> EntitySet<Loop> {
+    let (mut outer, mut rigid) = (EntitySet::new(), EntitySet::new());
+    outer.extend(loops.loops().filter_map(|inner| loops.loop_parent(inner)));
+    for block in func.layout.blocks() {
+        let mut around = loops.innermost_loop(block);
+        if around.is_some() && !is_plain(func, block) {
+            while let Some(inner) = around.filter(|&inner| rigid.insert(inner)) {
+                around = loops.loop_parent(inner);
+            }
+        }
+    }
+    let mut both = EntitySet::new();
+    both.extend(rigid.iter().filter(|&each| outer.contains(each)));
+    both
+}
+
+/// Whether all that `block` does can be said in a plan, or is a pure function of scalars.
+fn is_plain(func: &Function, block: Block) -> bool {
+    let dfg = &func.dfg;
+    let are_lanes = |values: &[Value]| values.iter().all(|&value| is_lane(dfg.value_type(value)));
+    let is_plain = |inst: Inst| {
+        let opcode = dfg.insts[inst].opcode();
+        let has_effects = opcode.is_call() || opcode.other_side_effects();
+        let results = dfg.inst_results(inst);
+        (!has_effects || matches!(opcode, Opcode::Trapz | Opcode::Trapnz))
+            && results.len() <= 1
+            && are_lanes(results)
+            && are_lanes(dfg.inst_args(inst))
+    };
+    are_lanes(dfg.block_params(block)) && func.layout.block_insts(block).all(is_plain)
+}
