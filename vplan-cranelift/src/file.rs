@@ -47,12 +47,14 @@ impl File {
                 return Err(FileError { line, message: error.to_string() });
             }
         }
-        let before_first = file.functions.first().map_or(usize::MAX, |(_, details)| details.location.line_number - 1);
+        let before_first =
+            file.functions.first().map_or(usize::MAX, |(_, details)| details.location.line_number - 1);
         let isa = match file.isa_spec {
             IsaSpec::Some(isas) => isas.into_iter().find(|isa| crate::machine_for(&**isa).is_some()),
             IsaSpec::None(_) => None,
         };
-        let (functions, maps) = file.functions.into_iter().map(|(function, details)| (function, details.map)).unzip();
+        let (functions, maps) =
+            file.functions.into_iter().map(|(function, details)| (function, details.map)).unzip();
         Ok(Self { functions, maps, isa, preamble: text.split_inclusive('\n').take(before_first).collect() })
     }
 

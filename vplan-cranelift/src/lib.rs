@@ -123,18 +123,25 @@ pub fn emit_function(plan: &Plan, isa: &dyn TargetIsa) -> Result<Function, EmitE
     if plan.layout() != DataLayout::new(ByteOrder::Little, 64) {
         return Err(EmitError::of("a layout other than little-endian with 64-bit pointers"));
     }
-    let mut func = Function::with_name_signature(UserFuncName::testcase(plan.name()), signature_of(plan, isa)?);
+    let mut func =
+        Function::with_name_signature(UserFuncName::testcase(plan.name()), signature_of(plan, isa)?);
     let mut plan = plan.clone();
     fit(&mut plan, isa);
     emit_body(&mut func, isa, &plan, None).map(|()| func)
 }
 
 /// Emits `plan` into `func`, which has its signature and no blocks.
-fn emit_body(func: &mut Function, isa: &dyn TargetIsa, plan: &Plan, handles: Option<&Handles>) -> Result<(), EmitError> {
+fn emit_body(
+    func: &mut Function,
+    isa: &dyn TargetIsa,
+    plan: &Plan,
+    handles: Option<&Handles>,
+) -> Result<(), EmitError> {
     let entry = func.dfg.make_block();
     func.layout.append_block(entry);
     let params = func.signature.params.clone();
-    let arguments: Vec<_> = params.iter().map(|param| func.dfg.append_block_param(entry, param.value_type)).collect();
+    let arguments: Vec<_> =
+        params.iter().map(|param| func.dfg.append_block_param(entry, param.value_type)).collect();
     Emitter::new(func, isa, plan, handles, Leave::Return).run(entry, &arguments)
 }
 

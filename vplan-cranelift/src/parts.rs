@@ -24,7 +24,8 @@ impl Parts {
         if nests.all.is_empty() {
             return Self { flow, parts: Vec::new() };
         }
-        let subject = Subject { func, flow: &flow, pointers: &Pointers::infer(func, &flow, options), options };
+        let subject =
+            Subject { func, flow: &flow, pointers: &Pointers::infer(func, &flow, options), options };
         let imported: Vec<_> = (0..nests.all.len()).map(|nest| subject.import_nest(&nests, nest)).collect();
         Self { flow, parts: imported.into_iter().zip(nests.all.into_iter().map(Some)).collect() }
     }
@@ -32,7 +33,8 @@ impl Parts {
     /// All of `func` as one part, with its parameters and results.
     pub fn whole(func: &Function, options: &Options) -> Self {
         let flow = Flow::new(func);
-        let subject = Subject { func, flow: &flow, pointers: &Pointers::infer(func, &flow, options), options };
+        let subject =
+            Subject { func, flow: &flow, pointers: &Pointers::infer(func, &flow, options), options };
         let imported = subject.import_function();
         Self { flow, parts: vec![(imported, None)] }
     }
@@ -59,7 +61,12 @@ impl Parts {
 
     /// Puts a plan in the place of its part in `func`, once. It must be finished for `isa`, by the
     /// planner or by [`fit`](crate::fit). After an error the function does what it did before.
-    pub fn write_back(&self, index: usize, func: &mut Function, isa: &dyn TargetIsa) -> Result<(), EmitError> {
+    pub fn write_back(
+        &self,
+        index: usize,
+        func: &mut Function,
+        isa: &dyn TargetIsa,
+    ) -> Result<(), EmitError> {
         match &self.parts[index] {
             (imported, Some(nest)) => splice::replace_nest(func, isa, &self.flow, nest, imported),
             (imported, None) => splice::replace_body(func, isa, imported),

@@ -19,7 +19,11 @@ use crate::import::Imported;
 use crate::nest::{Edge, Flow, Nest};
 
 /// Replaces every block of `func` by the code for `imported`.
-pub(crate) fn replace_body(func: &mut Function, isa: &dyn TargetIsa, imported: &Imported) -> Result<(), EmitError> {
+pub(crate) fn replace_body(
+    func: &mut Function,
+    isa: &dyn TargetIsa,
+    imported: &Imported,
+) -> Result<(), EmitError> {
     let mut new = func.clone();
     new.layout.clear();
     crate::emit_body(&mut new, isa, &imported.plan, Some(&imported.handles))?;
@@ -41,11 +45,13 @@ pub(crate) fn replace_nest(
     func.layout.insert_block(start, after);
     let live_ins: Vec<_> = (imported.live_ins.iter())
         .map(|&value| {
- let ty = func.dfg.value_type(value);
- func.dfg.append_block_param(start, ty)})
+            let ty = func.dfg.value_type(value);
+            func.dfg.append_block_param(start, ty)
+        })
         .collect();
     let leave = Leave::To { block: after, numbered: imported.exits.len() > 1 };
-    let emitted = Emitter::new(func, isa, &imported.plan, Some(&imported.handles), leave).run(start, &live_ins);
+    let emitted =
+        Emitter::new(func, isa, &imported.plan, Some(&imported.handles), leave).run(start, &live_ins);
     if let Err(error) = emitted {
         while let Some(block) = func.layout.next_block(start).filter(|&block| block != after) {
             func.layout.remove_block_and_insts(block);
@@ -72,8 +78,9 @@ fn retire(func: &mut Function, flow: &Flow, nest: &Nest) {
         match func.dfg.value_def(value) {
             ValueDef::Result(inst, _) => func.dfg.detach_inst_results(inst),
             _ => {
-let ty = func.dfg.value_type(value);
-func.dfg.replace_block_param(value, ty);}
+                let ty = func.dfg.value_type(value);
+                func.dfg.replace_block_param(value, ty);
+            }
         }
     }
     for (position, &block) in nest.blocks.iter().enumerate() {
@@ -104,7 +111,8 @@ fn resume(func: &mut Function, after: Block, live_outs: &[Value], exits: &[Edge]
         }
         [first, second] => {
             let number = cursor.func.dfg.append_block_param(after, types::I32);
-            let [zero, one] = [first, second].map(|exit| (exit.to(cursor.func), arguments(cursor.func, exit)));
+            let [zero, one] =
+                [first, second].map(|exit| (exit.to(cursor.func), arguments(cursor.func, exit)));
             cursor.ins().brif(number, one.0, &one.1, zero.0, &zero.1);
         }
         _ => {

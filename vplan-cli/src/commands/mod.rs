@@ -5,10 +5,12 @@ mod dot;
 mod explain;
 mod opt;
 mod passes;
+mod run;
 mod vectorize;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    Run(run::Run),
     Vectorize(vectorize::Vectorize),
     Explain(explain::Explain),
     Dot(dot::Dot),
@@ -20,6 +22,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self) -> anyhow::Result<()> {
         match self {
+            Self::Run(command) => command.run(),
             Self::Vectorize(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::Dot(command) => command.run(),

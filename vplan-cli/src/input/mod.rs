@@ -1,5 +1,6 @@
 //! Input files. Each format lends its code to the commands as plans, and takes them back.
 
+mod clif;
 #[cfg(feature = "llvm")]
 mod llvm;
 mod plans;
@@ -11,7 +12,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use vplan::ir::{Plan, Source, text};
-use vplan::{Options, Planner};
+use vplan::{Options, Planner, Report};
+use vplan_cranelift::jit::Native;
 
 use crate::failure::Usage;
 
@@ -23,6 +25,23 @@ pub(crate) trait Program {
 
     /// The file as it is now.
     fn to_bytes(&self) -> Result<Vec<u8>>;
+
+    /// Each function, to be compiled for this machine.
+    fn runnables(&self) -> Result<Vec<Box<dyn Runnable + '_>>> {
+        bail!("this kind of file cannot be run")
+    }
+}
+
+/// A function that its host can compile for this machine.
+pub(crate) trait Runnable {
+    /// The whole function as it was written. Its parameters and results are those of the code.
+    fn plan(&self) -> &Plan;
+
+    /// The code for it, with no loop vectorized.
+    fn scalar(&self) -> Result<Native>;
+
+    /// The code for it once it is planned with `options`, and what became of its loops.
+    fn vectorized(&self, options: &Options) -> Result<(Native, Report)>;
 }
 
 /// What a command does to each unit. It returns whether it changed the plan.
@@ -71,6 +90,8 @@ pub(crate) struct Input {
     /// Flags for clang, which compiles a .c file: --cflags '-march=x86-64-v3 -ffast-math'
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
     pub(crate) cflags: Vec<String>,
+    #[command(flatten)]
+    promises: clif::Promises,
 }
 
 impl Input {
@@ -80,6 +101,7 @@ impl Input {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         Ok(match &*extension {
             _ if path == Path::new("-") => Box::new(plans::Plans::open(path)?),
+            "clif" => Box::new(clif::Clif::open(path, &self.promises)?),
             "vplan" => Box::new(plans::Plans::open(path)?),
             #[cfg(feature = "llvm")]
             "ll" | "bc" | "c" => Box::new(llvm::Module::open(self, &extension)?),

@@ -4,9 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use vplan::ir::{ByteOrder, Plan, Source, text};
-use vplan::{Machine, Options, Planner};
+use vplan::{Machine, Options, Planner, Report};
+use vplan_cranelift::emit_function;
+use vplan_cranelift::jit::{Native, host_isa};
 
-use super::{Edit, Location, Program, Scope, Unit, read_text};
+use super::clif::planner_for;
+use super::{Edit, Location, Program, Runnable, Scope, Unit, read_text};
 
 pub(crate) struct Plans {
     path: PathBuf,
@@ -35,4 +38,30 @@ impl Program for Plans {
     fn to_bytes(&self) -> Result<Vec<u8>> {
         Ok(text::print(&self.plans).into_bytes())
     }
+
+    fn runnables(&self) -> Result<Vec<Box<dyn Runnable + '_>>> {
+        Ok(self.plans.iter().map(|plan| Box::new(plan) as _).collect())
+    }
+}
+
+/// Plans are compiled by Cranelift.
+impl Runnable for &Plan {
+    fn plan(&self) -> &Plan {
+        self
+    }
+
+    fn scalar(&self) -> Result<Native> {
+        compile(self)
+    }
+
+    fn vectorized(&self, options: &Options) -> Result<(Native, Report)> {
+        let mut plan = Plan::clone(self);
+        let report = planner_for(&*host_isa()?, options)?.vectorize(&mut plan);
+        Ok((compile(&plan)?, report))
+    }
+}
+
+fn compile(plan: &Plan) -> Result<Native> {
+    let isa = host_isa()?;
+    Ok(Native::compile(&emit_function(plan, &*isa)?, &[], isa)?)
 }

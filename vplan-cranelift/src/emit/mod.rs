@@ -18,8 +18,8 @@ use std::num::NonZeroU8;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{
-    self as clif, BlockArg, Endianness, Function, InsertBuilder, InstBuilder, MemFlagsData, Opcode,
-    TrapCode, types,
+    self as clif, BlockArg, Endianness, Function, InsertBuilder, InstBuilder, MemFlagsData, Opcode, TrapCode,
+    types,
 };
 use cranelift_codegen::isa::TargetIsa;
 use smallvec::SmallVec;
@@ -41,7 +41,10 @@ pub struct EmitError(pub(crate) String);
 pub(crate) enum Leave {
     Return,
     /// A jump with the results, and then the exit's number if `numbered`.
-    To { block: clif::Block, numbered: bool },
+    To {
+        block: clif::Block,
+        numbered: bool,
+    },
 }
 
 pub(crate) struct Emitter<'a> {
@@ -68,7 +71,9 @@ pub(crate) fn held_as(ty: Type) -> Option<clif::Type> {
         return Some(lane);
     }
     match ty.fixed_lanes()? {
-        lanes @ (2 | 4 | 8 | 16) if ty.is_bool() => clif::Type::int((REGISTER_BITS / lanes) as u16)?.by(lanes),
+        lanes @ (2 | 4 | 8 | 16) if ty.is_bool() => {
+            clif::Type::int((REGISTER_BITS / lanes) as u16)?.by(lanes)
+        }
         lanes if ty.bits() == lane.bits() && lanes * ty.bits() <= REGISTER_BITS => {
             lane.by(REGISTER_BITS / ty.bits())
         }
@@ -105,7 +110,11 @@ impl<'a> Emitter<'a> {
         let cfg = Cfg::new(plan);
         let mut last = start;
         for &block in &cfg.order()[1..] {
-            if cfg.predecessors(block).iter().all(|&from| self.guarding_trap(from).is_some_and(|(to, _)| to == block)) {
+            if cfg
+                .predecessors(block)
+                .iter()
+                .all(|&from| self.guarding_trap(from).is_some_and(|(to, _)| to == block))
+            {
                 continue;
             }
             last = self.block_after(last);
@@ -135,9 +144,11 @@ impl<'a> Emitter<'a> {
     fn guarding_trap(&self, block: Block) -> Option<(Block, TrapCode)> {
         let branch = &self.plan[self.plan.terminator(block)?];
         let (Op::Branch, &[a, b]) = (&branch.op, &branch.blocks[..]) else { return None };
-        [a, b].into_iter().filter(|_| a != b).find_map(|side| match self.plan[self.plan.recipes(side).next()?].op {
-            Op::Trap(code) => Some((side, trap_code(code))),
-            _ => None,
+        [a, b].into_iter().filter(|_| a != b).find_map(|side| {
+            match self.plan[self.plan.recipes(side).next()?].op {
+                Op::Trap(code) => Some((side, trap_code(code))),
+                _ => None,
+            }
         })
     }
 
@@ -179,7 +190,8 @@ impl<'a> Emitter<'a> {
                 Leave::Return => _ = self.ins().return_(&operands),
                 Leave::To { block, numbered } => {
                     let number = numbered.then(|| self.int(types::I32, exit.into()));
-                    let arguments: Vec<BlockArg> = operands.into_iter().chain(number).map(Into::into).collect();
+                    let arguments: Vec<BlockArg> =
+                        operands.into_iter().chain(number).map(Into::into).collect();
                     self.ins().jump(block, &arguments);
                 }
             },
@@ -220,7 +232,8 @@ impl<'a> Emitter<'a> {
 
     fn edge(&mut self, from: Block, to: Block) -> Option<(clif::Block, SmallVec<[BlockArg; 8]>)> {
         let plan = self.plan;
-        let arguments = plan.phis(to).map(|phi| Some(BlockArg::from(self.value(plan[phi].incoming_from(from)?)?)));
+        let arguments =
+            plan.phis(to).map(|phi| Some(BlockArg::from(self.value(plan[phi].incoming_from(from)?)?)));
         let arguments = arguments.collect::<Option<_>>()?;
         Some((self.blocks[to], arguments))
     }
@@ -282,7 +295,8 @@ impl Emitter<'_> {
     }
 
     fn store(&mut self, recipe: &Recipe) -> Option<()> {
-        let (mut data, moved) = (self.value(recipe.operands[1])?, Self::moved_as(self.plan.ty(recipe.operands[1]))?);
+        let (mut data, moved) =
+            (self.value(recipe.operands[1])?, Self::moved_as(self.plan.ty(recipe.operands[1]))?);
         if moved != self.type_of(data) {
             let register = self.reinterpret(data, moved.by(REGISTER_BITS / moved.bits())?);
             data = self.ins().extractlane(register, 0);
@@ -294,7 +308,10 @@ impl Emitter<'_> {
 
     /// A copy of the pure instruction that `opaque` was imported from.
     fn opaque(&mut self, opaque: &Opaque, recipe: &Recipe) -> Option<clif::Value> {
-        if self.handles.is_none() || opaque.effects != vplan::ir::Effects::Speculatable || recipe.ty.is_vector() {
+        if self.handles.is_none()
+            || opaque.effects != vplan::ir::Effects::Speculatable
+            || recipe.ty.is_vector()
+        {
             return None;
         }
         let operands = self.operands(recipe)?;
@@ -302,7 +319,8 @@ impl Emitter<'_> {
         let mut data = dfg.insts[clif::Inst::from_u32(opaque.handle)];
         let (held, pool) = (held_as(recipe.ty)?, &mut self.cursor.func.dfg.value_lists);
         data.arguments_mut(pool).copy_from_slice(&operands);
-        let controlling = data.typevar_operand(pool).filter(|_| data.opcode().constraints().requires_typevar_operand());
+        let controlling =
+            data.typevar_operand(pool).filter(|_| data.opcode().constraints().requires_typevar_operand());
         let controlling = controlling.map_or(held, |operand| self.type_of(operand));
         let (inst, dfg) = clif::InstBuilderBase::build(self.ins(), data, controlling);
         Some(dfg.first_result(inst))
@@ -346,7 +364,8 @@ impl<'a> Emitter<'a> {
             _ if !ty.is_vector() => self.ins().iconst(ty, vplan::ir::truncate(lane(0), ty.bits()) as i64),
             _ => {
                 let size = ty.lane_bits() as usize / 8;
-                let bytes: [u8; 16] = std::array::from_fn(|byte| lane(byte / size).to_le_bytes()[byte % size]);
+                let bytes: [u8; 16] =
+                    std::array::from_fn(|byte| lane(byte / size).to_le_bytes()[byte % size]);
                 let handle = self.cursor.func.dfg.constants.insert(bytes[..].into());
                 self.ins().vconst(ty, handle)
             }

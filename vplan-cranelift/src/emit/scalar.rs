@@ -110,7 +110,13 @@ impl Emitter<'_> {
     }
 
     /// Compares two values of type `ty`.
-    fn compare(&mut self, predicate: Predicate, x: clif::Value, y: clif::Value, ty: Type) -> Option<clif::Value> {
+    fn compare(
+        &mut self,
+        predicate: Predicate,
+        x: clif::Value,
+        y: clif::Value,
+        ty: Type,
+    ) -> Option<clif::Value> {
         let Some(condition) = FLOAT_CONDITIONS.emit(predicate) else {
             let [x, y] = [x, y].map(|each| if predicate.is_signed() { self.signed(each, ty) } else { each });
             return Some(self.ins().icmp(INT_CONDITIONS.emit(predicate)?, x, y));
@@ -134,7 +140,13 @@ impl Emitter<'_> {
     }
 
     /// `pointer` plus `scale` times `index`, whose type is `ty`.
-    fn offset(&mut self, pointer: clif::Value, index: clif::Value, ty: Type, scale: u64) -> Option<clif::Value> {
+    fn offset(
+        &mut self,
+        pointer: clif::Value,
+        index: clif::Value,
+        ty: Type,
+        scale: u64,
+    ) -> Option<clif::Value> {
         let held = self.type_of(pointer);
         let index = self.signed(index, ty);
         let index = if ty.is_vector() { index } else { self.resize(index, types::I64, true) };

@@ -56,7 +56,10 @@ impl Emitter<'_> {
         };
         let reach = if x == y { 16 } else { 32 };
         let fits = |pattern: &Pattern| {
-            wanted.iter().zip(pattern).all(|(wanted, byte)| wanted.is_none_or(|at| at % reach == byte % reach))
+            wanted
+                .iter()
+                .zip(pattern)
+                .all(|(wanted, byte)| wanted.is_none_or(|at| at % reach == byte % reach))
         };
         if fits(&rotation(0)) {
             return x;
@@ -69,11 +72,15 @@ impl Emitter<'_> {
         }
         let by_words = in_words(wanted.map(|byte| Some(byte? % reach)));
         let unpacks = [1, 2, 4, 8].into_iter().flat_map(|size| [unpack(size, 0), unpack(size, 8)]);
-        let is_basic = |pattern: &Pattern| pattern.iter().step_by(8).zip([0, 8]).all(|(first, at)| pattern[at + 4] / 16 == first / 16);
+        let is_basic = |pattern: &Pattern| {
+            pattern.iter().step_by(8).zip([0, 8]).all(|(first, at)| pattern[at + 4] / 16 == first / 16)
+        };
         let basic = by_words.filter(is_basic).into_iter().chain(unpacks).find(fits);
         let pattern = match basic {
             Some(pattern) => pattern,
-            None if self.is_x86 && !self.isa.has_x86_pshufb_lowering() => return self.by_lanes([x, y], wanted),
+            None if self.is_x86 && !self.isa.has_x86_pshufb_lowering() => {
+                return self.by_lanes([x, y], wanted);
+            }
             None => (1..16).map(rotation).find(fits).unwrap_or(wanted.map(|byte| byte.unwrap_or(0) % reach)),
         };
         let [x, y] = [x, y].map(|each| self.reinterpret(each, types::I8X16));

@@ -52,7 +52,13 @@ impl Emitter<'_> {
         Some(if recipe.ty.is_bool() { self.ins().bmask(lane, x) } else { x })
     }
 
-    fn select(&mut self, recipe: &Recipe, condition: clif::Value, x: clif::Value, y: clif::Value) -> Option<clif::Value> {
+    fn select(
+        &mut self,
+        recipe: &Recipe,
+        condition: clif::Value,
+        x: clif::Value,
+        y: clif::Value,
+    ) -> Option<clif::Value> {
         if !self.type_of(condition).is_vector() {
             return Some(self.ins().select(condition, x, y));
         }
@@ -70,11 +76,19 @@ impl Emitter<'_> {
         })
     }
 
-    fn vector_binary(&mut self, op: Binary, recipe: &Recipe, x: clif::Value, y: clif::Value) -> Option<clif::Value> {
+    fn vector_binary(
+        &mut self,
+        op: Binary,
+        recipe: &Recipe,
+        x: clif::Value,
+        y: clif::Value,
+    ) -> Option<clif::Value> {
         use Binary::*;
         let (held, second) = (self.type_of(x), recipe.operands[1]);
         Some(match (op, self.plan.as_const(second)) {
-            (Xor, Some(bits)) if bits == vplan::ir::truncate(u64::MAX, recipe.ty.bits()) => self.ins().bnot(x),
+            (Xor, Some(bits)) if bits == vplan::ir::truncate(u64::MAX, recipe.ty.bits()) => {
+                self.ins().bnot(x)
+            }
             (And | Or | Xor, _) => self.binary(BINARY.emit(op)?, x, y),
             _ if recipe.ty.is_bool() => return None,
             (Mul, Some(factor)) => self.times(x, factor),
@@ -156,7 +170,13 @@ impl Emitter<'_> {
     }
 
     /// Spells a partial sum of whole registers as Cranelift matches `pmaddwd` and `pmaddubsw`.
-    fn partial(&mut self, term: Partial, recipe: &Recipe, sums: clif::Value, [x, y]: [clif::Value; 2]) -> Option<clif::Value> {
+    fn partial(
+        &mut self,
+        term: Partial,
+        recipe: &Recipe,
+        sums: clif::Value,
+        [x, y]: [clif::Value; 2],
+    ) -> Option<clif::Value> {
         let is_whole = |value: Value| {
             let ty = self.plan.ty(value);
             ty.fixed_lanes().is_some_and(|lanes| lanes * ty.bits() == REGISTER_BITS)

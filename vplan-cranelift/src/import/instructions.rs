@@ -145,13 +145,19 @@ impl Importer<'_> {
         })
     }
 
-    fn of_three(&mut self, opcode: Opcode, arguments: [clif::Value; 3], result: clif::Value) -> Option<Value> {
+    fn of_three(
+        &mut self,
+        opcode: Opcode,
+        arguments: [clif::Value; 3],
+        result: clif::Value,
+    ) -> Option<Value> {
         let [condition, x, y] = arguments;
         Some(match opcode {
             Opcode::Select => {
                 let condition = self.condition(condition);
                 let ty = self.type_of(result);
-                let is_truth = [x, y].map(|each| self.value(each)).iter().any(|&each| self.ty(each).is_bool());
+                let is_truth =
+                    [x, y].map(|each| self.value(each)).iter().any(|&each| self.ty(each).is_bool());
                 let truths = self.truth_values([x, y]).filter(|_| is_truth);
                 let [x, y] = truths.unwrap_or_else(|| [x, y].map(|each| self.value_as(each, ty)));
                 self.select(condition, x, y)

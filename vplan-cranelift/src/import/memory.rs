@@ -56,7 +56,8 @@ impl Importer<'_> {
             Opcode::Isub => arguments,
             _ => return None,
         };
-        let [on_pointer, by_pointer] = [base, offset].map(|each| self.value(each)).map(|each| self.ty(each).is_ptr());
+        let [on_pointer, by_pointer] =
+            [base, offset].map(|each| self.value(each)).map(|each| self.ty(each).is_ptr());
         if !(self.subject.pointers.contains(result) || on_pointer && !by_pointer) {
             return None;
         }
@@ -71,7 +72,9 @@ impl Importer<'_> {
     /// `offset` as an index times a positive constant.
     fn scaled(&self, offset: Value) -> Option<(Value, u64)> {
         let plan = self.plan();
-        let (Op::Binary(op), &[index, by]) = (&plan[offset].op, &plan[offset].operands[..]) else { return None };
+        let (Op::Binary(op), &[index, by]) = (&plan[offset].op, &plan[offset].operands[..]) else {
+            return None;
+        };
         let scale = match op {
             Binary::Shl => 1 << plan.as_const(by)?,
             Binary::Mul => plan.as_const(by)?,
@@ -90,7 +93,12 @@ impl Importer<'_> {
 
     /// The first address that a nest takes of a stack slot from before it is a parameter and an
     /// object of its own. Other addresses in that slot are offsets from it.
-    pub(super) fn stack_address(&mut self, slot: StackSlot, offset: i64, result: clif::Value) -> Option<Value> {
+    pub(super) fn stack_address(
+        &mut self,
+        slot: StackSlot,
+        offset: i64,
+        result: clif::Value,
+    ) -> Option<Value> {
         if let Some(&(known, at)) = self.slots.get(&slot) {
             return Some(self.displaced(known, offset - at));
         }

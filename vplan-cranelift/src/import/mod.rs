@@ -7,9 +7,7 @@ mod traps;
 
 use cranelift_codegen::ir::{self as clif, Function, InstructionData, Opcode, ValueDef};
 use rustc_hash::FxHashMap;
-use vplan::ir::{
-    Block, Cast, Effects, Emit, Op, Plan, Predicate, Recipe, Source, Type, Value,
-};
+use vplan::ir::{Block, Cast, Effects, Emit, Op, Plan, Predicate, Recipe, Source, Type, Value};
 
 pub(crate) use memory::Handles;
 pub(crate) use pointers::Pointers;
@@ -120,7 +118,18 @@ impl<'a> Importer<'a> {
         let block = plan.entry();
         let out = Imported { plan, live_ins: Vec::new(), exits: Vec::new(), handles: Handles::default() };
         let (values, blocks, slots) = Default::default();
-        Self { subject, func: subject.func, nest, out, values, blocks, slots, block, source: None, look_back: 0 }
+        Self {
+            subject,
+            func: subject.func,
+            nest,
+            out,
+            values,
+            blocks,
+            slots,
+            block,
+            source: None,
+            look_back: 0,
+        }
     }
 
     fn import_blocks(&mut self, blocks: &[clif::Block]) {
@@ -306,7 +315,8 @@ impl Importer<'_> {
             match self.func.dfg.value_def(value) {
                 ValueDef::Result(inst, _) => {
                     let opcode = self.func.dfg.insts[inst].opcode();
-                    let is_arithmetic = matches!(opcode, Iadd | Isub | Imul | Ishl | Uextend | Sextend | Ireduce);
+                    let is_arithmetic =
+                        matches!(opcode, Iadd | Isub | Imul | Ishl | Uextend | Sextend | Ireduce);
                     let operands = self.func.dfg.inst_args(inst).iter();
                     if (is_arithmetic || matches!(opcode, Iconst | F32const | F64const | StackAddr))
                         && operands.chain([&value]).all(|&each| self.is_lane(each))
@@ -351,7 +361,9 @@ impl Importer<'_> {
         for &(_, extent) in options.accessible.iter().filter(|(pointer, _)| *pointer == position) {
             match extent {
                 Extent::Bytes(bytes) => self.out.plan.facts_mut(param).dereferenceable = bytes,
-                Extent::Param(length) => self.out.plan.facts_mut(param).length_param = self.length_param(length),
+                Extent::Param(length) => {
+                    self.out.plan.facts_mut(param).length_param = self.length_param(length)
+                }
             }
         }
         param
@@ -359,7 +371,8 @@ impl Importer<'_> {
 
     /// The position among the plan's parameters of the function's integer parameter at `position`.
     fn length_param(&mut self, position: usize) -> Option<u32> {
-        let length = *self.function_params().get(position).filter(|&&length| self.type_of(length).is_int())?;
+        let length =
+            *self.function_params().get(position).filter(|&&length| self.type_of(length).is_int())?;
         if self.nest.is_none() {
             return Some(position as u32);
         }

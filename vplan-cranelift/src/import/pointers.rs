@@ -77,11 +77,14 @@ impl Pointers {
     }
 
     fn rate(&self, func: &Function, inst: Inst) -> Likeness {
-        let of = |position: usize| self.likeness[func.dfg.resolve_aliases(func.dfg.inst_args(inst)[position])];
+        let of =
+            |position: usize| self.likeness[func.dfg.resolve_aliases(func.dfg.inst_args(inst)[position])];
         let data = func.dfg.insts[inst];
         match data.opcode() {
             Opcode::Iconst => match data {
-                InstructionData::UnaryImm { imm, .. } if imm.bits() >= LOWEST_ADDRESS => Likeness::LargeConstant,
+                InstructionData::UnaryImm { imm, .. } if imm.bits() >= LOWEST_ADDRESS => {
+                    Likeness::LargeConstant
+                }
                 _ => Likeness::Offset,
             },
             Opcode::Iadd => of(0).max(of(1)),
@@ -106,12 +109,14 @@ impl Pointers {
                     let edges = flow.edges_to(func, block);
                     work.extend(edges.filter_map(|edge| edge.arguments(func).nth(position)?));
                 }
-                ValueDef::Result(inst, _) => match (func.dfg.insts[inst].opcode(), func.dfg.inst_args(inst)) {
-                    (Opcode::Iadd, &[x, y]) => work.push(self.base_first([x, y].map(resolve))[0]),
-                    (Opcode::Isub, &[x, _]) => work.push(resolve(x)),
-                    (Opcode::Select, &[_, x, y]) => work.extend([x, y].map(resolve)),
-                    _ => {}
-                },
+                ValueDef::Result(inst, _) => {
+                    match (func.dfg.insts[inst].opcode(), func.dfg.inst_args(inst)) {
+                        (Opcode::Iadd, &[x, y]) => work.push(self.base_first([x, y].map(resolve))[0]),
+                        (Opcode::Isub, &[x, _]) => work.push(resolve(x)),
+                        (Opcode::Select, &[_, x, y]) => work.extend([x, y].map(resolve)),
+                        _ => {}
+                    }
+                }
                 ValueDef::Union(..) => {}
             }
         }

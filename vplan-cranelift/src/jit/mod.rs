@@ -7,14 +7,14 @@ mod workload;
 use std::any::Any;
 use std::time::{Duration, Instant};
 
+use cranelift_codegen::Context;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{
-    AbiParam, ExternalName, Function, GlobalValueData, InstBuilder, MemFlagsData, Signature, UserExternalName,
-    UserFuncName, types,
+    AbiParam, ExternalName, Function, GlobalValueData, InstBuilder, MemFlagsData, Signature,
+    UserExternalName, UserFuncName, types,
 };
 use cranelift_codegen::isa::{OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
-use cranelift_codegen::Context;
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Module, default_libcall_names};
 use vplan::ir::Plan;
@@ -37,7 +37,9 @@ fn failed(error: impl ToString) -> JitError {
 /// This machine's ISA, optimizing for speed.
 pub fn host_isa() -> Result<OwnedTargetIsa, JitError> {
     let mut flags = settings::builder();
-    for (name, value) in [("opt_level", "speed"), ("enable_verifier", "false"), ("enable_multi_ret_implicit_sret", "true")] {
+    for (name, value) in
+        [("opt_level", "speed"), ("enable_verifier", "false"), ("enable_multi_ret_implicit_sret", "true")]
+    {
         flags.set(name, value).map_err(failed)?;
     }
     cranelift_native::builder().map_err(failed)?.finish(settings::Flags::new(flags)).map_err(failed)
@@ -76,7 +78,10 @@ impl Native {
     pub fn at(address: *const u8, plan: &Plan, owner: impl Any) -> Result<Self, JitError> {
         let isa = host_isa()?;
         let signature = crate::signature_of(plan, &*isa).map_err(failed)?;
-        let mut native = Self::new(JITModule::new(JITBuilder::with_isa(isa, default_libcall_names())), signature, |_| address)?;
+        let mut native =
+            Self::new(JITModule::new(JITBuilder::with_isa(isa, default_libcall_names())), signature, |_| {
+                address
+            })?;
         native.owner = Some(Box::new(owner));
         Ok(native)
     }
@@ -92,7 +97,8 @@ impl Native {
         module.finalize_definitions().map_err(failed)?;
         type Trampoline = unsafe extern "C" fn(*const u8, *const u64, *mut u64);
         // SAFETY: the trampoline was just compiled with this signature.
-        let trampoline = unsafe { std::mem::transmute::<*const u8, Trampoline>(module.get_finalized_function(id)) };
+        let trampoline =
+            unsafe { std::mem::transmute::<*const u8, Trampoline>(module.get_finalized_function(id)) };
         Ok(Self { address: address(&module), module: Some(module), trampoline, signature, owner: None })
     }
 
@@ -181,7 +187,9 @@ fn link<'a>(
             Some(&(_, id)) => id,
             None => {
                 let found = others.iter().find(|other| other.name.to_string() == name);
-                let found = found.ok_or_else(|| failed(format_args!("{} calls {name}, which is not defined", function.name)))?;
+                let found = found.ok_or_else(|| {
+                    failed(format_args!("{} calls {name}, which is not defined", function.name))
+                })?;
                 let id = module.declare_anonymous_function(&found.signature).map_err(failed)?;
                 declared.push((found, id));
                 id

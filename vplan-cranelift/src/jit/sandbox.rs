@@ -60,7 +60,8 @@ impl Buffer {
 
     fn map(hint: u64, length: usize, guard: usize) -> io::Result<Self> {
         let pages = length.clamp(1, isize::MAX as usize).next_multiple_of(page_size());
-        let (hint, sharing) = (ptr::without_provenance_mut(hint as usize), libc::MAP_SHARED | libc::MAP_ANONYMOUS);
+        let (hint, sharing) =
+            (ptr::without_provenance_mut(hint as usize), libc::MAP_SHARED | libc::MAP_ANONYMOUS);
         // SAFETY: without `MAP_FIXED` a new mapping overlaps nothing.
         let mapping = unsafe { libc::mmap(hint, pages + 2 * guard, libc::PROT_NONE, sharing, -1, 0) };
         if mapping == libc::MAP_FAILED {

@@ -57,7 +57,12 @@ pub struct Trial {
 impl Trial {
     /// Makes an input on which the loops of `plan` run `trips` times, and runs `scalar`, the code
     /// for that plan, on it. Each of `given` is a parameter's name or position, and its value.
-    pub fn new(plan: &Plan, scalar: &Native, trips: usize, given: &[(String, String)]) -> Result<Self, TrialError> {
+    pub fn new(
+        plan: &Plan,
+        scalar: &Native,
+        trips: usize,
+        given: &[(String, String)],
+    ) -> Result<Self, TrialError> {
         let given = parse_arguments(plan, given)?;
         let mut slack = 1;
         let (workload, results) = loop {
@@ -69,11 +74,24 @@ impl Trial {
                 outcome => break (workload, outcome?),
             }
         };
-        let numbers = plan.params().zip(&workload.arguments).enumerate().filter(|(_, (param, _))| !plan.ty(*param).is_ptr());
-        let describe = |(position, (param, &bits))| format!("{} = {}", name_of(plan, position, param), show(plan.ty(param), bits));
+        let numbers = plan
+            .params()
+            .zip(&workload.arguments)
+            .enumerate()
+            .filter(|(_, (param, _))| !plan.ty(*param).is_ptr());
+        let describe = |(position, (param, &bits))| {
+            format!("{} = {}", name_of(plan, position, param), show(plan.ty(param), bits))
+        };
         let described = numbers.map(describe).collect();
         let memory = workload.arrays.iter().map(|array| array.buffer.to_vec()).collect();
-        Ok(Self { workload, result_types: crate::result_types(plan), results, memory, is_exact: is_exact(plan), described })
+        Ok(Self {
+            workload,
+            result_types: crate::result_types(plan),
+            results,
+            memory,
+            is_exact: is_exact(plan),
+            described,
+        })
     }
 
     /// Each argument that is a number, as `NAME = VALUE`.
@@ -89,7 +107,9 @@ impl Trial {
             self.compare(ty, self.results[position], results[position], || format!("result {position}"))?;
         }
         let arrays = self.workload.arrays.iter().zip(&self.memory);
-        arrays.filter(|(array, expected)| *array.buffer != ***expected).try_for_each(|(array, expected)| self.compare_array(array, expected))
+        arrays
+            .filter(|(array, expected)| *array.buffer != ***expected)
+            .try_for_each(|(array, expected)| self.compare_array(array, expected))
     }
 
     /// The nanoseconds of one call of `code` at best, over as many tries as fit in `budget`.
@@ -116,7 +136,13 @@ impl Trial {
         })
     }
 
-    fn compare(&self, ty: Type, expected: u64, found: u64, place: impl Fn() -> String) -> Result<(), TrialError> {
+    fn compare(
+        &self,
+        ty: Type,
+        expected: u64,
+        found: u64,
+        place: impl Fn() -> String,
+    ) -> Result<(), TrialError> {
         let is_alike = || {
             let [x, y] = [expected, found].map(|bits| eval::to_f64(ty, bits));
             (x.is_nan() && y.is_nan()) || (!self.is_exact && (x - y).abs() <= TOLERANCE * x.abs().max(1.0))
@@ -136,20 +162,24 @@ fn show(ty: Type, bits: u64) -> String {
 /// Whether every float in `plan` has just one right value.
 fn is_exact(plan: &Plan) -> bool {
     let mut recipes = plan.blocks().flat_map(|block| plan.recipes(block)).map(|value| &plan[value]);
-    !recipes.any(|recipe| recipe.flags.intersects(Flags::FAST_MATH) || recipe.op == Op::Ternary(Ternary::FMulAdd))
+    !recipes
+        .any(|recipe| recipe.flags.intersects(Flags::FAST_MATH) || recipe.op == Op::Ternary(Ternary::FMulAdd))
 }
 
 /// For each parameter, the bits that `given` has for it.
 fn parse_arguments(plan: &Plan, given: &[(String, String)]) -> Result<Vec<Option<u64>>, TrialError> {
     let params: Vec<_> = plan.params().collect();
-    let known: Vec<_> = params.iter().enumerate().map(|(position, &param)| name_of(plan, position, param)).collect();
+    let known: Vec<_> =
+        params.iter().enumerate().map(|(position, &param)| name_of(plan, position, param)).collect();
     let mut arguments = vec![None; params.len()];
     for (name, text) in given {
         let position = known.iter().position(|known| known == name.trim_start_matches('%'));
         let position = position.or(name.parse().ok().filter(|&position| position < params.len()));
-        let position = position.ok_or_else(|| TrialError::UnknownParameter { name: name.clone(), known: known.clone() })?;
+        let position = position
+            .ok_or_else(|| TrialError::UnknownParameter { name: name.clone(), known: known.clone() })?;
         let ty = plan.ty(params[position]);
-        arguments[position] = Some(parse_value(ty, text).ok_or_else(|| TrialError::BadValue(text.clone(), ty))?);
+        arguments[position] =
+            Some(parse_value(ty, text).ok_or_else(|| TrialError::BadValue(text.clone(), ty))?);
     }
     Ok(arguments)
 }

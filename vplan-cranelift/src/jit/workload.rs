@@ -57,7 +57,12 @@ impl Workload {
                     let mut array = Array::new(name_of(plan, position, param), role, before, reach)?;
                     this.fill(&mut array, role, trips)?;
                     if let Some(contents) = &facts.contents {
-                        array.initial.iter_mut().skip(array.origin).zip(&**contents).for_each(|(to, &byte)| *to = byte);
+                        array
+                            .initial
+                            .iter_mut()
+                            .skip(array.origin)
+                            .zip(&**contents)
+                            .for_each(|(to, &byte)| *to = byte);
                     }
                     this.add(array)
                 }
@@ -68,7 +73,9 @@ impl Workload {
             if let Some(beginning) = role.beginning {
                 let distance = roles[beginning].step.wrapping_mul(trips as i64);
                 this.arguments[position] = this.arguments[beginning].wrapping_add_signed(distance);
-            } else if let Some(bytes) = lengths.iter().filter(|(at, _)| *at == position).map(|(_, bytes)| *bytes).min() {
+            } else if let Some(bytes) =
+                lengths.iter().filter(|(at, _)| *at == position).map(|(_, bytes)| *bytes).min()
+            {
                 this.arguments[position] = bytes as u64;
             }
         }
@@ -90,9 +97,15 @@ impl Workload {
     /// search goes through is positive, alike in every array, and ends with a zero.
     fn fill(&mut self, array: &mut Array, role: &Role, trips: usize) -> io::Result<()> {
         let (element, size) = (array.element, array.element.bits().div_ceil(8) as usize);
-        let mut random = fastrand::Rng::with_seed(if role.is_searched { 0 } else { self.arrays.len() as u64 + 1 });
+        let mut random =
+            fastrand::Rng::with_seed(if role.is_searched { 0 } else { self.arrays.len() as u64 + 1 });
         let pointee = match element.is_ptr() {
-            true => self.add(Array::new(format!("*{}", array.name), &Role::default(), 0, array.initial.len() * 2)?),
+            true => self.add(Array::new(
+                format!("*{}", array.name),
+                &Role::default(),
+                0,
+                array.initial.len() * 2,
+            )?),
             false => 0,
         };
         let (before, after) = array.initial.split_at_mut(array.origin);
@@ -120,7 +133,13 @@ impl Array {
         }
         let element = role.element.filter(|element| !element.is_opaque()).unwrap_or(Type::I8);
         let [origin, rest] = [before, after].map(|bytes| (bytes + MARGIN * 8).next_multiple_of(64));
-        Ok(Self { buffer: Buffer::new(origin + rest)?, initial: vec![0; origin + rest], name, element, origin })
+        Ok(Self {
+            buffer: Buffer::new(origin + rest)?,
+            initial: vec![0; origin + rest],
+            name,
+            element,
+            origin,
+        })
     }
 }
 
@@ -131,8 +150,13 @@ fn number(plan: &Plan, roles: &[Role], position: usize, trips: usize) -> u64 {
     let (ty, role) = (plan.ty(params[position]), &roles[position]);
     let is_phi = |value: Value| plan[value].op == Op::Phi;
     let starts = |param: Value| plan.users(param).any(is_phi);
-    let steps = plan.users(params[position]).any(|user| plan[user].inputs().any(|x| is_phi(x) && plan[x].operands.contains(&user)));
-    let has_end = params.iter().zip(roles).any(|(&param, role)| role.bounds_a_loop && plan.ty(param).is_int() && !starts(param));
+    let steps = plan
+        .users(params[position])
+        .any(|user| plan[user].inputs().any(|x| is_phi(x) && plan[x].operands.contains(&user)));
+    let has_end = params
+        .iter()
+        .zip(roles)
+        .any(|(&param, role)| role.bounds_a_loop && plan.ty(param).is_int() && !starts(param));
     let whole = match (role.bounds_a_loop, role.is_offset) {
         (true, _) | (_, true) if steps => 1,
         (true, _) if has_end && starts(params[position]) => 0,
@@ -145,5 +169,9 @@ fn number(plan: &Plan, roles: &[Role], position: usize, trips: usize) -> u64 {
 
 /// The bits of `whole` in type `ty`.
 fn encode(ty: Type, whole: i64) -> u64 {
-    if ty.is_float() { vplan::ir::eval::from_f64(ty, whole as f64) } else { truncate(whole as u64, ty.bits()) }
+    if ty.is_float() {
+        vplan::ir::eval::from_f64(ty, whole as f64)
+    } else {
+        truncate(whole as u64, ty.bits())
+    }
 }
