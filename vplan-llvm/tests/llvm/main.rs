@@ -1,0 +1,9 @@
+//! The adapter and the plugin against LLVM 22, clang, and real or emulated processors.
+
+#![cfg(feature = "llvm22")]
+
+mod import;
+mod native;
+mod operations;
+mod platform;
+mod plugin;

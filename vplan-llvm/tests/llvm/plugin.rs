@@ -1,0 +1,110 @@
+//! The plugin, as a user of clang meets it.
+
+use crate::platform::*;
+
+const SKYLAKE: &str = "--target=x86_64-linux-gnu -march=skylake";
+const ICELAKE: &str = "--target=x86_64-linux-gnu -march=icelake-server";
+
+const SCALE: &str = "void scale(float *x, long n) {
+  for (long i = 0; i < n; i++) x[i] *= 3;
+}";
+
+const FIND: &str = "long find(const char *p, char c) { long i = 0; while (p[i] != c) i++; return i; }";
+
+/// The output and the messages for `source`.
+fn compile(flags: &str, options: &str, source: &str) -> (String, String) {
+    let output = succeed(clang_with_plugin(&format!("{flags} -fno-math-errno -S -o - -xc -"), options), source);
+    let messages = text(&output.stderr);
+    assert!(!messages.contains("warning"), "{messages}");
+    (text(&output.stdout), messages)
+}
+
+#[track_caller]
+fn assert_has(text: &str, wanted: &str) {
+    assert!(text.contains(wanted), "no `{wanted}` in\n{text}");
+}
+
+#[test]
+fn remarks_have_a_line() {
+    let source = format!("{SCALE}\nvoid g(void);\nvoid calls(int n) {{\n while (n--) g();\n}}");
+    let (_, messages) = compile(&format!("{SKYLAKE} -Rpass=vplan -Rpass-missed=vplan"), "--vf 4", &source);
+    assert_has(&messages, "<stdin>:2:3: remark: loop vectorized: vf 4");
+    assert_has(&messages, "<stdin>:6:2: remark: loop not vectorized: an operation may have side effects");
+}
+
+#[test]
+fn a_bad_option_is_an_error() {
+    let output = run(clang_with_plugin("-S -o - -xc -", "--vf three"), SCALE);
+    assert_eq!(output.status.code(), Some(1));
+    assert_has(&text(&output.stderr), "error: VPLAN_OPTIONS: ");
+}
+
+#[test]
+fn opt_knows_the_pass_by_name() {
+    let scalar = succeed(clang(&format!("{SKYLAKE} -O1 -S -emit-llvm -o - -xc -")), SCALE).stdout;
+    let mut opt = command("opt-22 -S -passes=vplan,verify -load-pass-plugin");
+    opt.arg(plugin()).env("VPLAN_OPTIONS", "--vf 16");
+    assert_has(&text(&succeed(opt, scalar).stdout), "fmul <16 x float>");
+}
+
+#[test]
+fn pragmas_are_followed() {
+    let with = |pragma: &str| {
+        let source = SCALE.replace("  for", &format!("#pragma clang loop {pragma}\n  for"));
+        compile(&format!("{SKYLAKE} -emit-llvm"), "", &source).0
+    };
+    assert_has(&with("vectorize_width(2) interleave_count(1)"), "fmul <2 x float>");
+    assert!(!with("vectorize(disable)").contains(" x float>"));
+}
+
+#[test]
+fn later_passes_do_not_unroll_the_loop_or_its_remainder() {
+    let (module, _) = compile(&format!("{SKYLAKE} -emit-llvm"), "--vf 8 --interleave 2 --tail scalar", SCALE);
+    assert_eq!((module.matches("fmul <8 x float>").count(), module.matches("fmul float").count()), (2, 1));
+}
+
+#[test]
+fn vector_code_keeps_its_source_lines() {
+    let (module, _) = compile(&format!("{SKYLAKE} -g -emit-llvm"), "--vf 8", SCALE);
+    let product = module.lines().find(|line| line.contains("fmul <8 x float>")).unwrap();
+    assert_has(&module, &format!("\n{} = !DILocation(line: 2,", product.rsplit_once("!dbg ").unwrap().1));
+}
+
+#[test]
+fn reading_ahead_is_hidden_from_the_optimizer_and_off_under_sanitizers() {
+    let (module, _) = compile(&format!("{SKYLAKE} -emit-llvm"), "--vf 32", FIND);
+    assert_has(&module, "load volatile <32 x i8>");
+    for sanitizer in ["address", "memory", "thread"] {
+        let (_, messages) = compile(&format!("{SKYLAKE} -fsanitize={sanitizer} -Rpass-missed=vplan"), "--vf 32", FIND);
+        assert_has(&messages, "[unsafe-read-ahead]");
+    }
+}
+
+#[test]
+fn partial_sums_become_their_instructions() {
+    let sum = |x: &str, y: &str, term: &str| {
+        format!("int f(const {x} *x, const {y} *y, long n) {{ int s = 0; for (long i = 0; i < n; i++) s += {term}; return s; }}")
+    };
+    let (unsigned, signed, product) = ("unsigned char", "signed char", "x[i] * y[i]");
+    for (flags, source, instruction) in [
+        (ICELAKE, sum(unsigned, signed, product), "vpdpbusd"),
+        (SKYLAKE, sum("short", "short", product), "vpmaddwd"),
+        (SKYLAKE, sum(unsigned, unsigned, "__builtin_abs(x[i] - y[i])"), "vpsadbw"),
+        (SKYLAKE, sum(unsigned, unsigned, "x[i]"), "vpsadbw"),
+        (ICELAKE, sum(unsigned, unsigned, "x[i] == y[i]"), "popcnt"),
+        (NEON.flags, sum(signed, signed, product), "sdot"),
+        (NEON.flags, sum(unsigned, unsigned, product), "udot"),
+        (SVE.flags, sum(signed, signed, product), "sdot"),
+    ] {
+        assert_has(&compile(flags, "", &source).0, instruction);
+    }
+}
+
+#[test]
+fn calls_take_their_vector_forms() {
+    let each = |call: &str| format!("void f(float *x, long n) {{ for (long i = 0; i < n; i++) {call}; }}");
+    let (code, _) = compile(&format!("{SKYLAKE} -fveclib=libmvec"), "", &each("x[i] = __builtin_sinf(x[i])"));
+    assert_has(&code, "_ZGVdN8v_sinf");
+    let (code, _) = compile(SKYLAKE, "", &each("__builtin_assume(x[i] > 0), x[i] = __builtin_floorf(x[i])"));
+    assert_has(&code, "vroundps");
+}
