@@ -5,11 +5,15 @@ use std::ptr::null_mut;
 use inkwell::OptimizationLevel;
 use inkwell::module::Linkage;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine};
+use inkwell::values::AsValueRef;
 use llvm_sys::orc2::lljit::*;
+use vplan::ir::Plan;
 
-use crate::host::c_text;
+use crate::host::{Func, shim};
 use crate::program::compiled;
 use crate::{Error, Program};
+
+const ENTRY: &std::ffi::CStr = c"vplan.entry";
 
 /// What `-O3` runs after the plugin, less LLVM's own vectorizers.
 const LATE_PASSES: &str = "globaldce,function(loop(loop-rotate,loop-deletion),infer-alignment,loop-load-elim,\
@@ -25,22 +29,33 @@ pub struct Jit {
 }
 
 impl Jit {
-    /// Compiles the function `name` of `program`, with the C calling convention.
-    pub fn compile(program: &Program, name: &str) -> Result<Self, Error> {
+    /// Compiles the function of `program` that [`to_plan`](crate::Function::to_plan) made `plan`
+    /// from, and that may have been vectorized since. The code is a C function with the plan's
+    /// parameters: it takes the global variables that it uses as arguments.
+    pub fn compile(program: &Program, plan: &Plan) -> Result<Self, Error> {
         let (program, machine) = (program.clone(), host_machine()?);
         let module = program.module();
         program.adopt_host_triple()?;
         module.set_data_layout(&machine.get_target_data().get_data_layout());
 
-        let wanted = module.get_function(name).filter(|function| function.count_basic_blocks() > 0);
-        let wanted = wanted.ok_or_else(|| failed(format_args!("it defines no function `{name}`")))?;
-        if wanted.get_call_conventions() != 0 {
-            return Err(failed(format_args!("`{name}` does not have the C calling convention")));
-        }
-        for function in module.get_functions().filter(|function| function.count_basic_blocks() > 0) {
-            function.set_linkage(if function == wanted { Linkage::External } else { Linkage::Internal });
-        }
-        wanted.as_global_value().set_visibility(inkwell::GlobalVisibility::Default);
+        let functions: Vec<_> = module.get_functions().filter(|it| it.count_basic_blocks() > 0).collect();
+        let wanted = functions.iter().find(|it| it.get_name().to_bytes() == plan.name().as_bytes());
+        let wanted =
+            wanted.ok_or_else(|| failed(format_args!("it defines no function `{}`", plan.name())))?;
+        functions.iter().for_each(|function| function.set_linkage(Linkage::Internal));
+        let variable = |param| {
+            let global = plan.value_name(param).and_then(|name| module.get_global(name));
+            global.filter(|global| !global.is_constant()).map_or(null_mut(), |global| global.as_value_ref())
+        };
+        let globals: Vec<_> = plan.params().skip(wanted.count_params() as usize).map(variable).collect();
+        unsafe {
+            shim::vplan_add_entry(
+                Func(wanted.as_value_ref()),
+                ENTRY.as_ptr(),
+                globals.as_ptr(),
+                globals.len(),
+            )
+        };
         program.run_passes(LATE_PASSES, machine.as_mut_ptr())?;
         let object = machine.write_to_memory_buffer(module, FileType::Object).map_err(failed)?;
 
@@ -50,7 +65,7 @@ impl Jit {
             let (library, object) =
                 (LLVMOrcLLJITGetMainJITDylib(jit.session), std::mem::ManuallyDrop::new(object));
             compiled(LLVMOrcLLJITAddObjectFile(jit.session, library, object.as_mut_ptr()))?;
-            compiled(LLVMOrcLLJITLookup(jit.session, &mut jit.address, c_text(name).as_ptr()))?;
+            compiled(LLVMOrcLLJITLookup(jit.session, &mut jit.address, ENTRY.as_ptr()))?;
         }
         Ok(jit)
     }

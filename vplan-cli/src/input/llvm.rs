@@ -1,10 +1,14 @@
 //! `.ll`, `.bc` and `.c` files.
 
-use anyhow::{Context, Result};
-use vplan::Options;
-use vplan_llvm::Region;
+use std::rc::Rc;
 
-use super::{Edit, Input, Location, Program, Scope, Unit, read_bytes, read_text};
+use anyhow::{Context, Result};
+use vplan::ir::Plan;
+use vplan::{Options, Report};
+use vplan_cranelift::jit::Native;
+use vplan_llvm::{Jit, Region};
+
+use super::{Edit, Input, Location, Program, Runnable, Scope, Unit, read_bytes, read_text};
 use crate::failure::Usage;
 use crate::output;
 
@@ -61,5 +65,50 @@ impl Program for Module {
     fn to_bytes(&self) -> Result<Vec<u8>> {
         self.program.verify().context("the result is not valid LLVM IR")?;
         Ok(if self.is_bitcode { self.program.to_bitcode() } else { self.program.to_text().into_bytes() })
+    }
+
+    fn runnables(&self) -> Result<Vec<Box<dyn Runnable + '_>>> {
+        let program = Rc::new(self.program.clone());
+        program.assume_host();
+        let plans = program.functions().filter_map(|function| function.to_plan());
+        Ok(plans.map(|plan| Box::new(Member { program: program.clone(), plan }) as _).collect())
+    }
+}
+
+/// A function, which may call the others in its module.
+struct Member {
+    program: Rc<vplan_llvm::Program>,
+    plan: Plan,
+}
+
+impl Member {
+    fn compile(&self, program: &vplan_llvm::Program) -> Result<Native> {
+        let jit = Jit::compile(program, &self.plan)?;
+        Ok(Native::at(jit.address(), &self.plan, jit)?)
+    }
+}
+
+impl Runnable for Member {
+    fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    fn scalar(&self) -> Result<Native> {
+        self.compile(&self.program)
+    }
+
+    fn vectorized(&self, options: &Options) -> Result<(Native, Report)> {
+        let (program, mut whole) = ((*self.program).clone(), Report::default());
+        for function in program.functions().filter(|function| function.name() == self.plan.name()) {
+            let planner = function.planner(options.clone());
+            let edited = function.edit_loops(planner.target(), |region| {
+                let mut report = planner.vectorize(region.plan);
+                let changed = report.changed();
+                whole.loops.append(&mut report.loops);
+                changed
+            });
+            edited.into_iter().collect::<Result<Vec<_>, _>>()?;
+        }
+        Ok((self.compile(&program)?, whole))
     }
 }

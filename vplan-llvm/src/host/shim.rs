@@ -85,6 +85,15 @@ unsafe extern "C" {
         message: &mut *mut c_char,
     ) -> LLVMModuleRef;
 
+    /// Adds a copy of a function for C to call, with a parameter in the place of each of `globals`.
+    /// For one that is null the parameter goes unused.
+    pub(crate) fn vplan_add_entry(
+        function: Func,
+        name: *const c_char,
+        globals: *const LLVMValueRef,
+        count: usize,
+    );
+
     /// Adds the pass `vplan`, which calls `run`, to a `PassBuilder`.
     pub(crate) fn vplan_register_pass(builder: *mut c_void, run: extern "C" fn(Func) -> bool);
     /// Whether anything listens to the pass's remarks.

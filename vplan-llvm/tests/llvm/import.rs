@@ -43,7 +43,8 @@ fn copy_may_overlap(params: &str, before: &str, load: &str, store: &str, rest: &
 
 #[test]
 fn alias_facts_tell_accesses_apart() {
-    let types = r#"!0 = !{!"root"} !1 = !{!"a", !0} !2 = !{!"b", !0} !3 = !{!1, !1, i64 0} !4 = !{!2, !2, i64 0}"#;
+    let types =
+        r#"!0 = !{!"root"} !1 = !{!"a", !0} !2 = !{!"b", !0} !3 = !{!1, !1, i64 0} !4 = !{!2, !2, i64 0}"#;
     let scopes = "!0 = distinct !{!0} !1 = distinct !{!1, !0} !2 = !{!1}";
     let declaration = "call void @llvm.experimental.noalias.scope.decl(metadata !2)";
     assert!(copy_may_overlap("ptr %p, ptr %q", "", "", "", ""));
@@ -61,21 +62,34 @@ fn loop_metadata_becomes_hints() {
         !2 = !{!"llvm.loop.interleave.count", i32 2} !3 = !{!"branch_weights", i32 1, i32 99}"#;
     let plan = first_nest(&counted("ptr %p", "", ", !llvm.loop !0, !prof !3", metadata));
     let hints = plan.hints(plan.successors(plan.entry())[0]);
-    assert_eq!((hints.width, hints.interleave, hints.expected_trips), (Some(Lanes::fixed(8)), Some(2), Some(100)));
+    assert_eq!(
+        (hints.width, hints.interleave, hints.expected_trips),
+        (Some(Lanes::fixed(8)), Some(2), Some(100))
+    );
 }
 
 #[test]
 fn volatile_atomic_and_unknown_things_are_opaque() {
-    for body in ["store volatile i32 0, ptr %p", "%x = load atomic i32, ptr %p acquire, align 4", "call void @g()"] {
+    for body in
+        ["store volatile i32 0, ptr %p", "%x = load atomic i32, ptr %p acquire, align 4", "call void @g()"]
+    {
         let plan = first_nest(&counted("ptr %p", body, "", "declare void @g()"));
         let mut all = plan.blocks().flat_map(|block| plan.recipes(block));
-        assert!(all.any(|value| matches!(&plan[value].op, Op::Opaque(it) if it.effects == Effects::Any)), "{plan}");
+        assert!(
+            all.any(|value| matches!(&plan[value].op, Op::Opaque(it) if it.effects == Effects::Any)),
+            "{plan}"
+        );
     }
 }
 
 #[test]
 fn an_untouched_instruction_keeps_its_metadata() {
-    let program = counted("ptr %p", "%x = load i32, ptr %p, !range !0\nstore i32 %x, ptr %p", "", "!0 = !{i32 1, i32 9}");
+    let program = counted(
+        "ptr %p",
+        "%x = load i32, ptr %p, !range !0\nstore i32 %x, ptr %p",
+        "",
+        "!0 = !{i32 1, i32 9}",
+    );
     let function = program.functions().next().unwrap();
     assert!(matches!(function.edit_loops(&function.machine(), |_| true)[..], [Ok(true)]));
     program.verify().unwrap();
@@ -88,7 +102,9 @@ fn a_plan_that_cannot_be_emitted_leaves_the_function_as_it_was() {
     let (function, before) = (program.functions().next().unwrap(), program.to_text());
     let outcome = function.edit(&function.machine(), |region| {
         *region.plan =
-            "func @f(i64 %n, ptr %p) {\n%x = load <4 x i32> %p\n%y = scan add %x\nstore %p, %y\nreturn\n}".parse().unwrap();
+            "func @f(i64 %n, ptr %p) {\n%x = load <4 x i32> %p\n%y = scan add %x\nstore %p, %y\nreturn\n}"
+                .parse()
+                .unwrap();
         true
     });
     assert!(matches!(outcome, Err(Error::Inexpressible { .. })), "{outcome:?}");

@@ -10,7 +10,8 @@ use vplan_llvm::Program;
 use crate::platform::{Platform, command, fixture, succeed, text};
 
 /// What the driver says of a case, by number.
-const ENDINGS: [&str; 4] = ["returned", "faulted or did not finish", "wrote outside its objects", "unmappable"];
+const ENDINGS: [&str; 4] =
+    ["returned", "faulted or did not finish", "wrote outside its objects", "unmappable"];
 
 /// Plans with scalar parameters and results, as the functions `f0`, `f1`, … of one module.
 pub(crate) struct Batch {
@@ -61,7 +62,8 @@ impl Batch {
                 let verdicts: Vec<_> = reference.cases().iter().map(judge).collect();
                 conclusive[number] |= verdicts.contains(&Ok(true));
                 let failure = verdicts.into_iter().find_map(Result::err);
-                failures.extend(failure.map(|failure| format!("f{number} under `{runner}`: {failure}\n{plan}")));
+                failures
+                    .extend(failure.map(|failure| format!("f{number} under `{runner}`: {failure}\n{plan}")));
             }
         }
         assert!(failures.is_empty(), "{build}: {} failures\n{}", failures.len(), failures.join("\n"));
@@ -79,7 +81,9 @@ impl Batch {
                 bytes.extend(words.chain(counts.map(|count| count as u64)).flat_map(u64::to_le_bytes));
                 for object in input.memory.objects() {
                     let range = object.range();
-                    bytes.extend([range.start, range.end - range.start].into_iter().flat_map(u64::to_le_bytes));
+                    bytes.extend(
+                        [range.start, range.end - range.start].into_iter().flat_map(u64::to_le_bytes),
+                    );
                     bytes.extend(object.bytes());
                 }
             }
@@ -94,12 +98,18 @@ fn judge(reference: &Reference, case: &Case, results: usize, answers: &mut &[u8]
     let mut word = || u64::from_le_bytes(take(8).try_into().unwrap());
     let ending = ENDINGS[word() as usize];
     let results: Vec<_> = (0..results).map(|_| vec![word()]).collect();
-    let objects: Vec<_> = case.input.memory.objects().iter().map(|object| take(object.range().count())).collect();
+    let objects: Vec<_> =
+        case.input.memory.objects().iter().map(|object| take(object.range().count())).collect();
     let has_poison = case.input.arguments.iter().any(|lanes| lanes[0].bits().is_none());
     match ending {
-        "returned" => reference.check_run(case, Some(&results), &objects).map_err(|failure| failure.to_string()),
+        "returned" => {
+            reference.check_run(case, Some(&results), &objects).map_err(|failure| failure.to_string())
+        }
         _ if ending == "unmappable" || has_poison || case.outcome.ambiguous => Ok(false),
-        _ => Err(format!("it {ending}, with {:x?}", case.input.arguments.iter().flat_map(|it| it[0].bits()).collect::<Vec<_>>())),
+        _ => Err(format!(
+            "it {ending}, with {:x?}",
+            case.input.arguments.iter().flat_map(|it| it[0].bits()).collect::<Vec<_>>()
+        )),
     }
 }
 
@@ -136,13 +146,25 @@ fn stubs(number: usize, plan: &Plan) -> String {
     for (at, param) in plan.params().enumerate() {
         let (ty, facts) = (plan.ty(param), plan.facts(param).unwrap());
         let name = ty.to_string().replace("f16", "half").replace("f32", "float").replace("f64", "double");
-        let noalias = if facts.noalias && plan.params().all(|it| !plan.facts(it).unwrap().derived) { "noalias" } else { "" };
-        let size = if facts.dereferenceable > 0 { format!("dereferenceable({})", facts.dereferenceable) } else { String::new() };
+        let noalias = if facts.noalias && plan.params().all(|it| !plan.facts(it).unwrap().derived) {
+            "noalias"
+        } else {
+            ""
+        };
+        let size = if facts.dereferenceable > 0 {
+            format!("dereferenceable({})", facts.dereferenceable)
+        } else {
+            String::new()
+        };
         let low_bytes = plan.layout().byte_order == ByteOrder::Big;
         let offset = 8 * at as u32 + if low_bytes { 8 - plan.layout().bytes(ty) } else { 0 };
         write!(params, "{name} {noalias} {size} %p{at}, ").unwrap();
         write!(arguments, "{name} %p{at}, ").unwrap();
-        writeln!(loads, "%a{at} = getelementptr i8, ptr %words, i64 {offset}\n%p{at} = load {name}, ptr %a{at}").unwrap();
+        writeln!(
+            loads,
+            "%a{at} = getelementptr i8, ptr %words, i64 {offset}\n%p{at} = load {name}, ptr %a{at}"
+        )
+        .unwrap();
     }
     format!(
         "define void @f{number}({params}ptr noalias %results) nofree nosync #0 {{\nunreachable\n}}

@@ -88,7 +88,14 @@ fn plan(recipes: &str, lane: &str, length: &str) -> Plan {
 }
 
 fn partial_sums(scale: &str, bytes: u32) -> Vec<Plan> {
-    let forms = [("sdot", 8, 32), ("udot", 8, 32), ("usdot", 8, 32), ("sad", 8, 32), ("sad", 8, 16), ("sdot", 16, 32)];
+    let forms = [
+        ("sdot", 8, 32),
+        ("udot", 8, 32),
+        ("usdot", 8, 32),
+        ("sad", 8, 32),
+        ("sad", 8, 16),
+        ("sdot", 16, 32),
+    ];
     let each = |(term, narrow, wide): (&str, u32, u32)| {
         let recipes = format!(
             "%z = load <{scale}{} x i{wide}> %flags; %t = partial-reduce {term} %z, %x, %y; %r = reduce add 0, %t",
@@ -124,7 +131,7 @@ fn check(platform: Platform, scale: &str, bytes: u32) {
         let length = format!("{scale}{}", bytes / size);
         plans.extend(own.iter().chain(ON_EITHER).map(|recipes| plan(recipes, lane, &length)));
     }
-    plans.retain(|plan| is_supported(plan, &machine));
+    plans.retain(|plan| is_supported(plan, &machine) && platform.can_run(plan));
     let count = plans.len();
     assert!(count > 100, "only {count} operations are supported");
     let (_, conclusive) = Batch::new(platform, plans).check(clang("-O1"), 12);

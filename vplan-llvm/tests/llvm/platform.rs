@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-use vplan::ir::{ByteOrder, DataLayout};
+use vplan::ir::{ByteOrder, Cast, DataLayout, Op, Plan, Unary};
 
 /// A processor, real or emulated.
 #[derive(Clone, Copy, Debug)]
@@ -41,23 +41,45 @@ pub(crate) const RVV: Platform = little(
         ("qemu-riscv64 -cpu rv64,v=true,vlen=512,vext_spec=v1.0,rvv_ta_all_1s=true", 8),
     ],
 );
-pub(crate) const S390X: Platform =
-    Platform { byte_order: ByteOrder::Big, ..little("--target=s390x-linux-gnu -march=z13", &[("qemu-s390x", 1)]) };
+pub(crate) const S390X: Platform = Platform {
+    byte_order: ByteOrder::Big,
+    ..little("--target=s390x-linux-gnu -march=z13", &[("qemu-s390x", 1)])
+};
 
 impl Platform {
     pub(crate) fn layout(self) -> DataLayout {
         DataLayout::new(self.byte_order, 64)
     }
 
+    /// qemu 7 aborts on RVV's instructions that round floats toward zero.
+    pub(crate) fn can_run(self, plan: &Plan) -> bool {
+        let truncates = |value| match plan[value].op {
+            Op::Cast(cast) => matches!(cast, Cast::FpToSi | Cast::FpToUi | Cast::FpToSiSat | Cast::FpToUiSat),
+            Op::Unary(op) => op == Unary::FTrunc,
+            _ => false,
+        };
+        self.flags != RVV.flags || !plan.blocks().flat_map(|block| plan.recipes(block)).any(truncates)
+    }
+
     /// The lines that make a module one for this processor, with its attributes as `#0`.
     pub(crate) fn preamble(self) -> String {
-        let sample = text(&succeed(clang(&format!("{} -S -emit-llvm -o - -xc -", self.flags)), "void f(void) {}").stdout);
+        let sample = text(
+            &succeed(clang(&format!("{} -S -emit-llvm -o - -xc -", self.flags)), "void f(void) {}").stdout,
+        );
         let targets: Vec<_> = sample.lines().filter(|line| line.starts_with("target ")).collect();
         let is_wanted = |word: &&str| word.starts_with("\"target-") || word.starts_with("vscale_range");
         let attributes: Vec<_> = sample.split_whitespace().filter(is_wanted).collect();
-        let flags = sample.lines().find(|line| line.contains("!\"target-abi\"")).and_then(|line| line.split_once('='));
-        let flags = flags.map(|(_, node)| format!("!llvm.module.flags = !{{!0}}\n!0 ={node}\n")).unwrap_or_default();
-        format!("{}\n{flags}attributes #0 = {{ noinline nounwind {} }}\n", targets.join("\n"), attributes.join(" "))
+        let flags = sample
+            .lines()
+            .find(|line| line.contains("!\"target-abi\""))
+            .and_then(|line| line.split_once('='));
+        let flags =
+            flags.map(|(_, node)| format!("!llvm.module.flags = !{{!0}}\n!0 ={node}\n")).unwrap_or_default();
+        format!(
+            "{}\n{flags}attributes #0 = {{ noinline nounwind {} }}\n",
+            targets.join("\n"),
+            attributes.join(" ")
+        )
     }
 }
 

@@ -13,7 +13,8 @@ const FIND: &str = "long find(const char *p, char c) { long i = 0; while (p[i] !
 
 /// The output and the messages for `source`.
 fn compile(flags: &str, options: &str, source: &str) -> (String, String) {
-    let output = succeed(clang_with_plugin(&format!("{flags} -fno-math-errno -S -o - -xc -"), options), source);
+    let output =
+        succeed(clang_with_plugin(&format!("{flags} -fno-math-errno -S -o - -xc -"), options), source);
     let messages = text(&output.stderr);
     assert!(!messages.contains("warning"), "{messages}");
     (text(&output.stdout), messages)
@@ -75,7 +76,8 @@ fn reading_ahead_is_hidden_from_the_optimizer_and_off_under_sanitizers() {
     let (module, _) = compile(&format!("{SKYLAKE} -emit-llvm"), "--vf 32", FIND);
     assert_has(&module, "load volatile <32 x i8>");
     for sanitizer in ["address", "memory", "thread"] {
-        let (_, messages) = compile(&format!("{SKYLAKE} -fsanitize={sanitizer} -Rpass-missed=vplan"), "--vf 32", FIND);
+        let (_, messages) =
+            compile(&format!("{SKYLAKE} -fsanitize={sanitizer} -Rpass-missed=vplan"), "--vf 32", FIND);
         assert_has(&messages, "[unsafe-read-ahead]");
     }
 }
@@ -83,7 +85,9 @@ fn reading_ahead_is_hidden_from_the_optimizer_and_off_under_sanitizers() {
 #[test]
 fn partial_sums_become_their_instructions() {
     let sum = |x: &str, y: &str, term: &str| {
-        format!("int f(const {x} *x, const {y} *y, long n) {{ int s = 0; for (long i = 0; i < n; i++) s += {term}; return s; }}")
+        format!(
+            "int f(const {x} *x, const {y} *y, long n) {{ int s = 0; for (long i = 0; i < n; i++) s += {term}; return s; }}"
+        )
     };
     let (unsigned, signed, product) = ("unsigned char", "signed char", "x[i] * y[i]");
     for (flags, source, instruction) in [

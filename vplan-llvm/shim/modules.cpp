@@ -1,12 +1,14 @@
-// Reads a module. The C API's reader ends the process on a broken module with debug information.
+// Work on whole modules. `src/host/shim.rs` declares and documents each function.
 
 #include "llvm-c/Core.h"
 #include "llvm/AsmParser/LLParser.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/AutoUpgrade.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/ReplaceConstant.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/Support/SourceMgr.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 
@@ -43,6 +45,7 @@ std::unique_ptr<Module> readBitcode(MemoryBufferRef Input, LLVMContext &Context,
 
 } // namespace
 
+// The C API's reader ends the process on a broken module that has debug information.
 extern "C" Module *vplan_read(LLVMContext *Context, const char *Name, const uint8_t *Bytes, size_t Count,
                               char **Message) {
   std::string Text, Faults;
@@ -58,4 +61,27 @@ extern "C" Module *vplan_read(LLVMContext *Context, const char *Name, const uint
     Errors << Name << ": " << Faults;
   *Message = LLVMCreateMessage(Text.c_str());
   return nullptr;
+}
+
+extern "C" void vplan_add_entry(Function *F, const char *Name, Constant **Globals, size_t Count) {
+  SmallVector<Type *> Params(F->getFunctionType()->params());
+  Params.append(Count, PointerType::get(F->getContext(), 0));
+  auto *Signature = FunctionType::get(F->getReturnType(), Params, false);
+  Function *Entry = Function::Create(Signature, Function::ExternalLinkage, Name, F->getParent());
+  ValueToValueMapTy Copies;
+  for (Argument &Old : F->args())
+    Copies[&Old] = Entry->getArg(Old.getArgNo());
+  for (size_t I = 0; I < Count; ++I)
+    if (Globals[I]) {
+      convertUsersOfConstantsToInstructions(Globals[I], F);
+      Copies[Globals[I]] = Entry->getArg(F->arg_size() + I);
+    }
+  SmallVector<ReturnInst *> Returns;
+  CloneFunctionInto(Entry, F, Copies, CloneFunctionChangeType::LocalChangesOnly, Returns);
+  Entry->setCallingConv(CallingConv::C);
+  Entry->setVisibility(Function::DefaultVisibility);
+  for (Argument &New : Entry->args()) {
+    New.removeAttr(Attribute::SExt);
+    New.removeAttr(Attribute::ZExt);
+  }
 }
