@@ -20,9 +20,6 @@ const MAX_LINE: usize = 140;
 pub struct Drawing<'p> {
     plan: &'p Plan,
     listing: Listing<'p>,
-    nodes: BlockMap<usize>,
-    /// The node and the row of each recipe.
-    rows: ValueMap<(usize, usize)>,
     uses: bool,
     notes: ValueMap<String>,
 }
@@ -30,15 +27,10 @@ pub struct Drawing<'p> {
 impl<'p> Drawing<'p> {
     /// A drawing of the blocks, recipes and branches of `plan`, which must be valid.
     pub fn new(plan: &'p Plan) -> Self {
-        let listing = Listing::new(plan);
-        let nodes: BlockMap<usize> = listing.blocks().iter().copied().zip(0..).collect();
-        let rows_of =
-            |(block, &node)| plan.recipes(block).zip(0..).map(move |(value, row)| (value, (node, row)));
-        let rows = nodes.iter().flat_map(rows_of).collect();
-        Self { plan, listing, nodes, rows, uses: false, notes: ValueMap::new() }
+        Self { plan, listing: Listing::new(plan), uses: false, notes: ValueMap::new() }
     }
 
-    /// Sets whether an edge goes from each recipe to each of its users.
+    /// Sets whether each recipe is a node of its own, with an edge to each of its users.
     pub fn with_uses(self, uses: bool) -> Self {
         Self { uses, ..self }
     }
@@ -52,72 +44,108 @@ impl<'p> Drawing<'p> {
     pub fn side_by_side(drawings: &[Self]) -> impl Display {
         from_fn(move |f| {
             writeln!(f, "digraph plan {{")?;
-            writeln!(f, "  fontname=Courier fontsize=11 labelloc=t ranksep=0.3")?;
+            writeln!(f, "  fontname=Courier fontsize=11 labelloc=t ranksep=0.2 newrank=true")?;
             writeln!(f, "  node [shape=plain fontname=Courier fontsize=10]")?;
             writeln!(f, "  edge [fontname=Courier fontsize=10 arrowsize=0.7]")?;
-            drawings.iter().enumerate().try_for_each(|(id, drawing)| drawing.write_function(f, id))?;
+            let mut ids = 0..;
+            drawings.iter().try_for_each(|drawing| Graph::new(drawing, &mut ids).write(f))?;
             writeln!(f, "}}")
         })
     }
+}
 
-    fn write_function(&self, f: &mut Formatter<'_>, id: usize) -> fmt::Result {
-        let blocks = self.listing.blocks();
-        writeln!(f, "  subgraph cluster_{id} {{")?;
-        writeln!(f, "  color=transparent label=<{}>", escaped(self.listing.signature()))?;
-        self.write_nodes(f, id)?;
-        blocks.iter().try_for_each(|&block| self.write_branches(f, id, block))?;
-        if self.uses {
-            writeln!(f, r##"  edge [color="#3070c080" arrowsize=0.4 constraint=false]"##)?;
-            blocks.iter().try_for_each(|&block| self.write_uses(f, id, block))?;
-        }
-        writeln!(f, "  }}")
+impl Display for Drawing<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        Self::side_by_side(std::slice::from_ref(self)).fmt(f)
+    }
+}
+
+/// A drawing whose blocks and recipes are numbered, in the order of its listing.
+struct Graph<'d> {
+    drawing: &'d Drawing<'d>,
+    blocks: BlockMap<usize>,
+    recipes: ValueMap<usize>,
+}
+
+impl<'d> Graph<'d> {
+    fn new(drawing: &'d Drawing<'d>, ids: &mut impl Iterator<Item = usize>) -> Self {
+        let order = drawing.listing.blocks().iter().copied();
+        let blocks = order.clone().zip(&mut *ids).collect();
+        let recipes = order.flat_map(|block| drawing.plan.recipes(block)).zip(ids).collect();
+        Self { drawing, blocks, recipes }
     }
 
-    fn write_nodes(&self, f: &mut Formatter<'_>, id: usize) -> fmt::Result {
+    fn write(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Drawing { plan, listing, uses, .. } = self.drawing;
+        writeln!(f, "  subgraph cluster_function{} {{", self.blocks[plan.entry()])?;
+        writeln!(f, "  color=transparent label=<{}>", escaped(listing.signature()))?;
         let mut open = 0;
-        for &block in self.listing.blocks() {
-            let (region, depth) = (self.listing.region(block), self.listing.depth(block));
+        for &block in listing.blocks() {
+            let (region, depth) = (listing.region(block), listing.depth(block));
             (depth - usize::from(region.is_some())..open).try_for_each(|_| writeln!(f, "  }}"))?;
             open = depth;
             if let Some(region) = region {
                 let fill = if region == "loop" { "#f1f1f1" } else { ["#fdf0dc", "#e3effc"][depth % 2] };
-                writeln!(f, "  subgraph cluster_{id}_{} {{", self.nodes[block])?;
-                writeln!(
-                    f,
-                    r##"  label="{region}" labeljust=l style="rounded,filled" color="#999999" fillcolor="{fill}""##
-                )?;
+                writeln!(f, "  subgraph cluster_region{} {{", self.blocks[block])?;
+                writeln!(f, r##"  label="{region}" labeljust=l style="rounded,filled" color="#999999" fillcolor="{fill}""##)?;
             }
-            self.write_node(f, id, block)?;
+            if *uses { self.write_cluster(f, block)? } else { self.write_table(f, block)? }
         }
-        (0..open).try_for_each(|_| writeln!(f, "  }}"))
+        (0..=open).try_for_each(|_| writeln!(f, "  }}"))?;
+        listing.blocks().iter().try_for_each(|&block| self.write_branches(f, block))?;
+        listing.blocks().iter().filter(|_| *uses).try_for_each(|&block| self.write_uses(f, block))
     }
 
-    fn write_node(&self, f: &mut Formatter<'_>, id: usize, block: Block) -> fmt::Result {
-        let (node, heading) = (self.nodes[block], escaped(self.listing.heading(block)));
-        writeln!(
-            f,
-            r#"  b{id}_{node} [label=<<table border="1" cellborder="0" cellspacing="0" bgcolor="white">"#
-        )?;
-        writeln!(
-            f,
-            r##"    <tr><td colspan="2" align="left" bgcolor="#dddddd"><b>{heading}</b></td></tr>"##
-        )?;
-        for (row, value) in self.plan.recipes(block).enumerate() {
-            let recipe = escaped(self.listing.recipe(value));
-            let note = escaped(self.notes.get(value).map_or(" ", String::as_str));
-            write!(f, r#"    <tr><td align="left" port="r{row}">{recipe}</td>"#)?;
-            writeln!(
-                f,
-                r##"<td align="right" port="n{row}"><font color="#b03020">{note}</font></td></tr>"##
-            )?;
-        }
+    /// The cells that show a recipe and its note.
+    fn cells(&self, value: Value) -> impl Display {
+        from_fn(move |f| {
+            let Drawing { listing, notes, .. } = self.drawing;
+            write!(f, r#"<td align="left">{}</td>"#, escaped(listing.recipe(value)))?;
+            let Some(note) = notes.get(value).map(escaped) else { return Ok(()) };
+            write!(f, r##"<td align="right"><font color="#b03020"> {note}</font></td>"##)
+        })
+    }
+
+    /// A block as one node.
+    fn write_table(&self, f: &mut Formatter<'_>, block: Block) -> fmt::Result {
+        let (id, heading) = (self.blocks[block], escaped(self.drawing.listing.heading(block)));
+        writeln!(f, r#"  n{id} [label=<<table border="1" cellborder="0" cellspacing="0" bgcolor="white">"#)?;
+        writeln!(f, r##"    <tr><td colspan="2" align="left" bgcolor="#dddddd"><b>{heading}</b></td></tr>"##)?;
+        self.drawing.plan.recipes(block).try_for_each(|value| writeln!(f, "    <tr>{}</tr>", self.cells(value)))?;
         writeln!(f, "  </table>>]")
     }
 
-    fn write_branches(&self, f: &mut Formatter<'_>, id: usize, block: Block) -> fmt::Result {
-        let Some(terminator) = self.plan.terminator(block).map(|value| &self.plan[value]) else {
-            return Ok(());
+    /// A block as a cluster. Unseen edges keep its heading at the top and its terminator at the bottom.
+    fn write_cluster(&self, f: &mut Formatter<'_>, block: Block) -> fmt::Result {
+        let Drawing { plan, listing, .. } = self.drawing;
+        let (id, last) = (self.blocks[block], self.exit_of(block));
+        writeln!(f, r#"  subgraph cluster_{id} {{ label="" style=filled color=black fillcolor=white"#)?;
+        writeln!(f, "    n{id} [label=<<b>{}</b>>]", escaped(listing.heading(block)))?;
+        let follows = |user: Value, input: Value| {
+            plan[user].op != Op::Phi && plan.block_of(user) == plan.block_of(input)
         };
+        for value in plan.recipes(block) {
+            let (node, cells) = (self.recipes[value], self.cells(value));
+            writeln!(f, r##"    n{node} [label=<<table border="0" cellspacing="0" bgcolor="#e8e8e8"><tr>{cells}</tr></table>>]"##)?;
+            if !plan[value].inputs().any(|input| follows(value, input)) {
+                writeln!(f, "    n{id} -> n{node} [style=invis]")?;
+            }
+            if node != last && !plan.users(value).any(|user| follows(user, value)) {
+                writeln!(f, "    n{node} -> n{last} [style=invis]")?;
+            }
+        }
+        writeln!(f, "  }}")
+    }
+
+    /// The node from which the branches of a block start.
+    fn exit_of(&self, block: Block) -> usize {
+        let terminator = self.drawing.plan.terminator(block).filter(|_| self.drawing.uses);
+        terminator.map_or(self.blocks[block], |terminator| self.recipes[terminator])
+    }
+
+    fn write_branches(&self, f: &mut Formatter<'_>, block: Block) -> fmt::Result {
+        let plan = self.drawing.plan;
+        let Some(terminator) = plan.terminator(block).map(|value| &plan[value]) else { return Ok(()) };
         for (position, &to) in terminator.blocks.iter().enumerate() {
             let label = match (&terminator.op, position) {
                 (Op::Branch, 0) => " T".into(),
@@ -126,25 +154,30 @@ impl<'p> Drawing<'p> {
                 (Op::Switch(cases), _) => format!(" {}", cases[position - 1]),
                 _ => String::new(),
             };
-            writeln!(f, r#"  b{id}_{} -> b{id}_{} [label="{label}"]"#, self.nodes[block], self.nodes[to])?;
+            let ends = (self.exit_of(block), self.blocks[to]);
+            write_edge(f, ends, self.blocks[to] <= self.blocks[block], format_args!(r#"label="{label}""#))?;
         }
         Ok(())
     }
 
-    fn write_uses(&self, f: &mut Formatter<'_>, id: usize, block: Block) -> fmt::Result {
-        for user in self.plan.recipes(block) {
-            let (to, to_row) = self.rows[user];
-            for &(from, from_row) in self.plan[user].inputs().filter_map(|input| self.rows.get(input)) {
-                writeln!(f, "  b{id}_{from}:n{from_row}:e -> b{id}_{to}:n{to_row}:e")?;
+    fn write_uses(&self, f: &mut Formatter<'_>, block: Block) -> fmt::Result {
+        let plan = self.drawing.plan;
+        for user in plan.recipes(block) {
+            let to = self.recipes[user];
+            for &from in plan[user].inputs().filter_map(|input| self.recipes.get(input)) {
+                let style = if from < to { "solid" } else { "dashed" };
+                write_edge(f, (from, to), from >= to, format_args!(r##"color="#3070c0" style={style}"##))?;
             }
         }
         Ok(())
     }
 }
 
-impl Display for Drawing<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        Self::side_by_side(std::slice::from_ref(self)).fmt(f)
+/// An edge that goes `back` is given in reverse, so that Graphviz keeps the order of the listing.
+fn write_edge(f: &mut Formatter<'_>, (from, to): (usize, usize), back: bool, look: impl Display) -> fmt::Result {
+    match back {
+        true => writeln!(f, "  n{to} -> n{from} [{look} dir=back]"),
+        false => writeln!(f, "  n{from} -> n{to} [{look}]"),
     }
 }
 
