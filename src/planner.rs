@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use vplan_core::{Choice, Hints, Plan, Target};
 use vplan_cost::{CostModel, Machine};
-use vplan_transforms::Pass;
+use vplan_transforms::{Context, Pass};
 
 use crate::{LoopId, Options, Overrides, Report, pipeline};
 
@@ -86,6 +86,19 @@ impl Planner {
     /// The options.
     pub fn options(&self) -> &Options {
         &self.options
+    }
+
+    /// What to tell a pass that runs alone: the target, and the choice that the options force.
+    pub fn context(&self) -> Context<'_> {
+        let (mut context, forced) = (Context::new(self.target()), self.options.overrides());
+        let choice = &mut context.choice;
+        choice.vf = forced.vf.unwrap_or(choice.vf);
+        choice.interleave = forced.interleave.unwrap_or(choice.interleave);
+        choice.tail = forced.tail.unwrap_or(choice.tail);
+        choice.epilogue_vf = forced.epilogue_vf.unwrap_or(choice.vf);
+        choice.placement = forced.placement.unwrap_or(choice.placement);
+        context.reduce_with = self.options.reduce_with();
+        context
     }
 
     /// Vectorizes every loop of `plan` that is legal and worth it.

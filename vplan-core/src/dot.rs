@@ -87,7 +87,10 @@ impl<'d> Graph<'d> {
             if let Some(region) = region {
                 let fill = if region == "loop" { "#f1f1f1" } else { ["#fdf0dc", "#e3effc"][depth % 2] };
                 writeln!(f, "  subgraph cluster_region{} {{", self.blocks[block])?;
-                writeln!(f, r##"  label="{region}" labeljust=l style="rounded,filled" color="#999999" fillcolor="{fill}""##)?;
+                writeln!(
+                    f,
+                    r##"  label="{region}" labeljust=l style="rounded,filled" color="#999999" fillcolor="{fill}""##
+                )?;
             }
             if *uses { self.write_cluster(f, block)? } else { self.write_table(f, block)? }
         }
@@ -110,8 +113,14 @@ impl<'d> Graph<'d> {
     fn write_table(&self, f: &mut Formatter<'_>, block: Block) -> fmt::Result {
         let (id, heading) = (self.blocks[block], escaped(self.drawing.listing.heading(block)));
         writeln!(f, r#"  n{id} [label=<<table border="1" cellborder="0" cellspacing="0" bgcolor="white">"#)?;
-        writeln!(f, r##"    <tr><td colspan="2" align="left" bgcolor="#dddddd"><b>{heading}</b></td></tr>"##)?;
-        self.drawing.plan.recipes(block).try_for_each(|value| writeln!(f, "    <tr>{}</tr>", self.cells(value)))?;
+        writeln!(
+            f,
+            r##"    <tr><td colspan="2" align="left" bgcolor="#dddddd"><b>{heading}</b></td></tr>"##
+        )?;
+        self.drawing
+            .plan
+            .recipes(block)
+            .try_for_each(|value| writeln!(f, "    <tr>{}</tr>", self.cells(value)))?;
         writeln!(f, "  </table>>]")
     }
 
@@ -126,7 +135,10 @@ impl<'d> Graph<'d> {
         };
         for value in plan.recipes(block) {
             let (node, cells) = (self.recipes[value], self.cells(value));
-            writeln!(f, r##"    n{node} [label=<<table border="0" cellspacing="0" bgcolor="#e8e8e8"><tr>{cells}</tr></table>>]"##)?;
+            writeln!(
+                f,
+                r##"    n{node} [label=<<table border="0" cellspacing="0" bgcolor="#e8e8e8"><tr>{cells}</tr></table>>]"##
+            )?;
             if !plan[value].inputs().any(|input| follows(value, input)) {
                 writeln!(f, "    n{id} -> n{node} [style=invis]")?;
             }
@@ -174,7 +186,12 @@ impl<'d> Graph<'d> {
 }
 
 /// An edge that goes `back` is given in reverse, so that Graphviz keeps the order of the listing.
-fn write_edge(f: &mut Formatter<'_>, (from, to): (usize, usize), back: bool, look: impl Display) -> fmt::Result {
+fn write_edge(
+    f: &mut Formatter<'_>,
+    (from, to): (usize, usize),
+    back: bool,
+    look: impl Display,
+) -> fmt::Result {
     match back {
         true => writeln!(f, "  n{to} -> n{from} [{look} dir=back]"),
         false => writeln!(f, "  n{from} -> n{to} [{look}]"),

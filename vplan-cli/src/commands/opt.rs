@@ -1,10 +1,9 @@
 //! `vplan opt`.
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use vplan::Planner;
 use vplan::ir::{Plan, verify};
-use vplan::transforms::{Context, Pass, passes};
+use vplan::transforms::{Pass, passes};
 
 use crate::input::{Input, Scope};
 use crate::output::{self, Output};
@@ -32,7 +31,7 @@ pub(crate) struct Opt {
 impl Opt {
     pub(crate) fn run(self) -> Result<()> {
         let program = self.input.edit(Scope::Functions, &self.planning.options()?, |unit| {
-            let context = context(unit.planner);
+            let context = unit.planner.context();
             for pass in &self.passes {
                 pass.run(unit.plan, &context);
                 self.tracing.after(pass.name, unit.plan)?;
@@ -48,19 +47,6 @@ impl Opt {
 pub(crate) fn pass_parser() -> impl TypedValueParser<Value = &'static Pass> {
     PossibleValuesParser::new(passes().map(|pass| pass.name))
         .try_map(|name| passes().find(|pass| pass.name == name).ok_or("no such pass"))
-}
-
-/// What a pass that runs alone is told.
-pub(crate) fn context(planner: &Planner) -> Context<'_> {
-    let (mut context, forced) = (Context::new(planner.target()), planner.options().overrides());
-    let choice = &mut context.choice;
-    choice.vf = forced.vf.unwrap_or(choice.vf);
-    choice.interleave = forced.interleave.unwrap_or(choice.interleave);
-    choice.tail = forced.tail.unwrap_or(choice.tail);
-    choice.epilogue_vf = forced.epilogue_vf.unwrap_or(choice.vf);
-    choice.placement = forced.placement.unwrap_or(choice.placement);
-    context.reduce_with = planner.options().reduce_with();
-    context
 }
 
 /// What is done after each transform.

@@ -92,12 +92,15 @@ impl Study {
         };
         let located = |report: LoopReport| Loop {
             location: report.source.and_then(locate),
-            cause: report.remark().filter(|remark| remark.recipe.is_some()).and_then(|remark| locate(remark.source?)),
+            cause: report
+                .remark()
+                .filter(|remark| remark.recipe.is_some())
+                .and_then(|remark| locate(remark.source?)),
             recipes: report.recipes.iter().map(|recipe| locate(recipe.source?)).collect(),
             report,
         };
         let loops = report.loops.into_iter().map(located).collect();
-        Self { name: plan.name().into(), target: planner.machine().name().into(), loops, steps }
+        Self { name: plan.name().into(), target: planner.target().name().into(), loops, steps }
     }
 }
 
@@ -109,20 +112,27 @@ impl Loop {
         ranked.sort_by(|a, b| a.estimate.cycles.total_cmp(&b.estimate.cycles));
         ranked.sort_by_key(|candidate| candidate.choice != self.report.choice());
         let mut seen = std::collections::HashSet::new();
-        ranked.retain(|candidate| all || seen.insert(candidate.choice.map(|choice| (choice.vf, choice.interleave))));
+        ranked.retain(|candidate| {
+            all || seen.insert(candidate.choice.map(|choice| (choice.vf, choice.interleave)))
+        });
         ranked
     }
 
     /// Why a candidate was not taken, unless it was.
     fn why_not(&self, candidate: &Candidate) -> Option<String> {
-        self.report.winner().filter(|winner| winner.choice != candidate.choice).map(|winner| candidate.why_not(winner))
+        self.report
+            .winner()
+            .filter(|winner| winner.choice != candidate.choice)
+            .map(|winner| candidate.why_not(winner))
     }
 
     /// The decision, in one line.
     fn verdict(&self) -> String {
         match (self.report.remark(), self.report.winner().zip(self.report.speedup())) {
             (Some(remark), _) => format!("not vectorized: {} [{}]", remark.message(), remark.code()),
-            (None, Some((winner, speedup))) => format!("vectorized: {winner}; expected speed-up {speedup:.1}x"),
+            (None, Some((winner, speedup))) => {
+                format!("vectorized: {winner}; expected speed-up {speedup:.1}x")
+            }
             (None, None) => self.report.to_string(),
         }
     }
@@ -130,7 +140,8 @@ impl Loop {
 
 impl Sources {
     fn read(studies: &[Study]) -> Self {
-        let places = studies.iter().flat_map(|study| &study.loops).flat_map(|each| [&each.location, &each.cause]);
+        let places =
+            studies.iter().flat_map(|study| &study.loops).flat_map(|each| [&each.location, &each.cause]);
         let mut files: Vec<(PathBuf, Vec<String>)> = Vec::new();
         for Location { file, .. } in places.flatten() {
             if files.iter().all(|(known, _)| known != file) && file.is_file() {

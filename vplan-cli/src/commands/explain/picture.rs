@@ -31,11 +31,13 @@ pub(super) fn picture(plan: &Plan, before: Option<&Plan>) -> Markup {
     let order = listing.blocks();
     let (spans, frames, height) = stack(plan, &listing);
     let edges = route(plan, order, &spans);
-    let old = before.map(|before| rows(before, &Listing::new(before)).map(|(_, row)| gist(&row)).collect::<HashSet<_>>());
+    let old = before
+        .map(|before| rows(before, &Listing::new(before)).map(|(_, row)| gist(&row)).collect::<HashSet<_>>());
     let texts: ValueMap<String> = rows(plan, &listing).collect();
     let ids: ValueMap<usize> = texts.keys().zip(0..).collect();
     let headings = order.iter().map(|&block| listing.heading(block).to_string().len());
-    let columns = texts.values().map(|text| text.chars().count()).chain(headings).max().unwrap_or(0).min(MAX_LINE);
+    let columns =
+        texts.values().map(|text| text.chars().count()).chain(headings).max().unwrap_or(0).min(MAX_LINE);
     let depth = order.iter().map(|&block| listing.depth(block)).max().unwrap_or(0);
     let gutter = LANE * edges.iter().map(|edge| edge.lane + 2).max().unwrap_or(0);
     let (left, width) = (gutter + MARGIN * (depth + 1), columns * 73 / 10 + 2 * MARGIN);
@@ -70,7 +72,9 @@ pub(super) fn picture(plan: &Plan, before: Option<&Plan>) -> Markup {
 }
 
 fn rows<'a>(plan: &'a Plan, listing: &'a Listing<'_>) -> impl Iterator<Item = (Value, String)> + 'a {
-    plan.blocks().flat_map(|block| plan.recipes(block)).map(|value| (value, listing.recipe(value).to_string()))
+    plan.blocks()
+        .flat_map(|block| plan.recipes(block))
+        .map(|value| (value, listing.recipe(value).to_string()))
 }
 
 /// A recipe's text without the numbers in its names, which differ from one step to the next.
@@ -115,7 +119,8 @@ fn route(plan: &Plan, order: &[Block], spans: &BlockMap<Span>) -> Vec<Edge> {
     ends.sort_by_key(|&(from, to)| from.abs_diff(to));
     let mut edges: Vec<Edge> = Vec::new();
     for (from, to) in ends {
-        let crosses = |edge: &&Edge| edge.from.min(edge.to) <= from.max(to) && from.min(to) <= edge.from.max(edge.to);
+        let crosses =
+            |edge: &&Edge| edge.from.min(edge.to) <= from.max(to) && from.min(to) <= edge.from.max(edge.to);
         let taken: HashSet<_> = edges.iter().filter(crosses).map(|edge| edge.lane).collect();
         edges.push(Edge { from, to, lane: (0..).take_while(|lane| taken.contains(lane)).count() });
     }

@@ -47,10 +47,15 @@ fn write_candidates(f: &mut Formatter<'_>, each: &Loop, all: bool) -> fmt::Resul
     let Some(width) = ranking.iter().map(|candidate| candidate.to_string().len().max(9)).max() else {
         return Ok(());
     };
-    writeln!(f, "\n  {:width$}  {:>8}  {:>11}  {:20}  verdict", "candidate", "cycles", "per element", "bottleneck")?;
+    writeln!(
+        f,
+        "\n  {:width$}  {:>8}  {:>11}  {:20}  verdict",
+        "candidate", "cycles", "per element", "bottleneck"
+    )?;
     for candidate in &ranking {
         let (form, estimate) = (candidate.to_string(), candidate.estimate);
-        let (cycles, per_element, bottleneck) = (estimate.cycles, estimate.per_element, estimate.bottleneck.to_string());
+        let (cycles, per_element, bottleneck) =
+            (estimate.cycles, estimate.per_element, estimate.bottleneck.to_string());
         let verdict = each.why_not(candidate).unwrap_or_else(|| "chosen".into());
         writeln!(f, "  {form:width$}  {cycles:8.1}  {per_element:11.3}  {bottleneck:20}  {verdict}")?;
     }

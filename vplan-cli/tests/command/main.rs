@@ -1,0 +1,8 @@
+//! The `vplan` command, run as a user runs it.
+
+mod explain;
+mod files;
+mod usage;
+
+#[path = "../support/mod.rs"]
+mod support;
