@@ -1,10 +1,12 @@
 //! A loop vectorizer.
 
+mod decide;
 mod decisions;
 mod options;
 mod pipeline;
 mod planner;
 mod report;
+mod space;
 
 pub use decisions::{Decisions, DecisionsError};
 pub use options::{Goal, Model, OptionError, Options, Overrides};

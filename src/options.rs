@@ -6,12 +6,13 @@ use strum::{Display, EnumIter, EnumString, IntoEnumIterator};
 use vplan_core::{Choice, Lanes, Placement, ReduceForm, Tail};
 use vplan_cost::{Machine, TargetError, suggest};
 
-use crate::Decisions;
+use crate::space::has_epilogue;
+use crate::{Decisions, Note};
 
 /// The most lanes, or multiples of `vscale`, that can be asked for.
 const MAX_VF: u32 = 256;
 /// The greatest interleave count that can be asked for.
-pub(crate) const MAX_INTERLEAVE: u32 = 16;
+const MAX_INTERLEAVE: u32 = 16;
 
 /// How to plan. The default leaves every choice to the cost model.
 ///
@@ -264,6 +265,19 @@ impl Overrides {
         }
     }
 
+    /// What is forced and `choice` does not do.
+    pub(crate) fn unmet_by(self, choice: Choice) -> Vec<Note> {
+        let notes = [
+            self.interleave.filter(|&count| count != choice.interleave).map(Note::Interleave),
+            self.tail.filter(|&tail| tail != choice.tail).map(Note::Tail),
+            self.epilogue_vf
+                .filter(|&ve| !has_epilogue(choice) || ve != choice.epilogue_vf)
+                .map(|_| Note::EpilogueWidth),
+            self.placement.filter(|&placement| placement != choice.placement).map(Note::Placement),
+        ];
+        notes.into_iter().flatten().collect()
+    }
+
     fn set(&mut self, name: &str, value: &str, known: &[&str]) -> Result<(), OptionError> {
         match name {
             "vf" => self.vf = Some(lanes(name, value)?),
@@ -291,8 +305,7 @@ impl From<Option<Choice>> for Overrides {
             vf: Some(choice.vf),
             interleave: Some(choice.interleave),
             tail: Some(choice.tail),
-            epilogue_vf: matches!(choice.tail, Tail::Epilogue | Tail::MaskedEpilogue)
-                .then_some(choice.epilogue_vf),
+            epilogue_vf: has_epilogue(choice).then_some(choice.epilogue_vf),
             placement: Some(choice.placement),
         }
     }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use vplan_core::{Choice, Hints, Plan, Target};
-use vplan_cost::{CostModel, Machine};
+use vplan_cost::{Additive, Bounds, CostModel, Machine};
 use vplan_transforms::{Context, Pass};
 
-use crate::{LoopId, Options, Overrides, Report, pipeline};
+use crate::{LoopId, Model, Options, Overrides, Report, pipeline};
 
 /// Vectorizes plans for one machine. It keeps no state, so many threads can share one.
 #[derive(Clone)]
@@ -81,6 +81,14 @@ impl Planner {
     /// What says which operations are legal.
     pub fn target(&self) -> &dyn Target {
         self.target.as_deref().unwrap_or(&self.machine)
+    }
+
+    /// The cost model: the host's own, or else the one that the options name.
+    pub(crate) fn cost_model(&self) -> &dyn CostModel {
+        self.model.as_deref().unwrap_or(match self.options.cost_model() {
+            Model::Bounds => &Bounds,
+            Model::Additive => &Additive,
+        })
     }
 
     /// The options.

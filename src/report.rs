@@ -2,8 +2,10 @@
 
 use std::fmt;
 
-use vplan_core::{Choice, Placement, Reason, Source, Tail};
+use vplan_core::{Choice, Placement, Plan, Reason, Source, Tail, Value};
 use vplan_cost::Estimate;
+
+use crate::space::has_epilogue;
 
 /// What became of the loops of one plan.
 #[derive(Clone, Debug, Default)]
@@ -66,13 +68,15 @@ pub struct LoopReport {
     pub notes: Vec<Note>,
     /// The cost of each recipe of the winning form, if [`Options::with_explain`](crate::Options::with_explain) asks.
     pub recipes: Vec<RecipeCost>,
+    /// The plan that holds those recipes.
+    pub costed: Option<Plan>,
 }
 
 impl LoopReport {
     /// A report with no features, candidates or notes.
     pub fn new(id: LoopId, source: Option<Source>, outcome: Result<Choice, Remark>) -> Self {
         let (candidates, notes, recipes) = Default::default();
-        Self { id, source, features: Features::default(), outcome, candidates, notes, recipes }
+        Self { id, source, features: Features::default(), outcome, candidates, notes, recipes, costed: None }
     }
 
     /// How the loop was vectorized, if it was.
@@ -189,6 +193,8 @@ impl Candidate {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct RecipeCost {
+    /// The recipe, in [`LoopReport::costed`].
+    pub value: Value,
     /// The recipe, as text.
     pub recipe: String,
     /// Where it came from.
@@ -262,7 +268,7 @@ impl fmt::Display for Candidate {
 
 fn write_choice(f: &mut fmt::Formatter<'_>, choice: Choice) -> fmt::Result {
     write!(f, "vf {}, interleave {}, tail {}", choice.vf, choice.interleave, choice.tail)?;
-    if matches!(choice.tail, Tail::Epilogue | Tail::MaskedEpilogue) {
+    if has_epilogue(choice) {
         write!(f, " of {}", choice.epilogue_vf)?;
     }
     if choice.placement == Placement::InLoop {

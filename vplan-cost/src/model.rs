@@ -88,6 +88,8 @@ pub enum Bottleneck {
     Spills,
     /// Branches that the processor guesses wrong.
     Mispredictions,
+    /// Data that does not fit in the first-level cache.
+    Cache,
     /// A loop within the loop.
     InnerLoop,
 }
@@ -102,6 +104,7 @@ impl fmt::Display for Bottleneck {
             Self::StoreForwarding => "store forwarding",
             Self::Spills => "spills",
             Self::Mispredictions => "mispredictions",
+            Self::Cache => "cache",
             Self::InnerLoop => "inner loop",
         })
     }

@@ -79,8 +79,10 @@ pub(crate) enum Class {
     Math,
     Extend,
     Truncate,
+    ShuffleNarrow,
     Shuffle,
     ShuffleTwo,
+    Splice,
     Permute,
     Compress,
     Splat,
@@ -91,6 +93,7 @@ pub(crate) enum Class {
     LaneMask,
     Load,
     Store,
+    StoreAddress,
     MaskedLoad,
     MaskedStore,
     Gather,
@@ -122,6 +125,11 @@ pub(crate) enum Parameter {
     Unpredictable,
     Forward,
     ForwardStall,
+    History,
+    HostUnroll,
+    WideSlowdown,
+    CacheBytes,
+    CacheBandwidth,
 }
 
 impl Parameter {
@@ -130,9 +138,10 @@ impl Parameter {
         match self {
             Self::VectorBits => (64.0, 4096.0),
             Self::ScalableBits | Self::WideBits => (0.0, 4096.0),
-            Self::Vscale | Self::IssueWidth => (1.0, 64.0),
+            Self::Vscale | Self::IssueWidth | Self::HostUnroll | Self::WideSlowdown => (1.0, 64.0),
             Self::ScalarRegisters | Self::VectorRegisters => (4.0, 1024.0),
-            Self::Window => (1.0, 4096.0),
+            Self::Window | Self::History | Self::CacheBandwidth => (1.0, 4096.0),
+            Self::CacheBytes => (0.0, 1e9),
             Self::Unpredictable => (0.0, 1.0),
             _ => (0.0, 1024.0),
         }

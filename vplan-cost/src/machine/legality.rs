@@ -79,7 +79,7 @@ fn operation_name(op: &Op) -> Option<&'static str> {
 }
 
 /// Whether `op` is a library call when it works on scalars.
-pub(crate) fn is_math(op: &Op) -> bool {
+fn is_math(op: &Op) -> bool {
     use Unary::*;
     matches!(
         op,

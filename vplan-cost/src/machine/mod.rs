@@ -18,7 +18,7 @@ use description::Description;
 pub use description::Unit;
 pub(crate) use description::{Class, Parameter, Timing};
 pub use file::{TargetError, suggest};
-pub(crate) use legality::{is_math, partial_class};
+pub(crate) use legality::partial_class;
 
 /// The timing of each class, scalar and vector, at lanes of 8, 16, 32 and 64 bits.
 type Timings = [[[Option<Timing>; 4]; Class::COUNT]; 2];
@@ -133,11 +133,22 @@ impl Machine {
         self.description.parameters[parameter as usize]
     }
 
-    /// How many instructions `unit` starts in a cycle, in a loop whose widest register has `bits` bits.
-    pub(crate) fn pipes(&self, unit: Unit, bits: u32) -> f32 {
+    fn is_wide(&self, bits: u32) -> bool {
         let wide_bits = self.parameter(Parameter::WideBits);
-        let wide = self.description.wide_pipes[unit as usize].filter(|_| bits as f32 >= wide_bits);
-        wide.unwrap_or(self.description.pipes[unit as usize])
+        wide_bits > 0.0 && bits as f32 >= wide_bits
+    }
+
+    /// How many instructions each unit starts in a cycle, in a loop whose widest register has `bits` bits.
+    pub(crate) fn pipes(&self, bits: u32) -> [f32; Unit::COUNT] {
+        let (description, is_wide) = (&*self.description, self.is_wide(bits));
+        std::array::from_fn(|unit| {
+            description.wide_pipes[unit].filter(|_| is_wide).unwrap_or(description.pipes[unit])
+        })
+    }
+
+    /// How much longer a cycle takes in such a loop.
+    pub(crate) fn slowdown(&self, bits: u32) -> f32 {
+        if self.is_wide(bits) { self.parameter(Parameter::WideSlowdown) } else { 1.0 }
     }
 
     /// The scalar instruction of `class`; one that no file mentions costs what an addition does.

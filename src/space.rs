@@ -1,0 +1,155 @@
+//! The forms that a loop may take: those that are legal, narrowed by what is forced.
+
+use std::iter::successors;
+
+use smallvec::SmallVec;
+use vplan_core::{Choice, Feature, Lanes, Placement, Tail, Target};
+use vplan_cost::Problem;
+
+use crate::{Goal, Overrides};
+
+/// The most iterations that one trip covers.
+const MAX_LANES: u32 = 1024;
+/// The greatest interleave count that is tried unasked.
+const MAX_INTERLEAVE: u32 = 8;
+
+/// What legality leaves open for a loop.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limits {
+    /// The most iterations that one trip may cover, if there is a limit.
+    pub(crate) max_lanes: Option<u32>,
+    /// Whether the vectors may be scalable.
+    pub(crate) can_scale: bool,
+    /// Whether a trip can run under a mask.
+    pub(crate) can_mask: bool,
+    /// Whether a second vector loop can follow the first.
+    pub(crate) can_epilogue: bool,
+}
+
+/// The candidates for one loop.
+pub(crate) struct Space {
+    widths: SmallVec<[Lanes; 12]>,
+    placements: SmallVec<[Placement; 2]>,
+    /// The tail strategies that are legal, the likeliest winner first.
+    strategies: SmallVec<[Tail; 5]>,
+    max_lanes: u32,
+    forced: Overrides,
+    goal: Goal,
+}
+
+impl Space {
+    pub(crate) fn new(
+        problem: &Problem<'_>,
+        target: &dyn Target,
+        limits: Limits,
+        forced: Overrides,
+        goal: Goal,
+    ) -> Self {
+        let max_lanes = limits.max_lanes.map_or(MAX_LANES, |most| most.min(MAX_LANES));
+        let scalable_bits = target.scalable_bits().filter(|_| limits.can_scale && limits.max_lanes.is_none());
+        let mut widths: SmallVec<_> = forced.vf.into_iter().collect();
+        if widths.is_empty() {
+            let narrowest = problem.narrowest_lane();
+            let up_to = |bits: u32| doublings(2).take_while(move |&lanes| lanes <= (bits / narrowest).max(2));
+            widths.extend(up_to(target.vector_bits()).map(Lanes::fixed));
+            widths.extend(scalable_bits.into_iter().flat_map(up_to).map(Lanes::scalable));
+        }
+        widths.retain(|vf: &mut Lanes| {
+            let fits = vf.min_count().is_power_of_two() && vf.min_count() <= max_lanes;
+            fits && !vf.is_symbolic() && (vf.as_fixed().is_some() || scalable_bits.is_some())
+        });
+
+        let mut placements: SmallVec<_> = problem.sketches.iter().map(|sketch| sketch.placement).collect();
+        narrow(&mut placements, |placement| Some(placement) == forced.placement);
+
+        let can_mask = limits.can_mask && problem.sketches.iter().all(|sketch| sketch.masked.is_some());
+        let strategies = [
+            (Tail::Evl, can_mask && target.has(Feature::ExplicitVectorLength)),
+            (Tail::MaskedEpilogue, can_mask && limits.can_epilogue),
+            (Tail::Epilogue, limits.can_epilogue),
+            (Tail::Scalar, true),
+            (Tail::Mask, can_mask),
+        ];
+        let mut strategies: SmallVec<_> =
+            strategies.iter().filter(|(_, legal)| *legal).map(|(tail, _)| *tail).collect();
+        if !problem.sketches.iter().any(|sketch| sketch.masks_natively(target)) {
+            strategies.sort_by_key(|tail| !matches!(tail, Tail::Epilogue | Tail::Scalar));
+        }
+        Self { widths, placements, strategies, max_lanes, forced, goal }
+    }
+
+    /// Each main loop, with a scalar tail.
+    pub(crate) fn main_loops(&self) -> impl Iterator<Item = Choice> + '_ {
+        let shapes =
+            self.widths.iter().flat_map(|&vf| self.interleave_counts(vf).map(move |count| (vf, count)));
+        shapes.flat_map(|(vf, interleave)| {
+            self.placements.iter().map(move |&placement| {
+                let mut choice = Choice::new(vf, interleave);
+                choice.placement = placement;
+                choice
+            })
+        })
+    }
+
+    fn interleave_counts(&self, vf: Lanes) -> impl Iterator<Item = u32> + use<> {
+        let wants_evl = self.forced.tail == Some(Tail::Evl) && self.strategies.contains(&Tail::Evl);
+        let most = if wants_evl { 1 } else { self.max_lanes / vf.min_count() };
+        let (least, most) = match self.forced.interleave {
+            Some(count) => (1 << count.clamp(1, most).ilog2(), count.clamp(1, most)),
+            None if self.goal == Goal::Size => (1, 1),
+            None => (1, most.min(MAX_INTERLEAVE)),
+        };
+        doublings(least).take_while(move |&count| count <= most)
+    }
+
+    /// The main loop of `main` with each tail that it can take, the likeliest winner first.
+    pub(crate) fn tails(&self, main: Choice) -> SmallVec<[Choice; 12]> {
+        let mut choices = SmallVec::new();
+        let mut offer = |tail, epilogue_vf| {
+            let mut choice = main;
+            (choice.tail, choice.epilogue_vf) = (tail, epilogue_vf);
+            choices.push(choice);
+        };
+        for &tail in &self.strategies {
+            match tail {
+                Tail::Epilogue | Tail::MaskedEpilogue => {
+                    self.epilogue_widths(main, tail).for_each(|ve| offer(tail, ve))
+                }
+                Tail::Evl if main.interleave > 1 => {}
+                _ => offer(tail, main.vf),
+            }
+        }
+        narrow(&mut choices, |choice: Choice| Some(choice.tail) == self.forced.tail);
+        narrow(&mut choices, |choice| {
+            has_epilogue(choice) && Some(choice.epilogue_vf) == self.forced.epilogue_vf
+        });
+        narrow(&mut choices, |choice| self.goal == Goal::Size && !has_epilogue(choice));
+        choices
+    }
+
+    /// An epilogue's lanes divide those of the main loop, and only a masked one may have as many.
+    fn epilogue_widths(&self, main: Choice, tail: Tail) -> impl Iterator<Item = Lanes> + use<> {
+        let whole = main.vf.times(main.interleave);
+        let forced = self.forced.epilogue_vf.filter(|&ve| whole.ratio(ve).is_some());
+        let halvings = if tail == Tail::Epilogue { 4 } else { 2 };
+        let usual = successors(Some(main.vf), |ve| ve.divided(2)).take(halvings);
+        let usual = usual.filter(move |ve| forced.is_none() && ve.min_count() >= main.vf.min_count().min(2));
+        forced.into_iter().chain(usual).filter(move |&ve| tail == Tail::MaskedEpilogue || ve != whole)
+    }
+}
+
+/// Whether a second vector loop follows the first.
+pub(crate) fn has_epilogue(choice: Choice) -> bool {
+    matches!(choice.tail, Tail::Epilogue | Tail::MaskedEpilogue)
+}
+
+fn doublings(first: u32) -> impl Iterator<Item = u32> {
+    successors(Some(first), |count| count.checked_mul(2))
+}
+
+/// Keeps the items that are `wanted`, unless none is.
+fn narrow<T: Copy, const N: usize>(items: &mut SmallVec<[T; N]>, wanted: impl Fn(T) -> bool) {
+    if items.iter().any(|&item| wanted(item)) {
+        items.retain(|item| wanted(*item));
+    }
+}

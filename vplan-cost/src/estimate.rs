@@ -1,0 +1,234 @@
+//! The built-in cost models: the cycles of a whole loop, from its guards to its remainder.
+
+use vplan_core::{Choice, Lanes, Tail, Value};
+
+use crate::count::Width;
+use crate::machine::Parameter;
+use crate::region::{Region, Stretch, Survey};
+use crate::trip::{Trip, exit_misses};
+use crate::{Bottleneck, CostModel, Estimate, Estimator, Machine, Problem, Setting, Sketch};
+
+/// The share of the latency of code that runs once which the code around it does not hide.
+const EXPOSED_LATENCY: f32 = 0.15;
+/// The cycles of getting into a loop and out again.
+const LOOP_ENTRY: f32 = 2.0;
+/// The most instructions of a scalar loop that a host unrolls.
+const UNROLL_LIMIT: f32 = 32.0;
+
+/// The default model: a trip takes the largest of the front-end, execution-unit and latency bounds.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Bounds;
+
+/// A baseline: a trip takes the sum of its instructions, whatever they wait for.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Additive;
+
+impl CostModel for Bounds {
+    fn name(&self) -> &str {
+        "bounds"
+    }
+
+    fn study<'a>(&'a self, problem: &'a Problem<'a>, setting: Setting<'a>) -> Box<dyn Estimator + 'a> {
+        Box::new(Study::new(problem, setting, Trip::bounded))
+    }
+}
+
+impl CostModel for Additive {
+    fn name(&self) -> &str {
+        "additive"
+    }
+
+    fn study<'a>(&'a self, problem: &'a Problem<'a>, setting: Setting<'a>) -> Box<dyn Estimator + 'a> {
+        Box::new(Study::new(problem, setting, Trip::added))
+    }
+}
+
+/// How a model times one trip.
+type Timer = fn(&Region, Width, Option<u32>, &Machine) -> Trip;
+
+/// One loop, summed up for all its candidates.
+struct Study<'a> {
+    problem: &'a Problem<'a>,
+    setting: Setting<'a>,
+    timer: Timer,
+    /// A trip of the scalar loop, as the host would compile it if it were left alone.
+    scalar: Trip,
+    /// The same as a remainder, which is not unrolled.
+    remainder: Trip,
+    /// The bytes that an iteration moves.
+    traffic: f32,
+    forms: Vec<Form>,
+}
+
+/// A sketch, summed up.
+struct Form {
+    /// The guards and what else comes before the first loop.
+    before: Stretch,
+    unmasked: Region,
+    masked: Option<Region>,
+    /// The final reductions and what else follows the last vector loop.
+    after: Stretch,
+    /// What lies between the two vector loops.
+    between: Stretch,
+    /// The trips that have been timed, by whether they are masked.
+    timed: Vec<(bool, Width, Trip)>,
+}
+
+impl Form {
+    fn new(sketch: &Sketch, setting: Setting<'_>) -> Self {
+        let mut survey = Survey::new(&sketch.plan, setting);
+        let order = survey.cfg.order().to_vec();
+        let first = survey.cfg.position(sketch.unmasked);
+        let last = sketch.masked.map_or(first, |masked| survey.cfg.position(masked).max(first));
+        let before = survey.stretch(order[..first].iter().copied());
+        let unmasked = survey.region(sketch.unmasked);
+        let between = survey.stretch(order[first..last].iter().copied());
+        let masked = sketch.masked.map(|header| survey.region(header));
+        let after = survey.stretch(order[last..].iter().copied());
+        Self { before, unmasked, masked, after, between, timed: Vec::with_capacity(32) }
+    }
+}
+
+/// One of the loops that share the iterations.
+#[derive(Clone, Copy)]
+struct Stage {
+    trip: Trip,
+    lanes: u64,
+    masked: bool,
+    /// The cycles that it takes besides its trips, if it runs at all.
+    overhead: f32,
+}
+
+impl<'a> Study<'a> {
+    fn new(problem: &'a Problem<'a>, setting: Setting<'a>, timer: Timer) -> Self {
+        let (machine, distance) = (setting.machine, problem.forwarding_distance);
+        let region = Survey::new(problem.scalar, setting).region(problem.header);
+        let rolled = Width::new(1, 1, setting.target.vector_bits());
+        let remainder = timer(&region, rolled, distance, machine);
+        let unrolls = region.is_simple && remainder.size <= UNROLL_LIMIT;
+        let unrolled = if unrolls { machine.parameter(Parameter::HostUnroll) } else { 1.0 };
+        let scalar = timer(&region, Width { unrolled, ..rolled }, distance, machine);
+        let forms = problem.sketches.iter().map(|sketch| Form::new(sketch, setting)).collect();
+        Self { problem, setting, timer, scalar, remainder, traffic: region.traffic, forms }
+    }
+
+    fn width(&self, vf: Lanes, parts: u32) -> Width {
+        let Setting { machine, target, .. } = self.setting;
+        let scalable = target.scalable_bits().filter(|_| vf.as_fixed().is_none());
+        let register_bits = scalable.map_or(target.vector_bits(), |bits| bits * machine.vscale());
+        Width::new(vf.count_with(machine.vscale()), parts, register_bits)
+    }
+
+    fn stage(&mut self, form: usize, masked: bool, width: Width, overhead: f32) -> Stage {
+        let form = &mut self.forms[form];
+        let known = form.timed.iter().find(|&&(was_masked, at, _)| (was_masked, at) == (masked, width));
+        let trip = known.map(|&(.., trip)| trip).unwrap_or_else(|| {
+            let region = form.masked.as_ref().filter(|_| masked).unwrap_or(&form.unmasked);
+            let trip = (self.timer)(region, width, self.problem.forwarding_distance, self.setting.machine);
+            form.timed.push((masked, width, trip));
+            trip
+        });
+        Stage { trip, lanes: width.lanes().into(), masked, overhead: overhead + LOOP_ENTRY }
+    }
+
+    /// The cycles and the instructions of code that runs once.
+    fn once(&self, stretch: &Stretch, width: Width) -> (f32, f32) {
+        let usage = stretch.usage.at(width);
+        (usage.throughput(self.setting.machine) + EXPOSED_LATENCY * stretch.depth.at(width), usage.uops)
+    }
+
+    /// The cycles of `count` iterations, each stage taking as many as it can.
+    fn run(&self, stages: &[Stage], count: u64) -> f32 {
+        let (machine, problem) = (self.setting.machine, self.problem);
+        let misses_cache = count as f32 * self.traffic > machine.parameter(Parameter::CacheBytes);
+        let floor =
+            if misses_cache { self.traffic / machine.parameter(Parameter::CacheBandwidth) } else { 0.0 };
+        let (mut left, mut cycles) = (count, 0.0);
+        for stage in stages {
+            let kept = u64::from(stage.lanes > 1 && (problem.keeps_last_iteration || problem.exits_early));
+            let whole = if stage.masked {
+                left.div_ceil(stage.lanes)
+            } else {
+                left.saturating_sub(kept) / stage.lanes
+            };
+            // A trip that finds the exit is run for nothing.
+            let trips = whole as f32
+                + if problem.exits_early && !stage.masked && stage.lanes > 1 { 1.0 } else { 0.0 };
+            if trips > 0.0 {
+                let trip = stage.trip.cycles.max(floor * stage.lanes as f32 + 0.1 * stage.trip.cycles);
+                let exit = exit_misses(trips, machine) * machine.parameter(Parameter::Mispredict);
+                cycles += stage.overhead + trips * trip + exit;
+            }
+            left = left.saturating_sub(whole * stage.lanes);
+        }
+        cycles
+    }
+
+    /// Sums up a form that runs `stages` after `fixed` cycles, and has `size` instructions besides.
+    fn total(&self, stages: &[Stage], fixed: f32, size: f32) -> Estimate {
+        let counts = self.setting.trip_counts;
+        let product: f64 = counts.iter().map(|&count| f64::from(fixed + self.run(stages, count))).product();
+        let main = stages[0];
+        let per_element = main.trip.cycles / main.lanes as f32;
+        let machine = self.setting.machine;
+        let always_misses =
+            counts.iter().all(|&n| n as f32 * self.traffic > machine.parameter(Parameter::CacheBytes));
+        let starved =
+            always_misses && self.traffic / machine.parameter(Parameter::CacheBandwidth) > per_element;
+        Estimate {
+            cycles: product.powf(1.0 / counts.len().max(1) as f64),
+            per_element: per_element.into(),
+            bottleneck: if starved { Bottleneck::Cache } else { main.trip.bottleneck },
+            size: (size + stages.iter().map(|stage| stage.trip.size).sum::<f32>()).max(1.0).into(),
+        }
+    }
+
+    fn form_of(&self, choice: Choice) -> usize {
+        self.problem.sketches.iter().position(|sketch| sketch.placement == choice.placement).unwrap_or(0)
+    }
+}
+
+fn is_folded(choice: Choice) -> bool {
+    matches!(choice.tail, Tail::Mask | Tail::Evl)
+}
+
+impl Estimator for Study<'_> {
+    fn estimate(&mut self, choice: Option<Choice>) -> Estimate {
+        let scalar = |trip| Stage { trip, lanes: 1, masked: false, overhead: LOOP_ENTRY };
+        let Some(choice) = choice else { return self.total(&[scalar(self.scalar)], LOOP_ENTRY, 0.0) };
+        let (form, remainder) = (self.form_of(choice), scalar(self.remainder));
+        let (width, narrow) = (self.width(choice.vf, choice.interleave), self.width(choice.epilogue_vf, 1));
+        let (before, before_size) = self.once(&self.forms[form].before, width);
+        let (after, after_size) = self.once(&self.forms[form].after, width);
+        let (fixed, size) = (LOOP_ENTRY + before, before_size + after_size);
+        match choice.tail {
+            Tail::Epilogue | Tail::MaskedEpilogue => {
+                let (between, between_size) = self.once(&self.forms[form].between, width);
+                let (finish, _) = self.once(&self.forms[form].after, narrow);
+                let main = self.stage(form, false, width, between);
+                let epilogue = self.stage(form, choice.tail == Tail::MaskedEpilogue, narrow, 1.0);
+                self.total(&[main, epilogue, remainder], fixed + finish, size + between_size)
+            }
+            _ => {
+                let main = self.stage(form, is_folded(choice), width, after);
+                self.total(&[main, remainder], fixed, size)
+            }
+        }
+    }
+
+    fn recipe_costs(&mut self, choice: Option<Choice>) -> Vec<(Value, f64)> {
+        let (plan, header, width) = match choice {
+            None => (self.problem.scalar, self.problem.header, self.width(Lanes::fixed(1), 1)),
+            Some(choice) => {
+                let sketch = &self.problem.sketches[self.form_of(choice)];
+                let header = sketch.masked.filter(|_| is_folded(choice)).unwrap_or(sketch.unmasked);
+                (&sketch.plan, header, self.width(choice.vf, choice.interleave))
+            }
+        };
+        let mut survey = Survey::new(plan, self.setting);
+        survey.itemized = Some(Vec::new());
+        survey.region(header);
+        let items = survey.itemized.into_iter().flatten();
+        items.map(|(value, usage)| (value, usage.at(width).throughput(self.setting.machine).into())).collect()
+    }
+}

@@ -1,0 +1,172 @@
+//! Prices operations that move or combine lanes.
+
+use vplan_core::{Binary, Op, Partial, Recipe, ReduceForm, Value};
+
+use super::Pricer;
+use super::arithmetic::sequence_of;
+use crate::count::{Count, Per, Shape};
+use crate::machine::{Class, partial_class};
+
+impl Pricer<'_> {
+    pub(super) fn across_lanes(&mut self, value: Value, recipe: &Recipe) {
+        let shape = self.shape(value);
+        let registers = Count::new(Per::Register, shape);
+        let operand = |position: usize| recipe.operands[position];
+        match recipe.op {
+            Op::Splat => self.splat(operand(0), shape),
+            Op::StepVector => self.spend(self.vector(Class::Load, shape.bits), registers, 1.0),
+            Op::LaneMask => self.lane_mask(value, shape),
+            Op::Extract => self.one_lane(Class::Extract, operand(0), operand(1)),
+            Op::Insert => self.one_lane(Class::Insert, value, operand(2)),
+            Op::Reverse | Op::Shuffle(_) => self.shuffle(Class::Shuffle, registers, 1.0),
+            Op::Splice => self.shuffle(Class::Splice, registers, 1.0),
+            Op::Permute => self.permute(value, operand(0), shape),
+            Op::Interleave => {
+                self.shuffle(Class::ShuffleTwo, registers, (recipe.operands.len() as f32).log2().ceil())
+            }
+            Op::Deinterleave(_) => {
+                let factor = self.shape(operand(0)).lanes.ratio(shape.lanes).unwrap_or(2);
+                self.shuffle(Class::ShuffleTwo, registers, (factor - 1) as f32);
+            }
+            Op::Compress => self.compress(operand(1), shape),
+            Op::Reduce(op) => self.reduce(op, recipe),
+            Op::Scan(op) => self.scan(op, shape),
+            Op::Partial(kind) => self.partial(kind, self.shape(operand(1))),
+            Op::CountTrue | Op::FirstTrue => {
+                self.mask_bits(operand(0));
+                let count = Count::new(Per::Part, self.shape(operand(0)));
+                self.run(self.machine.scalar(Class::CountBits, 64), count, 1.0);
+                self.spend(self.machine.scalar(Class::Add, 64), count, 0.5);
+            }
+            _ => {}
+        }
+    }
+
+    /// Every part uses the same register, and a load can fill all lanes by itself.
+    fn splat(&mut self, scalar: Value, shape: Shape) {
+        if self.plan[scalar].op != Op::Load || shape.bits < 32 {
+            self.run(self.vector(Class::Splat, shape.bits), Count::new(Per::Trip, shape), 1.0);
+        }
+    }
+
+    fn lane_mask(&mut self, mask: Value, shape: Shape) {
+        self.run(self.vector(Class::LaneMask, 32), Count::new(Per::Part, shape), 1.0);
+        if !self.has_mask_registers() {
+            self.each_register(Class::Compare, Shape { bits: 32, ..self.shape(mask) }, 1.0);
+        }
+    }
+
+    /// A lane whose position is known only at run time goes through memory.
+    fn one_lane(&mut self, class: Class, vector: Value, position: Value) {
+        let ty = self.plan.ty(vector);
+        if self.motion(position) == super::Motion::Fixed {
+            self.move_lanes(class, ty, Count::ONCE);
+        } else {
+            let access = if class == Class::Extract { Class::Load } else { Class::Store };
+            self.beside_total(|this| this.run(this.machine.scalar(access, ty.bits()), Count::ONCE, 1.0));
+        }
+    }
+
+    /// Adds `times` shuffles for each of `count`. Within 128 bits they are all alike.
+    fn shuffle(&mut self, class: Class, count: Count, times: f32) {
+        let Shape { lanes, bits } = count.shape;
+        let (narrow, wide) = count.split_at(128 * 16 / (lanes.count_with(16) * bits));
+        let within = self.vector(Class::ShuffleNarrow, bits);
+        self.run(within, narrow, times * if class == Class::ShuffleTwo && bits < 32 { 1.5 } else { 1.0 });
+        self.run(self.vector(class, bits), wide, times);
+    }
+
+    fn permute(&mut self, value: Value, table: Value, shape: Shape) {
+        let Some(permute) = self.machine.vector(Class::Permute, shape.bits) else {
+            let lanes = Count::new(Per::Lane, shape);
+            self.unpack(value, lanes);
+            return self.run(self.machine.scalar(Class::Load, shape.bits), lanes, 1.0);
+        };
+        let table_bits = self.shape(table).lanes.min_count() * shape.bits;
+        let reach = if shape.bits == 8 { 128 } else { self.setting.target.vector_bits() };
+        let pieces = table_bits.div_ceil(reach) as f32;
+        self.run(permute, Count::new(Per::Register, shape), pieces);
+        self.each_register(Class::Compare, shape, pieces - 1.0);
+    }
+
+    /// Without an instruction, a table gives the shuffle for each 128 bits.
+    pub(super) fn compress(&mut self, mask: Value, shape: Shape) {
+        if let Some(compress) = self.machine.vector(Class::Compress, shape.bits) {
+            return self.run(compress, Count::new(Per::Register, shape), 1.0);
+        }
+        let blocks = Count::new(Per::Block, Shape { bits: shape.bits.max(16), ..shape });
+        self.mask_bits(mask);
+        self.run(self.machine.scalar(Class::Add, 64), blocks, 4.0);
+        self.run(self.vector(Class::Load, 8), blocks, 1.0);
+        self.run(self.vector(Class::ShuffleNarrow, 8), blocks, 2.0);
+        self.spend(self.vector(Class::Store, 8), blocks, 1.0);
+    }
+
+    /// Adds the moves of a mask into a scalar register.
+    pub(super) fn mask_bits(&mut self, mask: Value) {
+        self.each_register(Class::MaskBits, self.shape(mask), 1.0);
+    }
+
+    fn reduce(&mut self, op: Binary, recipe: &Recipe) {
+        let (x, (class, _)) = (recipe.operands[1], sequence_of(op)[0]);
+        let (ty, shape) = (self.plan.ty(x), self.shape(x));
+        let (lanes, step) = (Count::new(Per::Lane, shape), self.machine.scalar(class, shape.bits));
+        let form = self.setting.reduce_with.unwrap_or_else(|| self.setting.target.reduce_form(op, ty));
+        if recipe.mask.is_some() && ty.is_vector() {
+            self.beside_total(|this| this.each_register(Class::Select, shape, 1.0));
+        }
+        if ty.is_bool() && ty.is_vector() {
+            self.beside_total(|this| {
+                this.run(this.vector(Class::MaskLogic, shape.bits), lanes.per(Per::ExtraRegister), 1.0);
+                this.run(this.vector(Class::MaskBits, shape.bits), Count::ONCE, 1.0);
+            });
+        } else if ty.is_vector() && (form == ReduceForm::Ordered || !op.is_reorderable(recipe.flags)) {
+            self.beside_total(|this| this.move_lanes(Class::Extract, ty, lanes));
+            return self.run_serially(step, lanes);
+        } else if ty.is_vector() {
+            self.beside_total(|this| this.horizontal(op, form, shape));
+        }
+        if !self.plan[recipe.operands[0]].op.is_constant() {
+            self.run(step, Count::ONCE, 1.0);
+        }
+    }
+
+    /// Combines the registers of a vector into one, and then the lanes of that.
+    fn horizontal(&mut self, op: Binary, form: ReduceForm, shape: Shape) {
+        self.widened(sequence_of(op), Count::new(Per::ExtraRegister, shape));
+        match self.machine.vector(Class::Reduce, shape.bits).filter(|_| form == ReduceForm::Intrinsic) {
+            Some(instruction) => self.run(instruction, Count::ONCE, 1.0),
+            None => {
+                let halvings = Count::new(Per::Halving, shape);
+                let class = if form == ReduceForm::Shuffle { Class::Shuffle } else { Class::ShuffleNarrow };
+                self.run_serially(self.vector(class, shape.bits), halvings);
+                self.run_serially(self.vector(sequence_of(op)[0].0, shape.bits), halvings);
+            }
+        }
+        self.run(self.vector(Class::Extract, shape.bits), Count::ONCE, 0.5);
+    }
+
+    /// Each register is scanned in doubling steps, and then takes the total of those before it.
+    fn scan(&mut self, op: Binary, shape: Shape) {
+        let combine = self.vector(sequence_of(op)[0].0, shape.bits);
+        let shift = self.vector(Class::Splice, shape.bits);
+        for timing in [shift, combine] {
+            self.spend(timing, Count::new(Per::RegisterHalving, shape), 1.0);
+            self.wait(Count::new(Per::Halving, shape), timing.latency);
+            self.run_serially(timing, Count::new(Per::ExtraRegister, shape));
+        }
+    }
+
+    /// Where this takes several instructions, only the last, an addition, needs the sums.
+    fn partial(&mut self, kind: Partial, terms: Shape) {
+        let registers = Count::new(Per::Register, terms);
+        match self.machine.vector(partial_class(kind), terms.bits) {
+            Some(fused) if fused.uops <= 1.0 => return self.run(fused, registers, 1.0),
+            Some(sequence) => self.beside_total(|this| this.run(sequence, registers, 1.0)),
+            None => self.beside_total(|this| {
+                this.widened(&[(Class::Extend, 4.0), (Class::MulWide, 2.0), (Class::Add, 2.0)], registers);
+            }),
+        }
+        self.wait(Count::ONCE, self.vector(Class::Add, 32).latency);
+    }
+}

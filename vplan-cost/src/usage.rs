@@ -1,0 +1,83 @@
+//! What a stretch of code asks of the processor, order aside.
+
+use strum::{EnumCount, IntoEnumIterator};
+
+use crate::count::{Sum, Width};
+use crate::machine::{Parameter, Timing};
+use crate::{Bottleneck, Machine, Unit};
+
+/// The resources that some instructions take.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Usage {
+    /// Slots in the front end.
+    pub(crate) uops: f32,
+    /// For each unit, the cycles that one pipe would be busy.
+    pub(crate) busy: [f32; Unit::COUNT],
+    /// Branches that are taken.
+    pub(crate) taken: f32,
+    /// Branches that are guessed wrong.
+    pub(crate) mispredicted: f32,
+    /// The bits in the widest register.
+    pub(crate) widest: u32,
+}
+
+impl Usage {
+    /// Adds `times` instructions.
+    pub(crate) fn run(&mut self, timing: Timing, times: f32) {
+        self.uops += timing.uops * times;
+        self.busy[timing.unit as usize] += timing.busy * times;
+        if let Some(group) = timing.unit.within() {
+            self.busy[group as usize] += timing.busy * times;
+        }
+    }
+
+    /// Adds `other`, `times` times.
+    pub(crate) fn add(&mut self, other: &Self, times: f32) {
+        self.uops += other.uops * times;
+        self.busy.iter_mut().zip(&other.busy).for_each(|(own, other)| *own += other * times);
+        self.taken += other.taken * times;
+        self.mispredicted += other.mispredicted * times;
+        self.widest = self.widest.max(other.widest);
+    }
+
+    /// The cycles that the front end needs.
+    pub(crate) fn front_end(&self, machine: &Machine) -> f32 {
+        let issue = self.uops / machine.parameter(Parameter::IssueWidth);
+        issue.max(self.taken * machine.parameter(Parameter::TakenBranch))
+    }
+
+    /// The cycles that the busiest unit needs, and that unit.
+    pub(crate) fn busiest_unit(&self, machine: &Machine) -> (f32, Bottleneck) {
+        let mut busiest = (0.0, Bottleneck::FrontEnd);
+        for (unit, (busy, pipes)) in Unit::iter().zip(self.busy.iter().zip(machine.pipes(self.widest))) {
+            if busy / pipes >= busiest.0 {
+                busiest = (busy / pipes, Bottleneck::Unit(unit));
+            }
+        }
+        busiest
+    }
+
+    /// The cycles that these instructions take when none waits for another.
+    pub(crate) fn throughput(&self, machine: &Machine) -> f32 {
+        self.front_end(machine).max(self.busiest_unit(machine).0) + self.penalty(machine)
+    }
+
+    /// The cycles lost to wrong guesses.
+    pub(crate) fn penalty(&self, machine: &Machine) -> f32 {
+        self.mispredicted * machine.parameter(Parameter::Mispredict)
+    }
+}
+
+impl Sum<Usage> {
+    pub(crate) fn at(&self, width: Width) -> Usage {
+        let mut total = Usage::default();
+        for (count, usage) in self.terms() {
+            let times = count.at(width);
+            if times > 0.0 {
+                total.add(usage, times);
+                total.widest = total.widest.max(count.shape.used_bits(width));
+            }
+        }
+        total
+    }
+}
