@@ -1,6 +1,6 @@
 //! What transforms ask about the machine and the host compiler.
 
-use crate::{Binary, Flags, Op, Plan, Recipe, ReduceForm, Type};
+use crate::{Binary, Cast, Flags, Op, Plan, Recipe, ReduceForm, ShuffleKind, Type};
 
 /// A machine, as seen through one host compiler.
 ///
@@ -31,6 +31,27 @@ pub trait Target: Send + Sync {
     fn reduce_form(&self, op: Binary, ty: Type) -> ReduceForm {
         let intrinsic = self.supports(&Op::Reduce(op), ty.element(), ty);
         if intrinsic { ReduceForm::Intrinsic } else { ReduceForm::Shuffle }
+    }
+
+    /// Whether a mask is one bit a lane in a register of its own, which an integer can be moved to.
+    fn has_mask_registers(&self) -> bool {
+        false
+    }
+
+    /// About how many instructions a shuffle takes, where `ty` is the longer of its result and its
+    /// operands. It serves only to compare shuffles with each other.
+    fn shuffle_cost(&self, kind: ShuffleKind, _ty: Type) -> u32 {
+        match kind {
+            ShuffleKind::Identity | ShuffleKind::Subvector(0) => 0,
+            ShuffleKind::General { two_sources: true } => 3,
+            ShuffleKind::General { .. } | ShuffleKind::Strided { .. } => 2,
+            _ => 1,
+        }
+    }
+
+    /// Whether a `trunc` or `zext` of a vector is better done as a shuffle and a bitcast.
+    fn prefers_shuffle(&self, cast: Cast, result: Type, operand: Type) -> bool {
+        !self.supports(&Op::Cast(cast), result, operand)
     }
 }
 

@@ -3,8 +3,15 @@
 //! Each transform is a [`Pass`]: it has a name, can run alone on any plan, and leaves a plan that
 //! refines the one it was given.
 
+mod address;
+pub mod copy;
+mod lanes;
+mod lower;
 mod pass;
+mod simplify;
+mod split;
 mod tidy;
+mod unroll;
 
 pub use pass::{Context, Pass};
 
@@ -12,10 +19,10 @@ pub use pass::{Context, Pass};
 pub const VECTORIZE: &[Pass] = &[];
 
 /// The passes that take an abstract plan to one that the target's host can emit, in order.
-pub const FINISH: &[Pass] = &[];
+pub const FINISH: &[Pass] = &[unroll::UNROLL, lower::LOWER];
 
 /// The passes that the pipeline runs only as parts of others.
-const PARTS: &[Pass] = &[tidy::HOIST, tidy::SHARE_RECIPES, tidy::REMOVE_DEAD_RECIPES];
+const PARTS: &[Pass] = &[simplify::SIMPLIFY, tidy::HOIST, tidy::SHARE_RECIPES, tidy::REMOVE_DEAD_RECIPES];
 
 /// Every pass, each once.
 pub fn passes() -> impl Iterator<Item = &'static Pass> {

@@ -7,6 +7,7 @@ mod flags;
 mod op;
 mod plan;
 mod recipe;
+mod shuffle;
 mod table;
 mod types;
 
@@ -16,5 +17,6 @@ pub use flags::Flags;
 pub use op::{Binary, Cast, Effects, Op, Opaque, Partial, Predicate, Ternary, Unary, Variant};
 pub use plan::{Block, Plan, Value};
 pub use recipe::{Operands, Recipe};
+pub use shuffle::ShuffleKind;
 pub use table::{BlockMap, SideTable, Stamp, ValueMap};
 pub use types::{Lanes, Scalar, Scale, Type, sign_extend, truncate};

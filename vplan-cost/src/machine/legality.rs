@@ -137,7 +137,7 @@ impl Target for Machine {
             Op::LaneCount(lanes) => lanes.scale() == Scale::Vscale,
             Op::StepVector | Op::Reverse | Op::Splice | Op::Concat | Op::Part(_) => scalable,
             Op::Interleave | Op::Deinterleave(_) => scalable,
-            Op::CountTrue | Op::FirstTrue => scalable || !self.has(Feature::AnyVectorType),
+            Op::CountTrue | Op::FirstTrue => scalable,
             Op::LaneMask => scalable || self.scalable_bits().is_some(),
             Op::Shuffle(_) => !scalable,
             Op::Permute => !scalable && self.has_instruction(Class::Permute, result),
@@ -168,6 +168,10 @@ impl Target for Machine {
     fn has(&self, feature: Feature) -> bool {
         let switched = self.switches.iter().rev().find(|&&(switched, _)| switched == feature);
         switched.map_or_else(|| self.description.features.contains(&feature), |&(_, on)| on)
+    }
+
+    fn has_mask_registers(&self) -> bool {
+        self.parameter(Parameter::MaskRegisters) > 0.0 && self.scalable_bits().is_none()
     }
 
     fn reduce_form(&self, op: Binary, ty: Type) -> ReduceForm {

@@ -1,0 +1,247 @@
+//! The walk over the input plan, which maps operands, blocks and phis to the output plan.
+
+use smallvec::{SmallVec, smallvec};
+use vplan_core::{Block, Emit, Hints, Op, Plan, Recipe, Value, ValueMap};
+
+use super::output::{Append, Below, Output};
+use super::reducer::Layer;
+use super::{Input, Old, OldBlock, Out, Reducer, Values};
+
+/// Copies `plan` through `reducer`. Parameters keep their order and their facts.
+pub fn copy(plan: &Plan, reducer: impl Reducer) -> Plan {
+    let input = Input::new(plan);
+    let output = Output::new(&input);
+    let (live, phis) = (ValueMap::with_capacity(plan.size() * 2), ValueMap::new());
+    let mut forwarder = Forwarder { input: &input, output, reducer, live, phis };
+    forwarder.copy_live_ins();
+    input.cfg.order().iter().for_each(|&block| forwarder.copy_block(block));
+    let mut output = forwarder.output;
+    straighten(&mut output);
+    output.plan
+}
+
+/// An input phi on its way to the output.
+#[derive(Default)]
+struct Phi {
+    /// The pieces that arrived before its block was copied, with the output blocks they came from.
+    arrived: SmallVec<[(Block, Values); 2]>,
+    /// From then on, the value of each piece.
+    pieces: Values,
+    taken_apart: bool,
+}
+
+struct Forwarder<'a, R> {
+    input: &'a Input<'a>,
+    output: Output,
+    reducer: R,
+    live: ValueMap<()>,
+    phis: ValueMap<Box<Phi>>,
+}
+
+impl<'a, R: Reducer> Forwarder<'a, R> {
+    /// Calls a hook about the input recipe `id`.
+    #[inline]
+    fn hook<T>(&mut self, id: Value, hook: impl FnOnce(&mut R, Old<'_>, &mut Out<'_>) -> T) -> T {
+        let plan = self.input.plan;
+        self.output.origin = (id, plan[id].source);
+        let out = &mut Out { input: self.input, output: &mut self.output, below: &mut Append };
+        hook(&mut self.reducer, Old { plan, id }, out)
+    }
+
+    /// Finds the recipes that an effect depends on, and copies the parameters and their constants.
+    fn copy_live_ins(&mut self) {
+        let (old, new) = (self.input.plan, &mut self.output.plan);
+        for param in old.params() {
+            let copy = new.add_param(self.reducer.retype(old.ty(param)));
+            *new.facts_mut(copy) = old.facts(param).cloned().unwrap_or_default();
+            old.value_name(param).inspect(|name| new.set_value_name(copy, name));
+            self.output.values.insert(param, copy);
+        }
+        let recipes = self.input.cfg.order().iter().flat_map(|&block| old.recipes(block));
+        let mut work: Vec<Value> = recipes.filter(|&id| old[id].has_effect()).collect();
+        while let Some(id) = work.pop() {
+            if self.live.insert(id, ()).is_some() {
+                continue;
+            }
+            let recipe = &old[id];
+            if recipe.op.is_constant() {
+                self.output.values.insert(id, new.intern(recipe.op.clone(), self.reducer.retype(recipe.ty)));
+            }
+            work.extend(recipe.inputs());
+        }
+    }
+
+    fn live_phis(&self, block: Block) -> Values {
+        self.input.plan.phis(block).filter(|&phi| self.live.contains_key(phi)).collect()
+    }
+
+    fn copy_block(&mut self, block: Block) {
+        let (plan, start) = (self.input.plan, self.output.blocks[block]);
+        if block != plan.entry() && self.output.places[start].predecessors.is_empty() {
+            return;
+        }
+        let old = OldBlock { plan, id: block };
+        let last = old.terminator().id;
+        self.output.switch_to(start, self.input);
+        self.place_phis(block);
+        self.hook(last, |reducer, _, out| reducer.on_block(old, out));
+        match self.reducer.unrolls(old) {
+            Some(trips) => self.unroll(block, trips),
+            None => {
+                self.copy_body(block);
+                self.copy_recipe(last);
+            }
+        }
+        self.close_edges(block);
+    }
+
+    fn copy_body(&mut self, block: Block) {
+        let plan = self.input.plan;
+        for id in plan.recipes(block) {
+            if self.live.contains_key(id) && !matches!(plan[id].op, Op::Phi) && !plan[id].op.is_terminator() {
+                self.copy_recipe(id);
+            }
+        }
+    }
+
+    fn copy_recipe(&mut self, id: Value) {
+        let value = self.hook(id, R::on_input).unwrap_or_else(|| {
+            let recipe = self.forward(&self.input.plan[id]);
+            Layer { reducer: &mut self.reducer, below: &mut Append }.emit(
+                recipe,
+                self.input,
+                &mut self.output,
+            )
+        });
+        self.define(id, value);
+    }
+
+    /// `recipe` with the operands, blocks and type that it has in the output.
+    fn forward(&self, recipe: &Recipe) -> Recipe {
+        let mut recipe = recipe.map_inputs(|input| self.output.values[input]);
+        recipe.blocks.iter_mut().for_each(|block| *block = self.output.blocks[*block]);
+        recipe.ty = self.reducer.retype(recipe.ty);
+        recipe
+    }
+
+    fn define(&mut self, id: Value, value: Value) {
+        self.output.values.insert(id, value);
+        self.hook(id, |_, _, out| out.inherit_name(value));
+    }
+
+    /// Copies a one-block loop `trips` times, and leaves it.
+    fn unroll(&mut self, block: Block, trips: u32) {
+        let (plan, phis) = (self.input.plan, self.live_phis(block));
+        *self.output.plan.hints_mut(self.output.block) = Hints::default();
+        self.copy_body(block);
+        for _ in 1..trips {
+            let carried = |&phi: &Value| plan[phi].incoming_from(block).expect("an operand for each edge");
+            let next: Values = phis.iter().map(|phi| self.output.values[carried(phi)]).collect();
+            self.output.values.extend(phis.iter().copied().zip(next));
+            self.copy_body(block);
+        }
+        let exit = plan.successors(block).iter().find(|&&to| to != block).expect("an unrolled loop ends");
+        let (last, exit) = (OldBlock { plan, id: block }.terminator().id, self.output.blocks[*exit]);
+        self.hook(last, |_, _, out| out.jump(exit));
+    }
+
+    /// Makes the phis of `block` from the operands that have arrived.
+    fn place_phis(&mut self, block: Block) {
+        let is_unrolled = self.reducer.unrolls(OldBlock { plan: self.input.plan, id: block }).is_some();
+        let is_complete = is_unrolled || !self.input.is_revisited(block);
+        for id in self.live_phis(block) {
+            let arrived = std::mem::take(&mut self.phis[id].arrived);
+            let first = &arrived[0].1;
+            let pieces: Values = self.hook(id, |_, _, out| {
+                let merge = |piece: usize| {
+                    let incoming: SmallVec<[_; 4]> =
+                        arrived.iter().map(|(from, all)| (*from, all[piece])).collect();
+                    if is_complete && incoming.iter().all(|&(_, value)| value == first[piece]) {
+                        return first[piece];
+                    }
+                    let phi = out.phi(out.ty(first[piece]), &incoming);
+                    let flags = out.origin().flags();
+                    out.plan_mut().set_flags(phi, flags);
+                    out.inherit_name(phi);
+                    phi
+                };
+                (0..first.len()).map(merge).collect()
+            });
+            let whole = match self.phis[id].taken_apart {
+                true => self.hook(id, |reducer, phi, out| reducer.put_together(phi, &pieces, out)),
+                false => None,
+            };
+            self.output.values.insert(id, whole.unwrap_or(pieces[0]));
+            self.phis[id].pieces = pieces;
+        }
+    }
+
+    /// Sends operands to the phis at the end of each edge that the copy of `block` has made.
+    fn close_edges(&mut self, block: Block) {
+        while let Some((from, to)) = self.output.open_edges.pop() {
+            let is_back_edge = self.input.cfg.position(to) <= self.input.cfg.position(block);
+            self.output.switch_to(from, self.input);
+            for id in self.live_phis(to) {
+                let operand = self.input.plan[id].incoming_from(block).expect("an operand for each edge");
+                let value = self.output.values[operand];
+                let pieces = self.hook(id, |reducer, phi, out| reducer.take_apart(phi, value, out));
+                let phi = self.phis.entry(id).expect("a recipe of the input").or_default();
+                phi.taken_apart = pieces.is_some();
+                let pieces = pieces.unwrap_or_else(|| smallvec![value]);
+                if is_back_edge {
+                    let edges = phi.pieces.iter().zip(pieces);
+                    edges.for_each(|(&phi, piece)| self.output.plan.add_incoming(phi, from, piece));
+                } else {
+                    phi.arrived.push((from, pieces));
+                }
+            }
+        }
+    }
+}
+
+/// Removes the blocks that were never reached and the phis that choose nothing, and joins each
+/// block to a sole predecessor that jumps to it.
+fn straighten(output: &mut Output) {
+    let Output { plan, places, .. } = output;
+    let blocks: SmallVec<[Block; 16]> = plan.blocks().collect();
+    for &block in &blocks {
+        if plan.terminator(block).is_none() {
+            plan.remove_block(block);
+            continue;
+        }
+        plan.phis(block).collect::<Values>().into_iter().for_each(|phi| remove_if_trivial(plan, phi));
+        if places[block].predecessors.len() < 2 {
+            *plan.hints_mut(block) = Hints::default();
+        }
+    }
+    for &block in &blocks {
+        while let Some(jump) = plan.contains_block(block).then(|| plan.terminator(block)).flatten()
+            && let (Op::Jump, &[next]) = (&plan[jump].op, &plan[jump].blocks[..])
+            && places[next].predecessors.len() == 1
+        {
+            plan.erase(jump);
+            absorb(plan, block, next);
+        }
+    }
+}
+
+fn remove_if_trivial(plan: &mut Plan, phi: Value) {
+    let mut others = plan[phi].operands.iter().copied().filter(|&operand| operand != phi);
+    if let Some(only) = others.next().filter(|&first| others.all(|other| other == first)) {
+        plan.replace_all_uses(phi, only);
+        plan.erase(phi);
+    }
+}
+
+/// Moves the recipes of `next` to the end of `block`.
+fn absorb(plan: &mut Plan, block: Block, next: Block) {
+    let successors = plan.successors(next).iter();
+    let phis: Values = successors.flat_map(|&successor| plan.phis(successor)).collect();
+    phis.into_iter().for_each(|phi| plan.replace_block(phi, next, block));
+    let mut cursor = plan.recipes(next).next();
+    while let Some(recipe) = cursor {
+        cursor = plan.next(recipe);
+        plan.move_to_end(recipe, block);
+    }
+    plan.remove_block(next);
+}

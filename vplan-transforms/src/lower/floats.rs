@@ -1,0 +1,89 @@
+//! Expands float arithmetic, keeping each operation's rule for NaNs and signed zeros.
+//!
+//! ```text
+//! %r = minnum %x, %y    =>    %r = select (fcmp uno %x, %x), %y, (pickmin %x, %y)
+//! ```
+
+use vplan_core::Binary::{self, *};
+use vplan_core::{Emit, Flags, Op, Predicate, Recipe, Scalar, Target, Ternary, Type, Unary, Value};
+
+use crate::copy::Out;
+
+pub(super) fn expand(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) -> Option<Value> {
+    let (ty, flags) = (recipe.ty, recipe.flags & Flags::FAST_MATH);
+    let sign = || 1i64 << (ty.bits() - 1);
+    Some(match (&recipe.op, &recipe.operands[..]) {
+        (Op::Unary(Unary::FNeg), &[x]) => on_bits([x], out, |out, [x]| out.binary_int(Xor, x, sign())),
+        (Op::Unary(Unary::FAbs), &[x]) => on_bits([x], out, |out, [x]| out.binary_int(And, x, !sign())),
+        (Op::Binary(CopySign), &[x, y]) => on_bits([x, y], out, |out, [x, y]| {
+            let (magnitude, sign) = (out.binary_int(And, x, !sign()), out.binary_int(And, y, sign()));
+            out.binary(Or, magnitude, sign)
+        }),
+        (Op::Unary(Unary::Round), &[x]) if ty.scalar() != Scalar::F16 => {
+            // Adding a whole half would round the number just below a half up.
+            let half = out.float(ty, 0.5);
+            let almost_half = out.plan().as_const(half)? - 1;
+            let almost_half = out.constant(ty, almost_half);
+            let away = out.binary(CopySign, almost_half, x);
+            let moved = out.binary(FAdd, x, away);
+            out.unary(Unary::FTrunc, moved)
+        }
+        (Op::Ternary(Ternary::FMulAdd), &[x, y, z]) => {
+            let product = out.binary_with(FMul, x, y, flags);
+            out.binary_with(FAdd, product, z, flags)
+        }
+        (Op::Compare(predicate @ (Predicate::FOne | Predicate::FUeq)), &[x, y]) => {
+            let (less, greater) = (out.compare(Predicate::FOlt, x, y), out.compare(Predicate::FOgt, x, y));
+            let differs = out.binary(Or, less, greater);
+            if *predicate == Predicate::FOne { differs } else { out.not(differs) }
+        }
+        (&Op::Binary(op), &[x, y]) if op.is_float() && op.is_idempotent() => {
+            extremum(op, flags, [x, y], target, out)
+        }
+        _ => return None,
+    })
+}
+
+/// The float whose bits `change` makes of the bits of `floats`.
+fn on_bits<const N: usize>(
+    floats: [Value; N],
+    out: &mut Out<'_>,
+    change: impl FnOnce(&mut Out<'_>, [Value; N]) -> Value,
+) -> Value {
+    let ty = out.ty(floats[0]);
+    let bits = floats.map(|x| out.bitcast(x, ty.with_element(Type::int(ty.bits()))));
+    let changed = change(out, bits);
+    out.bitcast(changed, ty)
+}
+
+fn extremum(op: Binary, flags: Flags, [x, y]: [Value; 2], target: &dyn Target, out: &mut Out<'_>) -> Value {
+    let (ty, is_least) = (out.ty(x), matches!(op, PickMin | MinNum | Minimum | MinimumNum));
+    let pick = if is_least { PickMin } else { PickMax };
+    if op == pick {
+        let is_y = out.compare(if is_least { Predicate::FOlt } else { Predicate::FOgt }, y, x);
+        return out.select(is_y, y, x);
+    }
+    let (keeps_nan, propagating) =
+        (matches!(op, Minimum | Maximum), if is_least { Minimum } else { Maximum });
+    let orders_zeros = !matches!(op, MinNum | MaxNum) && !flags.contains(Flags::NSZ);
+    let may_be_nan = !flags.contains(Flags::NNAN);
+    let unless_nan = |out: &mut Out<'_>, tested, instead, otherwise| {
+        if !may_be_nan {
+            return otherwise;
+        }
+        let is_nan = out.compare(Predicate::FUno, tested, tested);
+        out.select(is_nan, instead, otherwise)
+    };
+    if orders_zeros && !keeps_nan && target.supports(&Op::Binary(propagating), ty, ty) {
+        let (x, y) = (unless_nan(out, x, y, x), unless_nan(out, y, x, y));
+        return out.binary(propagating, x, y);
+    }
+    let mut picked = out.binary(pick, x, y);
+    if orders_zeros {
+        // Equal floats differ at most in the sign of zero, which is set in the lesser one.
+        let ties = out.compare(Predicate::FOeq, x, y);
+        let tied = on_bits([x, y], out, |out, [x, y]| out.binary(if is_least { Or } else { And }, x, y));
+        picked = out.select(ties, tied, picked);
+    }
+    unless_nan(out, if keeps_nan { y } else { x }, y, picked)
+}

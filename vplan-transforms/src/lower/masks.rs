@@ -1,0 +1,123 @@
+//! Expands the operations that make, count and obey masks.
+//!
+//! ```text
+//! %m = active-lane-mask %i, %n    =>    %m = icmp slt [0, 1, 2, 3], (broadcast min(%n - %i, …))
+//! %k = count-active-lanes %m            %k = ctpop (bitcast %m to i4)
+//! ```
+
+use vplan_core::{Binary, ByteOrder, Emit, Flags, Op, Predicate, Recipe, Target, Type, Unary, Value};
+
+use super::per_lane::fold_lanes;
+use crate::copy::{Out, Values};
+use crate::{lanes, split};
+
+/// Masks the second operand if some value of it changes nothing, which keeps the select off a
+/// loop-carried chain. A machine with mask registers does the select on the result for free.
+pub(super) fn masked_binary(
+    recipe: &Recipe,
+    op: Binary,
+    target: &dyn Target,
+    out: &mut Out<'_>,
+) -> Option<Value> {
+    use Binary::*;
+    let (ty, flags, mask) = (recipe.ty, recipe.flags, recipe.mask?);
+    let (x, mut y) = (recipe.operands[0], recipe.operands[1]);
+    let neutral = match op {
+        _ if op.is_division() => Some(1),
+        _ if target.has_mask_registers() && ty.is_vector() => None,
+        Sub | Shl | LShr | AShr | UAddSat | SAddSat | USubSat | SSubSat => Some(0),
+        FAdd | FSub if flags.contains(Flags::REASSOC | Flags::NSZ) => Some(0),
+        _ if ty.is_int() => op.identity(ty, flags),
+        _ => None,
+    };
+    if let Some(bits) = neutral {
+        let neutral = out.constant(ty, bits);
+        y = out.select(mask, y, neutral);
+    }
+    let keeps_x = neutral.is_some() && !matches!(op, URem | SRem) && !(op == SDiv && ty.is_bool());
+    let result = out.binary_with(op, x, y, if keeps_x { flags - Flags::NNAN - Flags::NINF } else { flags });
+    Some(if keeps_x { result } else { out.select(mask, result, x) })
+}
+
+pub(super) fn lane_mask(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) -> Value {
+    let lanes = recipe.ty.lanes().expect("a mask has lanes");
+    let [base, limit] = [0, 1].map(|position| out.resize(recipe.operands[position], Type::I64, false));
+    let Some(count) = lanes.as_fixed() else {
+        let remaining = out.binary(Binary::USubSat, limit, base);
+        let (steps, remaining) =
+            (out.op(Op::StepVector, Type::I64.with_lanes(lanes), &[]), out.splat(remaining, lanes));
+        return out.compare(Predicate::Ult, steps, remaining);
+    };
+    if target.has_mask_registers() && count <= 32 && out.plan().layout().byte_order == ByteOrder::Little {
+        let remaining = out.binary(Binary::USubSat, limit, base);
+        let (active, ones) = (out.binary_int(Binary::UMin, remaining, count.into()), out.int(Type::I64, -1));
+        let inactive = out.binary(Binary::Shl, ones, active);
+        let bits = out.not(inactive);
+        let bits = out.resize(bits, Type::int(count), false);
+        return out.bitcast(bits, recipe.ty);
+    }
+    // The lanes fill one register. The parts of an unrolled mask differ only in their constant steps.
+    let lane = Type::int(
+        (target.vector_bits() / count).next_power_of_two().clamp(if count < 128 { 8 } else { 16 }, 64),
+    );
+    let most = (1u64 << (lane.bits().min(32) - 1)) - 1;
+    let (first, remaining) = match out.plan().as_const(base) {
+        Some(first) if first <= most - u64::from(count) => (first, limit),
+        _ => (0, out.binary(Binary::USubSat, limit, base)),
+    };
+    let remaining = out.binary_int(Binary::UMin, remaining, most as i64);
+    let remaining = out.resize(remaining, lane, false);
+    let remaining = out.splat(remaining, lanes);
+    let steps = lanes::constant(out, lane.with_lanes(lanes), (first..first + u64::from(count)).map(Some));
+    out.compare(Predicate::Slt, steps, remaining)
+}
+
+/// A fixed mask as the fewest equal integers with a bit for each lane.
+pub(super) fn mask_bits(mask: Value, out: &mut Out<'_>) -> Option<Values> {
+    let count = out.ty(mask).fixed_lanes()?;
+    let each = (1..=count.min(64)).rev().find(|&each| count.is_multiple_of(each))?;
+    let parts = split::parts(out, mask, count / each);
+    Some(parts.into_iter().map(|part| out.bitcast(part, Type::int(each))).collect())
+}
+
+pub(super) fn count_true(recipe: &Recipe, out: &mut Out<'_>) -> Value {
+    let (mask, none) = (recipe.operands[0], out.int(recipe.ty, 0));
+    let Some(words) = mask_bits(mask, out) else {
+        let ones = out.resize(mask, recipe.ty, false);
+        return out.reduce(Binary::Add, none, ones, Flags::empty());
+    };
+    words.into_iter().fold(none, |total, bits| {
+        let bits = out.resize(bits, if out.ty(bits).bits() > 32 { Type::I64 } else { Type::I32 }, false);
+        let count = out.unary(Unary::Ctpop, bits);
+        let count = out.resize(count, recipe.ty, false);
+        out.binary(Binary::Add, total, count)
+    })
+}
+
+pub(super) fn first_true(recipe: &Recipe, out: &mut Out<'_>) -> Value {
+    let mask = recipe.operands[0];
+    let first = if let Some(words) = mask_bits(mask, out) {
+        let each = out.ty(words[0]).bits().into();
+        let scan =
+            if out.plan().layout().byte_order == ByteOrder::Little { Unary::Cttz } else { Unary::Ctlz };
+        let mut later = None;
+        for &bits in words.iter().rev() {
+            let here = out.unary(scan, bits);
+            let here = out.resize(here, Type::I64, false);
+            later = Some(later.map_or(here, |later| {
+                let (is_later, later) =
+                    (out.compare_int(Predicate::Eq, bits, 0), out.binary_int(Binary::Add, later, each));
+                out.select(is_later, later, here)
+            }));
+        }
+        later.expect("a mask has lanes")
+    } else {
+        let lanes = out.ty(mask).lanes().expect("a mask has lanes");
+        let end = out.lane_count(lanes, Type::I64);
+        fold_lanes(out, lanes, [end], |out, lane, [first]| {
+            let (is_true, earlier) = (out.extract(mask, lane), out.binary(Binary::UMin, first, lane));
+            [out.select(is_true, earlier, first)]
+        })[0]
+    };
+    out.resize(first, recipe.ty, false)
+}

@@ -1,0 +1,112 @@
+//! Expands every operation that the target lacks, so that its host can emit the rest one for one.
+//!
+//! ```text
+//! %r = reverse <4 x i32> %x          =>    %r = shuffle %x, poison, [3, 2, 1, 0]
+//! %s = add %t, %r mask(%m)                 %a = select %m, %r, 0
+//!                                          %s = add %t, %a
+//! ```
+//!
+//! What an expansion emits is lowered in its turn, so each may use any simpler operation. The last
+//! resort for a vector is one scalar copy a lane.
+
+mod calls;
+mod compress;
+mod floats;
+mod indexing;
+mod integers;
+mod masks;
+mod packed;
+mod partial;
+mod per_lane;
+mod rearrange;
+mod reduce;
+mod scan;
+
+use vplan_core::{AccessForm, Emit, Flags, Op, Plan, Recipe, Target, Value};
+
+use crate::copy::{Fixpoint, OldBlock, Out, Reducer, copy};
+use crate::simplify::{ValueNumbering, folds};
+use crate::{Context, Pass, lanes, tidy};
+
+pub(crate) const LOWER: Pass = Pass::new("lower", "expands the operations that the target lacks", lower);
+
+fn lower(plan: &mut Plan, context: &Context<'_>) {
+    let expansions = Fixpoint(folds().then(Lowering(context)));
+    *plan = copy(plan, LaneLoops.then(expansions).then(ValueNumbering::for_copy_of(plan)));
+    tidy::remove_dead_recipes(plan, &[]);
+    tidy::hoist(plan);
+}
+
+/// Makes each replicate region an ordinary loop, which may have several blocks.
+struct LaneLoops;
+
+impl Reducer for LaneLoops {
+    fn on_block(&mut self, _: OldBlock<'_>, out: &mut Out<'_>) {
+        let block = out.block();
+        let hints = out.plan_mut().hints_mut(block);
+        hints.vectorized |= hints.replicate.take().is_some();
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Lowering<'c>(&'c Context<'c>);
+
+impl Reducer for Lowering<'_> {
+    fn on_output(&mut self, recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
+        let target = self.0.target;
+        if recipe.op.is_terminator() || lanes::lengths(out.plan(), recipe).any(|lanes| lanes.is_symbolic()) {
+            return None;
+        }
+        match recipe.op {
+            Op::Load | Op::Store => access(recipe, target, out),
+            Op::Opaque(ref opaque) => calls::call(recipe, opaque, out),
+            _ if recipe.flags.contains(Flags::REPLICATE) && is_replicable(recipe, out) => {
+                Some(per_lane::replicate(recipe, out))
+            }
+            Op::Binary(op) if recipe.mask.is_some() => masks::masked_binary(recipe, op, target, out),
+            Op::Reduce(op) => reduce::finish(recipe, op, self.0, out),
+            Op::Extract => indexing::extract(recipe, target, out),
+            Op::Insert => indexing::insert(recipe, target, out),
+            Op::Splat => rearrange::splat_of_lane(recipe, out),
+            Op::Cast(cast) if let Some(shuffled) = rearrange::cast(recipe, cast, target, out) => {
+                Some(shuffled)
+            }
+            _ if is_supported(recipe, target, out) => None,
+            Op::LaneMask => Some(masks::lane_mask(recipe, target, out)),
+            Op::CountTrue => Some(masks::count_true(recipe, out)),
+            Op::FirstTrue => Some(masks::first_true(recipe, out)),
+            Op::Scan(op) => Some(scan::scan(recipe, op, out)),
+            Op::Partial(term) => partial::partial(recipe, term, out),
+            Op::Compress => Some(compress::compress(recipe, target, out)),
+            Op::Permute => Some(indexing::permute(recipe, target, out)),
+            _ if recipe.op.is_lanewise() => arithmetic(recipe, target, out),
+            _ => rearrange::as_shuffle(recipe, out),
+        }
+    }
+}
+
+fn is_supported(recipe: &Recipe, target: &dyn Target, out: &Out<'_>) -> bool {
+    target.supports(&recipe.op, recipe.ty, recipe.operands.last().map_or(recipe.ty, |&last| out.ty(last)))
+}
+
+/// Whether each lane of a vector result can be had from the same operation on scalars.
+fn is_replicable(recipe: &Recipe, out: &Out<'_>) -> bool {
+    let last = recipe.operands.last().map(|&last| out.ty(last));
+    recipe.op.is_lanewise() && recipe.ty.is_vector() && last.is_some_and(|ty| ty.lanes() == recipe.ty.lanes())
+}
+
+fn access(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) -> Option<Value> {
+    let (form, data) = AccessForm::of(out.plan(), recipe);
+    if form == AccessForm::Packed {
+        return packed::access(recipe, data, target, out);
+    }
+    let is_native = (form == AccessForm::Plain && !data.is_vector())
+        || target.supports_access(form, data, recipe.op == Op::Store);
+    (!is_native || recipe.flags.contains(Flags::REPLICATE)).then(|| per_lane::replicate(recipe, out))
+}
+
+fn arithmetic(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) -> Option<Value> {
+    integers::expand(recipe, target, out)
+        .or_else(|| floats::expand(recipe, target, out))
+        .or_else(|| is_replicable(recipe, out).then(|| per_lane::replicate(recipe, out)))
+}

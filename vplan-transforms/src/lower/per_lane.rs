@@ -1,0 +1,127 @@
+//! Carries out a recipe as one scalar copy for each active lane.
+//!
+//! ```text
+//! store %p, <2 x i32> %x mask(%m)    =>    if (extract %m, 0) { store %p, (extract %x, 0) }
+//!                                          if (extract %m, 1) { store %p + 4, (extract %x, 1) }
+//! ```
+//!
+//! For a scalable vector the copies are the trips of a loop.
+
+use vplan_core::{Binary, Cast, Emit, Flags, Lanes, Op, Predicate, Recipe, Type, Value};
+
+use crate::address::aligned_at;
+use crate::copy::Out;
+use crate::lanes;
+
+/// Emits `step` for each lane, first to last. It gets the lane's number, as an `i64`, and what the
+/// step before it gave.
+pub(super) fn fold_lanes<const N: usize>(
+    out: &mut Out<'_>,
+    lanes: Lanes,
+    start: [Value; N],
+    mut step: impl FnMut(&mut Out<'_>, Value, [Value; N]) -> [Value; N],
+) -> [Value; N] {
+    if let Some(count) = lanes.as_fixed() {
+        return (0..count).fold(start, |so_far, lane| {
+            let lane = out.constant(Type::I64, lane.into());
+            step(out, lane, so_far)
+        });
+    }
+    let (first, end) = (out.int(Type::I64, 0), out.lane_count(lanes, Type::I64));
+    let (before, header, after) = (out.block(), out.add_block("lanes"), out.add_block("lanes.end"));
+    out.plan_mut().hints_mut(header).vectorized = true;
+    out.jump(header);
+    out.switch_to(header);
+    let lane = out.phi(Type::I64, &[(before, first)]);
+    let phis = start.map(|start| out.phi(out.ty(start), &[(before, start)]));
+    let results = step(out, lane, phis);
+    let (next, latch) = (out.binary_int(Binary::Add, lane, 1), out.block());
+    for (phi, result) in phis.into_iter().zip(results).chain([(lane, next)]) {
+        out.plan_mut().add_incoming(phi, latch, result);
+    }
+    let goes_on = out.compare(Predicate::Ult, next, end);
+    out.fork(goes_on, header, after);
+    out.switch_to(after);
+    results
+}
+
+/// The vector of type `ty` with what `make` gives for each lane.
+pub(super) fn build(
+    out: &mut Out<'_>,
+    ty: Type,
+    mut make: impl FnMut(&mut Out<'_>, Value) -> Value,
+) -> Value {
+    let blank = out.poison(ty);
+    fold_lanes(out, ty.lanes().expect("a vector"), [blank], |out, lane, [vector]| {
+        let scalar = make(out, lane);
+        [out.op(Op::Insert, ty, &[vector, scalar, lane])]
+    })[0]
+}
+
+/// `recipe` as scalar copies, each behind a branch if there is a mask.
+pub(super) fn replicate(recipe: &Recipe, out: &mut Out<'_>) -> Value {
+    let lanes = lanes::lengths(out.plan(), recipe).next();
+    let when_active =
+        |out: &mut Out<'_>, lane, otherwise, body: &dyn Fn(&mut Out<'_>) -> Value| match recipe.mask {
+            Some(mask) => {
+                let is_active = lane_of(out, mask, lane);
+                out.when(is_active, otherwise, body)
+            }
+            None => body(out),
+        };
+    let inactive = match recipe.op {
+        Op::Binary(_) if recipe.mask.is_some() => Some(recipe.operands[0]),
+        _ => (recipe.ty != Type::VOID).then(|| out.poison(recipe.ty)),
+    };
+    match (lanes, inactive) {
+        (None, _) => {
+            let lane = out.int(Type::I64, 0);
+            when_active(out, lane, inactive, &|out| scalar_copy(recipe, lane, out))
+        }
+        (Some(lanes), None) => {
+            fold_lanes(out, lanes, [], |out, lane, []| {
+                when_active(out, lane, None, &|out| scalar_copy(recipe, lane, out));
+                []
+            });
+            out.nothing()
+        }
+        (Some(lanes), Some(inactive)) => fold_lanes(out, lanes, [inactive], |out, lane, [vector]| {
+            [when_active(out, lane, Some(vector), &|out| {
+                let scalar = scalar_copy(recipe, lane, out);
+                out.op(Op::Insert, recipe.ty, &[vector, scalar, lane])
+            })]
+        })[0],
+    }
+}
+
+/// The unmasked scalar recipe for one lane.
+fn scalar_copy(recipe: &Recipe, lane: Value, out: &mut Out<'_>) -> Value {
+    let mut copy = recipe.clone().with_mask(None).map_inputs(|input| lane_of(out, input, lane));
+    copy.ty = recipe.ty.element();
+    copy.flags -= Flags::REPLICATE;
+    if recipe.is_access() && !out.ty(recipe.operands[0]).is_vector() {
+        let data = copy.operands.get(1).map_or(copy.ty, |&stored| out.ty(stored));
+        let bytes = out.plan().layout().bytes(data).into();
+        copy.operands[0] = out.ptr_add(recipe.operands[0], lane, bytes);
+        copy.align = aligned_at(recipe.align, bytes * out.plan().as_const(lane).unwrap_or(1));
+    }
+    out.emit(copy)
+}
+
+/// One lane of `value`; a scalar serves every lane. An address is worked out as a scalar, since
+/// that is free in an access and spares a vector of the widest lanes.
+pub(super) fn lane_of(out: &mut Out<'_>, value: Value, lane: Value) -> Value {
+    fn search(out: &mut Out<'_>, value: Value, lane: Value, depth: u32) -> Value {
+        let recipe = &out.plan()[value];
+        match recipe.op {
+            _ if !recipe.ty.is_vector() => value,
+            Op::PtrAdd(_) | Op::Cast(Cast::SExt | Cast::ZExt) if depth > 0 => {
+                let mut scalar = recipe.clone().map_inputs(|input| search(out, input, lane, depth - 1));
+                scalar.ty = scalar.ty.element();
+                out.emit(scalar)
+            }
+            _ => out.extract(value, lane),
+        }
+    }
+    search(out, value, lane, if out.ty(value).is_ptr() { 4 } else { 0 })
+}

@@ -1,0 +1,117 @@
+//! Turns vectors of one lane into scalars.
+//!
+//! ```text
+//! %x = load <1 x i32> %p, mask %m    =>    %x = load i32 %p, mask %m
+//! %s = splice %previous, %x                %previous
+//! ```
+//!
+//! Such a value becomes the `splat` of a scalar, which folding then looks through.
+
+use smallvec::smallvec;
+use vplan_core::{Cast, Emit, Flags, Lanes, Op, Plan, Predicate, Recipe, Type, Value};
+
+use crate::copy::{Old, Out, Reducer, Values};
+use crate::lanes;
+
+const ONE: Lanes = Lanes::fixed(1);
+
+#[derive(Clone, Copy)]
+pub(crate) struct OneLane;
+
+impl OneLane {
+    pub(crate) fn is_needed(plan: &Plan) -> bool {
+        plan.blocks().flat_map(|block| plan.recipes(block)).any(|value| touches_one_lane(plan, &plan[value]))
+    }
+}
+
+fn touches_one_lane(plan: &Plan, recipe: &Recipe) -> bool {
+    lanes::lengths(plan, recipe).any(|lanes| lanes == ONE)
+}
+
+impl Reducer for OneLane {
+    fn on_output(&mut self, recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
+        if !touches_one_lane(out.plan(), recipe) {
+            return None;
+        }
+        if lanes::is_rearrangement(recipe) {
+            return Some(lane_by_lane(recipe, out));
+        }
+        let (operands, element) = (&recipe.operands, recipe.ty.element());
+        let result = match recipe.op {
+            Op::Extract if out.plan().as_const(operands[1]) != Some(0) => scalar(out, operands[0]),
+            Op::Scan(_) | Op::Compress => return Some(operands[0]),
+            Op::Insert => operands[1],
+            Op::StepVector => out.int(element, 0),
+            Op::LaneMask => out.compare(Predicate::Ult, operands[0], operands[1]),
+            Op::CountTrue | Op::FirstTrue => {
+                let is_true = scalar(out, operands[0]);
+                let counts = if recipe.op == Op::CountTrue { is_true } else { out.not(is_true) };
+                out.resize(counts, element, false)
+            }
+            Op::Permute => {
+                let position = scalar(out, operands[1]);
+                if out.ty(position).is_vector() {
+                    return None;
+                }
+                out.extract(operands[0], position)
+            }
+            Op::Cast(Cast::Bitcast) => {
+                let x = scalar(out, operands[0]);
+                out.bitcast(x, scalar_type(recipe.ty))
+            }
+            Op::Opaque(ref opaque)
+                if opaque.variants.is_empty() && !recipe.flags.contains(Flags::REPLICATE) =>
+            {
+                return None;
+            }
+            Op::Load | Op::Store | Op::Opaque(_) | Op::Reduce(_) => on_scalars(recipe, out),
+            _ if recipe.op.is_lanewise() => on_scalars(recipe, out),
+            _ => return None,
+        };
+        Some(as_type(out, result, recipe.ty))
+    }
+
+    fn take_apart(&mut self, phi: Old<'_>, value: Value, out: &mut Out<'_>) -> Option<Values> {
+        (phi.ty().lanes() == Some(ONE)).then(|| smallvec![scalar(out, value)])
+    }
+
+    fn put_together(&mut self, phi: Old<'_>, pieces: &[Value], out: &mut Out<'_>) -> Option<Value> {
+        (phi.ty().lanes() == Some(ONE)).then(|| out.splat(pieces[0], ONE))
+    }
+}
+
+fn scalar_type(ty: Type) -> Type {
+    if ty.lanes() == Some(ONE) { ty.element() } else { ty }
+}
+
+/// The one lane of `value`, if it has just one, and else `value`.
+fn scalar(out: &mut Out<'_>, value: Value) -> Value {
+    if out.ty(value).lanes() == Some(ONE) { out.extract_at(value, 0) } else { value }
+}
+
+/// The inverse of [`scalar`].
+fn as_type(out: &mut Out<'_>, value: Value, ty: Type) -> Value {
+    if ty.lanes() != Some(ONE) {
+        return value;
+    }
+    out.inherit_name(value);
+    out.splat(value, ONE)
+}
+
+fn on_scalars(recipe: &Recipe, out: &mut Out<'_>) -> Value {
+    let mut recipe = recipe.map_inputs(|input| scalar(out, input));
+    recipe.ty = scalar_type(recipe.ty);
+    recipe.flags -= Flags::REPLICATE | Flags::PACKED;
+    out.emit(recipe)
+}
+
+fn lane_by_lane(recipe: &Recipe, out: &mut Out<'_>) -> Value {
+    let mut vector = out.poison(recipe.ty);
+    for (lane, source) in (0..).zip(lanes::sources(out.plan(), recipe)) {
+        let Some((from, at)) = source else { continue };
+        let x = out.extract_at(from, at);
+        vector =
+            if recipe.ty.lanes() == Some(ONE) { out.splat(x, ONE) } else { out.insert_at(vector, x, lane) };
+    }
+    vector
+}
