@@ -1,4 +1,41 @@
-//! A loop vectorizer.
+//! A loop vectorizer for compilers that have none.
+//!
+//! A host describes its scalar loop as a [`Plan`](ir::Plan), a [`Planner`] rewrites that plan for a
+//! [`Machine`], and the host emits the result one recipe at a time. The [`Report`] says what became
+//! of each loop, and why.
+//!
+//! ```
+//! use vplan::ir::{Binary, Builder, Emit, Plan, Type};
+//! use vplan::{Machine, Planner};
+//!
+//! // The sum of x[0..n].
+//! let mut plan = Plan::new("sum");
+//! let (x, n, entry) = (plan.add_param(Type::PTR), plan.add_param(Type::I64), plan.entry());
+//! let mut b = Builder::at_end(&mut plan, entry);
+//! let zero = b.int(Type::I32, 0);
+//! let total = b.counted_loop(n, &[zero], |b, i, sum| {
+//!     let address = b.ptr_add(x, i, 4);
+//!     let element = b.load(Type::I32, address);
+//!     vec![b.binary(Binary::Add, sum[0], element)]
+//! });
+//! b.ret(&total);
+//!
+//! let report = Planner::new(Machine::load("x86-64-v3")?).vectorize(&mut plan);
+//! assert!(report.changed());
+//! println!("{report}{plan}");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | To | See |
+//! | --- | --- |
+//! | build, read, print, verify or interpret plans | [`ir`] |
+//! | force a factor, a tail strategy or another choice | [`Options`] |
+//! | say what a back end can emit | [`ir::Target`], [`Planner::with_target`] |
+//! | run one transform, or add your own | [`transforms`], [`Planner::with_pass`] |
+//! | describe a machine, or replace the cost model | [`cost`] |
+//!
+//! The crates `vplan-cranelift` and `vplan-llvm` do the describing and emitting for those hosts.
+//! `docs/embedding.md` is the guide for any other.
 
 mod decide;
 mod decisions;
@@ -16,3 +53,7 @@ pub use vplan_core as ir;
 pub use vplan_cost as cost;
 pub use vplan_cost::Machine;
 pub use vplan_transforms as transforms;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/embedding.md")]
+struct EmbeddingGuide;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use vplan::ir::{ByteOrder, Plan, Source, text};
 use vplan::{Machine, Options, Planner, Report};
 use vplan_cranelift::emit_function;
@@ -20,6 +20,7 @@ impl Plans {
     pub(crate) fn open(path: &Path) -> Result<Self> {
         let plans =
             text::parse_verified(&read_text(path)?).map_err(|error| anyhow!("{}:{error}", path.display()))?;
+        ensure!(!plans.is_empty(), "{}: there is no function in it", path.display());
         Ok(Self { path: path.into(), plans })
     }
 }

@@ -21,6 +21,7 @@ fn bad_input_is_named_and_leaves_the_old_output() {
         (ADD.replace("%v, 7", "%u, 7").into_bytes(), "error: in.vplan:8:12: %u is not defined"),
         (ADD.replace("%v, 7", "%v, %i").into_bytes(), "error: in.vplan:8:3: `%w = add i32 %v, %i` breaks"),
         (ADD.as_bytes()[..100].to_vec(), "error: in.vplan:6:"),
+        (Vec::new(), "error: in.vplan: there is no function"),
         (vec![0, 159, 146, 150], "error: in.vplan:1:1:"),
     ];
     for (bytes, message) in cases {

@@ -240,6 +240,11 @@ impl<'p> Builder<'p> {
         (self.block, self.anchor) = (block, self.plan.terminator(block));
     }
 
+    /// The tag for new recipes that bring none.
+    pub fn source(&self) -> Option<Source> {
+        self.source
+    }
+
     /// Sets the tag for new recipes that bring none.
     pub fn set_source(&mut self, source: Option<Source>) {
         self.source = source;

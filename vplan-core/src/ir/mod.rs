@@ -8,6 +8,7 @@ mod op;
 mod plan;
 mod recipe;
 mod shuffle;
+mod structured;
 mod table;
 mod types;
 
