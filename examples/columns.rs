@@ -132,7 +132,11 @@ fn emit(plan: &Plan) -> Program {
             steps.push(copy(homes[phi] + lanes(phi), homes[incoming], lanes(phi)));
         }
         let operand = plan[last].operands.first().map_or(0, |&operand| homes[operand]);
-        Code { steps, operand, successors: plan.successors(block).iter().map(|&next| positions[next]).collect() }
+        Code {
+            steps,
+            operand,
+            successors: plan.successors(block).iter().map(|&next| positions[next]).collect(),
+        }
     };
     Program { blocks: order.iter().map(emit_block).collect(), registers }
 }
@@ -140,7 +144,11 @@ fn emit(plan: &Plan) -> Program {
 fn emit_recipe(plan: &Plan, value: Value, homes: &ValueMap<usize>) -> Step {
     let (recipe, to) = (&plan[value], homes[value]);
     let [x, y, z] = [0, 1, 2].map(|position| recipe.operands.get(position).map_or(0, |&input| homes[input]));
-    let n = recipe.inputs().find_map(|input| plan.ty(input).fixed_lanes()).or(recipe.ty.fixed_lanes()).unwrap_or(1) as usize;
+    let n = recipe
+        .inputs()
+        .find_map(|input| plan.ty(input).fixed_lanes())
+        .or(recipe.ty.fixed_lanes())
+        .unwrap_or(1) as usize;
     let at = [to, x, y, n];
     match recipe.op {
         Op::Phi => copy(to, to + n, n),
@@ -154,15 +162,21 @@ fn emit_recipe(plan: &Plan, value: Value, homes: &ValueMap<usize>) -> Step {
             (eval::compare(rare, Type::I64, Flags::empty(), x as u64, y as u64) == Some(true)).into()
         }),
         Op::PtrAdd(scale) => lanewise(at, move |pointer, index| pointer + index * scale as i64),
-        Op::Select => Box::new(move |r, _| (0..n).for_each(|i| r[to + i] = r[if r[x + i] != 0 { y } else { z } + i])),
+        Op::Select => {
+            Box::new(move |r, _| (0..n).for_each(|i| r[to + i] = r[if r[x + i] != 0 { y } else { z } + i]))
+        }
         Op::Load => Box::new(move |r, table| {
             let first = r[x] as usize / 8;
             r[to..to + n].copy_from_slice(&table[first..first + n]);
         }),
         Op::Splat => Box::new(move |r, _| (0..n).for_each(|i| r[to + i] = r[x])),
         Op::Extract => Box::new(move |r, _| r[to] = r[x + r[y] as usize]),
-        Op::Insert => Box::new(move |r, _| (0..n).for_each(|i| r[to + i] = if i as i64 == r[z] { r[y] } else { r[x + i] })),
-        Op::Reduce(Binary::Add) => Box::new(move |r, _| r[to] = r[y..y + n].iter().fold(r[x], |a, &b| a.wrapping_add(b))),
+        Op::Insert => Box::new(move |r, _| {
+            (0..n).for_each(|i| r[to + i] = if i as i64 == r[z] { r[y] } else { r[x + i] })
+        }),
+        Op::Reduce(Binary::Add) => {
+            Box::new(move |r, _| r[to] = r[y..y + n].iter().fold(r[x], |a, &b| a.wrapping_add(b)))
+        }
         _ => unimplemented!("{}", plan.describe(value)),
     }
 }
@@ -178,7 +192,8 @@ fn lanewise([to, x, y, lanes]: [usize; 4], op: impl Fn(i64, i64) -> i64 + 'stati
 impl Program {
     /// Runs on a table whose columns lie end to end. An address is an offset into it.
     fn run(&self, table: &[i64]) -> i64 {
-        let (mut registers, mut code, rows) = (self.registers.clone(), &self.blocks[0], table.len() / COLUMNS);
+        let (mut registers, mut code, rows) =
+            (self.registers.clone(), &self.blocks[0], table.len() / COLUMNS);
         (0..COLUMNS).for_each(|column| registers[column] = (column * rows * 8) as i64);
         registers[COLUMNS] = rows as i64;
         loop {

@@ -65,4 +65,6 @@ fn a_drawing_shows_the_stage_that_is_asked_for() {
     assert!(folder.output("dot in.vplan --vf 4").contains("vector loop"));
     assert!(!folder.output("dot in.vplan --vf 4 --after input").contains("vector loop"));
     assert!(folder.output("dot in.vplan --vf 4 --after widen").contains("vf x i32"));
+    let costs = folder.output("dot in.vplan --vf 4 --costs");
+    assert!(costs.lines().any(|row| row.contains("= add &#60;vf x i32") && row.contains("<font")), "{costs}");
 }

@@ -35,7 +35,8 @@ impl Builder<'_> {
         self.switch_to(header);
         self.plan_mut().hints_mut(header).source = self.source();
         let index = self.phi(self.ty(count), &[(before, zero)]);
-        let carried: Vec<_> = starts.iter().map(|&start| self.phi(self.ty(start), &[(before, start)])).collect();
+        let carried: Vec<_> =
+            starts.iter().map(|&start| self.phi(self.ty(start), &[(before, start)])).collect();
         let nexts = body(self, index, &carried);
         let next_index = self.binary_with(Binary::Add, index, one, Flags::NUW);
         let more = self.compare(Predicate::Ult, next_index, count);
@@ -64,7 +65,12 @@ impl Builder<'_> {
     }
 
     /// Goes on in `block`, with a phi for each pair of values that its two predecessors bring.
-    fn join(&mut self, block: Block, (a, from_a): (Block, &[Value]), (b, from_b): (Block, &[Value])) -> Vec<Value> {
+    fn join(
+        &mut self,
+        block: Block,
+        (a, from_a): (Block, &[Value]),
+        (b, from_b): (Block, &[Value]),
+    ) -> Vec<Value> {
         assert_eq!(from_a.len(), from_b.len(), "the closure returns too few or too many values");
         self.switch_to(block);
         from_a.iter().zip(from_b).map(|(&x, &y)| self.phi(self.ty(x), &[(a, x), (b, y)])).collect()
