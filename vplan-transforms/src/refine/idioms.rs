@@ -1,0 +1,201 @@
+//! Finds the narrow operations that source languages can only spell in wider arithmetic.
+//!
+//! ```text
+//! smin(zext %x + zext %y, 255)        =>    zext (uaddsat %x, %y)
+//! (zext %x + zext %y + 1) >> 1        =>    zext (uavg %x, %y)
+//! (sext %x * sext %y) >> 16           =>    sext (smulhi %x, %y)
+//! abs(zext %x - zext %y)              =>    zext (umax %x, %y - umin %x, %y)
+//! ```
+//!
+//! An operand counts as narrow by its range, however it was computed.
+
+use smallvec::{SmallVec, smallvec};
+use vplan_core::{Binary, Builder, Cast, Emit, Op, Plan, Recipe, Target, Type, Unary, Value};
+
+use super::ranges::Ranges;
+use super::resize::{as_extension, is_uniform, resized};
+use super::{as_binary, operands_of, supersede, vector_recipes};
+use crate::range::Range;
+use crate::tidy::remove_dead_recipes;
+
+pub(super) fn form_narrow_idioms(plan: &mut Plan, target: &dyn Target) {
+    use Binary::*;
+    let is_root = |recipe: &Recipe| {
+        let ends_idiom =
+            matches!(recipe.op, Op::Binary(SMin | SMax | UMin | LShr | AShr) | Op::Unary(Unary::Abs));
+        ends_idiom && recipe.mask.is_none() && recipe.ty.bits() > 8
+    };
+    let (mut ranges, stamp) = (Ranges::default(), plan.stamp());
+    for root in vector_recipes(plan, is_root) {
+        let ty = plan.ty(root);
+        let mut at = Idioms { b: Builder::before(plan, root), ranges: &mut ranges, target, root, ty };
+        let found = match at.b.plan()[root].op {
+            Op::Unary(_) => at.distance(),
+            Op::Binary(LShr | AShr) => at.average().or_else(|| at.high_product()),
+            _ => at.saturation(),
+        };
+        if let Some(narrow) = found {
+            supersede(plan, root, narrow);
+        }
+    }
+    if plan.stamp() != stamp {
+        remove_dead_recipes(plan, &[]);
+    }
+}
+
+/// The search for an idiom that ends in `root`.
+struct Idioms<'a> {
+    b: Builder<'a>,
+    ranges: &'a mut Ranges,
+    target: &'a dyn Target,
+    root: Value,
+    ty: Type,
+}
+
+impl Idioms<'_> {
+    fn range(&mut self, value: Value) -> Range {
+        self.ranges.of(self.b.plan(), value)
+    }
+
+    /// Whether `op` can work on `operands` as `signed` or unsigned numbers of `bits` bits.
+    fn can(&mut self, op: Binary, operands: [Value; 2], bits: u32, signed: bool) -> bool {
+        let narrow = self.ty.with_element(Type::int(bits));
+        bits < self.ty.bits()
+            && self.ranges.all_fit(self.b.plan(), &operands, bits, signed)
+            && self.target.supports(&Op::Binary(op), narrow, narrow)
+    }
+
+    /// Whether `operands` are at hand in lanes of `bits` bits, with no truncation.
+    fn come_narrow(&self, operands: [Value; 2], bits: u32) -> bool {
+        let plan = self.b.plan();
+        let is_extended = |x| as_extension(plan, x).is_some_and(|(source, _)| plan.ty(source).bits() <= bits);
+        operands.into_iter().all(|x| is_extended(x) || is_uniform(plan, x))
+    }
+
+    fn narrow(&mut self, op: Binary, operands: [Value; 2], bits: u32) -> Value {
+        let [x, y] = operands.map(|x| resized(&mut self.b, x, bits, false));
+        self.b.binary(op, x, y)
+    }
+
+    /// A sum or difference, clamped to bounds that lie within a narrower type.
+    fn saturation(&mut self) -> Option<Value> {
+        use Binary::*;
+        let (mut inner, mut bounds) = (self.root, SmallVec::<[(Binary, i64); 2]>::new());
+        while let Some((op @ (SMin | SMax | UMin), x, y)) = as_binary(self.b.plan(), inner)
+            && bounds.len() < 2
+        {
+            let bound = self.b.plan().as_signed(y)?;
+            if op == UMin && (bound < 0 || self.range(x).low < 0) {
+                return None;
+            }
+            bounds.push((if op == UMin { SMin } else { op }, bound));
+            inner = x;
+        }
+        let (mut op, x, mut y) =
+            as_binary(self.b.plan(), inner).filter(|found| matches!(found.0, Add | Sub))?;
+        let (sum, clamped) = (self.range(inner), self.range(self.root));
+        if let Some(negative) = self.b.plan().as_signed(y).filter(|&c| op == Add && c < 0 && clamped.low >= 0)
+        {
+            (op, y) = (Sub, self.b.int(self.ty, negative.wrapping_neg()));
+        }
+        let (unsigned, signed) = if op == Add { (UAddSat, SAddSat) } else { (USubSat, SSubSat) };
+        let forms = [8, 16, 32].into_iter().flat_map(|bits| [(unsigned, bits, false), (signed, bits, true)]);
+        let (op, bits, signed) = forms.into_iter().find(|&(op, bits, signed)| {
+            // With two bits to spare, the wide sum cannot wrap.
+            bits + 2 <= self.ty.bits()
+                && clamped.fits(bits, signed)
+                && !sum.fits(bits, signed)
+                && self.can(op, [x, y], bits, signed)
+                // Machines saturate words and bytes; a longer sequence pays only if it saves widening.
+                && (self.come_narrow([x, y], bits) || bits < 32)
+        })?;
+        let saturated = self.narrow(op, [x, y], bits);
+        let saturated = self.b.resize(saturated, self.ty, signed);
+        Some(bounds.iter().rev().fold(saturated, |x, &(op, bound)| self.b.binary_int(op, x, bound)))
+    }
+
+    /// Half the sum of two narrow numbers, rounded up or down.
+    fn average(&mut self) -> Option<Value> {
+        use Binary::*;
+        let plan = self.b.plan();
+        let (_, sum, _) = as_binary(plan, self.root).filter(|&(_, _, by)| plan.as_const(by) == Some(1))?;
+        let [x, y] = operands_of(plan, sum, Add)?;
+        let is_one = |x| plan.as_const(x) == Some(1);
+        let rounded_up = [[x, y], [y, x]].into_iter().find_map(|[pair, other]| {
+            let mut terms: SmallVec<[Value; 3]> = smallvec![other];
+            terms.extend(operands_of(plan, pair, Add)?);
+            terms.swap_remove(terms.iter().position(|&term| is_one(term))?);
+            Some([terms[0], terms[1]])
+        });
+        let operands = rounded_up.unwrap_or([x, y]);
+        let bits = [8, 16]
+            .into_iter()
+            .find(|&bits| bits + 2 <= self.ty.bits() && self.can(UAvg, operands, bits, false))?;
+        if self.range(sum).fits(bits, false) || (rounded_up.is_none() && !self.come_narrow(operands, bits)) {
+            return None;
+        }
+        let mut mean = self.narrow(UAvg, operands, bits);
+        if rounded_up.is_none() {
+            let differing = self.narrow(Xor, operands, bits);
+            let odd = self.b.binary_int(And, differing, 1);
+            mean = self.b.binary(Sub, mean, odd);
+        }
+        Some(self.b.resize(mean, self.ty, false))
+    }
+
+    /// The product of two narrow numbers, shifted right.
+    fn high_product(&mut self) -> Option<Value> {
+        use Binary::*;
+        let plan = self.b.plan();
+        let (shift, product, by) = as_binary(plan, self.root)?;
+        let (by, operands) = (plan.as_const(by)?, operands_of(plan, product, Mul)?);
+        let cut_to =
+            |user| if plan[user].op == Op::Cast(Cast::Trunc) { plan.ty(user) } else { self.ty }.bits();
+        let kept = plan.users(self.root).map(cut_to).max()?;
+        let forms = [(UMulHi, 16, false), (SMulHi, 16, true), (UMulHi, 32, false), (SMulHi, 32, true)];
+        let (op, bits, signed) =
+            forms.into_iter().find(|&(op, bits, signed)| self.can(op, operands, bits, signed))?;
+        let by =
+            u32::try_from(by).ok().filter(|&by| by > 0 && by < 2 * bits && 2 * bits <= self.ty.bits())?;
+        let fills_with_sign = shift == AShr && (signed || 2 * bits == self.ty.bits());
+        // Shifting a negative product logically is right only if it is all of its type.
+        let is_whole = 2 * bits == self.ty.bits() || fills_with_sign == signed;
+        if self.range(product).fits(bits, signed) || !(is_whole || kept + by <= 2 * bits) {
+            return None;
+        }
+        if by >= bits {
+            let high = self.narrow(op, operands, bits);
+            let high = match by - bits {
+                0 => high,
+                rest => self.b.binary_int(if fills_with_sign { AShr } else { LShr }, high, rest.into()),
+            };
+            return Some(self.b.resize(high, self.ty, fills_with_sign));
+        }
+        if bits > 16
+            || !self.come_narrow(operands, bits)
+            || !(kept <= bits || self.range(self.root).fits(bits, signed))
+        {
+            return None;
+        }
+        let [high, low] = [op, Mul].map(|op| self.narrow(op, operands, bits));
+        let high = self.b.binary_int(Shl, high, (bits - by).into());
+        let low = self.b.binary_int(LShr, low, by.into());
+        let middle = self.b.binary(Or, high, low);
+        Some(self.b.resize(middle, self.ty, signed))
+    }
+
+    /// The absolute difference of two narrow numbers.
+    fn distance(&mut self) -> Option<Value> {
+        use Binary::*;
+        let difference = self.b.plan()[self.root].operands[0];
+        let operands = operands_of(self.b.plan(), difference, Sub)?;
+        let forms =
+            [8, 16, 32].into_iter().flat_map(|bits| [(UMax, UMin, bits, false), (SMax, SMin, bits, true)]);
+        let (max, min, bits, _) = forms.into_iter().find(|&(max, _, bits, signed)| {
+            self.can(max, operands, bits, signed) && (bits == 8 || self.come_narrow(operands, bits))
+        })?;
+        let [greater, lesser] = [max, min].map(|op| self.narrow(op, operands, bits));
+        let distance = self.b.binary(Sub, greater, lesser);
+        Some(self.b.resize(distance, self.ty, false))
+    }
+}

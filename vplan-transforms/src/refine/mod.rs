@@ -1,0 +1,78 @@
+//! Makes the arithmetic of an abstract vector plan cheaper, before any candidate is costed.
+
+mod division;
+mod elementary;
+mod idioms;
+mod narrow;
+mod partial;
+mod ranges;
+mod resize;
+mod tables;
+#[cfg(test)]
+mod tests;
+mod widths;
+
+use vplan_core::analysis::Cfg;
+use vplan_core::{Binary, Op, Plan, Recipe, Value};
+
+use crate::Pass;
+
+pub(crate) const PERMUTE_TABLES: Pass =
+    Pass::new("permute-tables", "turns gathers from small tables into permutes", |plan, context| {
+        tables::permute_tables(plan, context.target);
+    });
+
+pub(crate) const FORM_NARROW_IDIOMS: Pass = Pass::new(
+    "form-narrow-idioms",
+    "finds saturating, averaging and high-half operations in wider arithmetic",
+    |plan, context| idioms::form_narrow_idioms(plan, context.target),
+);
+
+pub(crate) const NARROW_LANES: Pass =
+    Pass::new("narrow-lanes", "computes integers in the narrowest lanes that pay", |plan, context| {
+        narrow::narrow_lanes(plan, context.target);
+    });
+
+pub(crate) const FORM_PARTIAL_REDUCTIONS: Pass =
+    Pass::new("form-partial-reductions", "sums narrow terms into fewer, wider lanes", |plan, context| {
+        partial::form_partial_reductions(plan, context.target);
+    });
+
+pub(crate) const EXPAND_DIVISIONS: Pass =
+    Pass::new("expand-divisions", "divides integers by multiplying, or as floats", |plan, context| {
+        division::expand_divisions(plan, context.target);
+    });
+
+pub(crate) const APPROXIMATE_FUNCTIONS: Pass = Pass::new(
+    "approximate-functions",
+    "computes exponentials and logarithms inline where `afn` permits",
+    |plan, context| elementary::approximate_functions(plan, context.target),
+);
+
+/// The recipes that give vectors and are `wanted`, each after its operands but for phis.
+fn vector_recipes(plan: &Plan, wanted: impl Fn(&Recipe) -> bool) -> Vec<Value> {
+    let chosen = |&value: &Value| plan.ty(value).is_vector() && wanted(&plan[value]);
+    if !plan.blocks().flat_map(|block| plan.recipes(block)).any(|value| chosen(&value)) {
+        return Vec::new();
+    }
+    Cfg::new(plan).order().iter().flat_map(|&block| plan.recipes(block)).filter(chosen).collect()
+}
+
+/// The operation and operands of `value`, if it is a binary recipe with no mask.
+fn as_binary(plan: &Plan, value: Value) -> Option<(Binary, Value, Value)> {
+    match (&plan[value].op, &plan[value].operands[..], plan[value].mask) {
+        (&Op::Binary(op), &[x, y], None) => Some((op, x, y)),
+        _ => None,
+    }
+}
+
+/// The operands of `value`, if it is `op` with no mask.
+fn operands_of(plan: &Plan, value: Value, op: Binary) -> Option<[Value; 2]> {
+    as_binary(plan, value).filter(|found| found.0 == op).map(|(_, x, y)| [x, y])
+}
+
+/// Puts `new` in the place of the recipe `old`.
+fn supersede(plan: &mut Plan, old: Value, new: Value) {
+    plan.replace_all_uses(old, new);
+    plan.erase(old);
+}

@@ -1,0 +1,127 @@
+//! A vector phi of which only the total matters, read as a list of conditional addends.
+
+use smallvec::SmallVec;
+use vplan_core::{Binary, Block, Emit, Op, Plan, Recipe, Value, ValueMap};
+
+use crate::refine::resize::resized;
+
+/// A value with more addends than this is left alone, which keeps the search linear.
+const MAX_ADDENDS: usize = 64;
+
+/// Masks, outermost first, each with the truth value that it must have.
+pub(super) type Conditions = SmallVec<[(Value, bool); 2]>;
+
+/// Something that is added to the running sums.
+#[derive(Clone)]
+pub(super) struct Addend {
+    /// It is extended to the width of the sums: by its sign if `signed`.
+    pub(super) value: Value,
+    pub(super) signed: bool,
+    pub(super) negated: bool,
+    pub(super) conditions: Conditions,
+}
+
+impl Addend {
+    /// Adds it lane by lane.
+    pub(super) fn add_to(&self, b: &mut impl Emit, sums: Value, mask: Option<Value>) -> Value {
+        let (op, ty) = (if self.negated { Binary::Sub } else { Binary::Add }, b.ty(sums));
+        let value = resized(b, self.value, ty.bits(), self.signed);
+        b.emit(Recipe::new(Op::Binary(op), ty, &[sums, value]).with_mask(mask))
+    }
+}
+
+/// An addend, as one value of the chain has taken it in.
+#[derive(Clone, PartialEq)]
+pub(super) struct Taken {
+    /// The position in [`Tally::addends`].
+    pub(super) addend: usize,
+    pub(super) conditions: Conditions,
+}
+
+pub(super) struct Tally {
+    pub(super) phi: Value,
+    /// The block from which the phi takes zero.
+    pub(super) entry: Block,
+    /// The block from which it takes `next`.
+    pub(super) latch: Block,
+    pub(super) next: Value,
+    pub(super) addends: Vec<Addend>,
+    /// Each `reduce`, with the value of the chain that it totals.
+    pub(super) totals: Vec<(Value, Value)>,
+    /// What each value of the chain has added to the phi.
+    taken: ValueMap<Vec<Taken>>,
+}
+
+impl Tally {
+    pub(super) fn of(plan: &Plan, phi: Value) -> Option<Self> {
+        let starts = plan[phi].operands.iter().position(|&start| plan.as_const(start) == Some(0))?;
+        let (&[a, b], operands) = (&plan[phi].blocks[..], &plan[phi].operands) else { return None };
+        let ((entry, latch), next) = (if starts == 0 { (a, b) } else { (b, a) }, operands[1 - starts]);
+        let (addends, totals, taken) = (Vec::new(), Vec::new(), ValueMap::new());
+        let mut tally = Self { phi, entry, latch, next, addends, totals, taken };
+        tally.taken.insert(phi, Vec::new());
+        let (mut work, mut selects) = (vec![(phi, phi)], Vec::new());
+        while let Some((value, original)) = work.pop() {
+            for user in plan.users(value).filter(|&user| user != phi) {
+                match (&plan[user].op, &plan[user].operands[..]) {
+                    (Op::Reduce(Binary::Add), _) if plan[user].mask.is_none() => {
+                        tally.totals.push((user, original))
+                    }
+                    (Op::Phi, [_]) => work.push((user, original)),
+                    _ if value != original => return None,
+                    (Op::Select, &[condition, x, y]) if plan.ty(condition).is_vector() => {
+                        selects.push(user);
+                        if !tally.taken.contains_key(user) && tally.blend(user, condition, x, y) {
+                            work.push((user, user));
+                        }
+                    }
+                    _ if tally.taken.contains_key(user) => return None,
+                    _ => {
+                        tally.link(plan, user, value)?;
+                        work.push((user, user));
+                    }
+                }
+            }
+            if tally.taken[original].len() > MAX_ADDENDS {
+                return None;
+            }
+        }
+        let is_closed = selects.iter().chain([&next]).all(|&value| tally.taken.contains_key(value));
+        is_closed.then_some(tally)
+    }
+
+    pub(super) fn taken_at(&self, value: Value) -> &[Taken] {
+        &self.taken[value]
+    }
+
+    /// Follows the chain from `chain` through its user `link`, if that adds to it.
+    fn link(&mut self, plan: &Plan, link: Value, chain: Value) -> Option<()> {
+        let (value, negated) = match (&plan[link].op, &plan[link].operands[..]) {
+            (&Op::Binary(op @ (Binary::Add | Binary::Sub)), &[x, y]) if x == chain => (y, op == Binary::Sub),
+            (Op::Binary(Binary::Add), &[x, _]) if plan[link].mask.is_none() => (x, false),
+            _ => return None,
+        };
+        let mut taken = self.taken[chain].clone();
+        taken.push(Taken { addend: self.addends.len(), conditions: Conditions::new() });
+        let conditions = plan[link].mask.iter().map(|&mask| (mask, true)).collect();
+        self.addends.push(Addend { value, signed: false, negated, conditions });
+        self.taken.insert(link, taken);
+        Some(())
+    }
+
+    /// Follows the chain through a select, once it has reached both arms: what only one of them has
+    /// taken in comes under the condition.
+    fn blend(&mut self, select: Value, condition: Value, x: Value, y: Value) -> bool {
+        let (Some(x), Some(y)) = (self.taken.get(x), self.taken.get(y)) else { return false };
+        let common = x.iter().zip(y).take_while(|(x, y)| x == y).count();
+        let mut taken = x[..common].to_vec();
+        for (arm, holds) in [(x, true), (y, false)] {
+            taken.extend(arm[common..].iter().cloned().map(|mut only| {
+                only.conditions.insert(0, (condition, holds));
+                only
+            }));
+        }
+        self.taken.insert(select, taken);
+        true
+    }
+}
