@@ -104,6 +104,12 @@ impl Machine<'_> {
     fn scan(&mut self, step: &Step, op: Binary) {
         let terms = step.operands[0];
         let mut total = self.get(terms, 0);
+        // The flags speak of the first lane too, as if it were combined with the identity.
+        if let Some(identity) =
+            op.identity(terms.ty, step.recipe.flags).filter(|_| !step.recipe.flags.is_empty())
+        {
+            total = arithmetic::binary(op, terms.ty, step.recipe.flags, total, Lane::new(identity), true);
+        }
         self.lanes[step.result.start] = total;
         for lane in 1..terms.len {
             total = arithmetic::binary(op, terms.ty, step.recipe.flags, total, self.get(terms, lane), true);
