@@ -148,7 +148,7 @@ impl Chooser<'_> {
             let may_join = |group: &Vec<usize>| group.iter().all(|&other| self.may_overlap(position, other));
             let joinable: Vec<_> =
                 (0..groups.len()).filter(|&group| overlaps && may_join(&groups[group])).collect();
-            if joinable.is_empty() || self.data.dice.one_in(3) {
+            if joinable.is_empty() || !self.data.dice.one_in(pointers.len() as u64 / 2) {
                 let offset = self.data.dice.below(64) * align + self.aim.shifts[position];
                 self.bits[position] =
                     region(position as u64, self.plan.layout().pointer_bits).next_multiple_of(align) + offset;
@@ -171,10 +171,10 @@ impl Chooser<'_> {
     /// A number of elements between two buffers, at which a vector or an overlap check may slip.
     fn distance(&mut self) -> u64 {
         let dice = &mut self.data.dice;
-        let around = match dice.below(4) {
-            0 => 1,
-            1 => 1 << dice.below(7),
-            2 => self.aim.trips,
+        let around = match dice.below(8) {
+            0..3 => return dice.pick(&[1, 1, -1, -1, 0i64]) as u64,
+            3..6 => 2 << dice.below(6),
+            6 => self.aim.trips,
             _ => dice.below(self.aim.trips + 1),
         };
         around.wrapping_add(dice.between(-1, 1) as u64).wrapping_mul(dice.pick(&[1, u64::MAX]))

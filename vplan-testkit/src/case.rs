@@ -1,0 +1,90 @@
+//! A loop, with the options to plan it under.
+
+use std::fmt;
+
+use strum::IntoEnumIterator;
+use vplan::ir::{ByteOrder, DataLayout, Plan, ReduceForm, Tail, Target};
+use vplan::{Machine, Options, Planner};
+
+use crate::Idiom;
+use crate::choices::Choices;
+
+/// What a random loop may hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// What every host can run to the bit: little-endian with 64-bit addresses, fixed vectors, and no
+    /// call, library function or trap. The function has scalar parameters and no result.
+    Portable,
+    /// All that the interpreter can run.
+    Full,
+}
+
+/// A loop, with the options to plan it under. It is displayed as a `.vplan` file.
+#[derive(Clone)]
+pub struct Case {
+    /// The scalar function.
+    pub plan: Plan,
+    /// The statements that it was written from.
+    pub idioms: Vec<Idiom>,
+    /// The name of a built-in target. A native host takes its own instead.
+    pub target: &'static str,
+    /// The other options, as on the command line.
+    pub options: String,
+    /// The seed for the inputs of a check.
+    pub seed: u64,
+}
+
+impl Case {
+    /// The options, without the target.
+    pub fn options(&self) -> Options {
+        Options::parse(&self.options).expect("generated options are valid")
+    }
+
+    /// A planner for the target and the options.
+    pub fn planner(&self) -> Planner {
+        Planner::new(machine(self.target)).with_options(self.options())
+    }
+}
+
+fn machine(name: &str) -> Machine {
+    Machine::named(name).expect("the target is built in")
+}
+
+/// A target, the layout of a plan for it, and options.
+pub(crate) fn configure(dialect: Dialect, choices: &mut Choices) -> (&'static str, DataLayout, String) {
+    let is_full = dialect == Dialect::Full;
+    let target = choices.among(Machine::names()).expect("there are built-in targets");
+    let is_big = is_full && (choices.one_in(12) || target.ends_with("-be"));
+    let pointer_bits = if is_full && choices.one_in(8) { 32 } else { 64 };
+    let layout = DataLayout::new(if is_big { ByteOrder::Big } else { ByteOrder::Little }, pointer_bits);
+
+    let scalable = is_full && machine(target).scalable_bits().is_some() && !choices.one_in(3);
+    let scale = if scalable { "vscalex" } else { "" };
+    let vf = format!("{scale}{}", choices.pick(&[4, 4, 4, 2, 2, 8, 8, 16, 1]));
+    let forced = [
+        ("vf", (!choices.one_in(6)).then_some(vf)),
+        ("interleave", choices.pick(&[Some(1), Some(1), None, Some(2), Some(2), Some(3), Some(4)]).map(|n| n.to_string())),
+        ("tail", any_or_none(choices, Tail::iter())),
+        ("reductions", any_or_none(choices, ["out-of-loop", "in-loop"].into_iter())),
+        ("reduce-with", any_or_none(choices, ReduceForm::iter())),
+        ("optimize-for", choices.one_in(24).then(|| "size".into())),
+    ];
+    let words = forced.into_iter().filter_map(|(name, value)| Some(format!("--{name} {}", value?)));
+    (target, layout, words.collect::<Vec<_>>().join(" "))
+}
+
+fn any_or_none<T: Copy + ToString>(choices: &mut Choices, values: impl Iterator<Item = T>) -> Option<String> {
+    choices.among([None].into_iter().chain(values.map(Some)))?.map(|value| value.to_string())
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "; check --seed {} --target {} {}\n{}", self.seed, self.target, self.options, self.plan)
+    }
+}
+
+impl fmt::Debug for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,109 @@
+//! The statements that random loops are made of.
+
+use strum::{Display, EnumIter};
+
+/// A kind of statement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumIter)]
+pub enum Idiom {
+    /// `a[i] = x`, at any kind of index.
+    Store,
+    /// `a[i] op= x`.
+    Update,
+    /// `a[i + d] = a[i] op x`.
+    Dependence,
+    /// One more link of a reduction.
+    Reduction(Reduction),
+    /// A second induction, of any type.
+    Induction,
+    /// A value of the last iteration, used after the loop.
+    LiveOut,
+    /// A value from one to three iterations ago.
+    Recurrence,
+    /// Loads and stores of the fields of a record.
+    Group,
+    /// `if (c) out[k++] = x`.
+    Compress,
+    /// `if (c) x = in[k++]`.
+    Expand,
+    /// A reduction whose running value is used.
+    Scan,
+    /// `s += x; t += s`.
+    SumOfSums,
+    /// `h = h * k + x`.
+    Linear,
+    /// A cycle that no lanes can share.
+    Serial,
+    /// `count[a[i]] += x`.
+    Histogram,
+    /// Compare results, packed into bits.
+    PackBits,
+    /// `if (c) break`, on data.
+    EarlyExit,
+    /// An exit or a trap that depends on the counter alone.
+    BoundsCheck,
+    /// Opens a branch.
+    If,
+    /// Opens a switch.
+    Switch,
+    /// Opens an inner loop.
+    Loop,
+    /// Goes on to the next arm of the open branch or switch.
+    Else,
+    /// Closes what was opened last.
+    End,
+}
+
+/// A kind of reduction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, EnumIter)]
+#[strum(serialize_all = "snake_case")]
+#[allow(missing_docs, reason = "most are named for their operation")]
+pub enum Reduction {
+    #[default]
+    Add,
+    Sub,
+    Mul,
+    And,
+    Or,
+    Xor,
+    SMin,
+    SMax,
+    UMin,
+    UMax,
+    /// An integer minimum or maximum, as a compare and a select.
+    SelectInt,
+    FAdd,
+    FSub,
+    FMul,
+    FMulAdd,
+    Fma,
+    /// A float sum that must stay in order.
+    StrictFAdd,
+    StrictFMulAdd,
+    /// A float minimum or maximum, as a compare and a select.
+    SelectFloat,
+    MinNum,
+    MaxNum,
+    Minimum,
+    Maximum,
+    MinimumNum,
+    MaximumNum,
+    AnyOf,
+    FirstIndex,
+    LastIndex,
+    LastValue,
+    ArgMin,
+    ArgMax,
+    FloatArgMin,
+    /// A sum that is cut to a narrower type in each iteration.
+    Narrow,
+    /// A sum that is stored to a fixed address in each iteration.
+    Stored,
+    /// A sum of extended values.
+    WideSum,
+    /// A sum of products of extended values.
+    Dot,
+    /// A sum of absolute differences.
+    Sad,
+    /// A count of matches.
+    Count,
+}

@@ -1,0 +1,61 @@
+//! The proptest strategy, and a seeded runner for it.
+
+use std::cell::RefCell;
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::{Config, RngSeed, TestError, TestRunner, basic_result_cache};
+use strum::IntoEnumIterator;
+
+use crate::choices::Choices;
+use crate::{Case, Dialect, Idiom, Reduction, Verdict, author, case};
+
+/// The choices that a statement or a shape may make.
+const TAPE: usize = 48;
+/// The most statements in a loop.
+const MAX_STATEMENTS: usize = 7;
+
+/// Random cases that shrink.
+pub fn cases(dialect: Dialect) -> impl Strategy<Value = Case> {
+    let tape = || vec(any::<u8>(), TAPE);
+    let idiom = prop_oneof![
+        12 => select(Idiom::iter().collect::<Vec<_>>()),
+        3 => select(&[Idiom::Store, Idiom::Store, Idiom::If, Idiom::If, Idiom::Else, Idiom::End][..]),
+        5 => select(Reduction::iter().map(Idiom::Reduction).collect::<Vec<_>>()),
+    ];
+    let script = (vec((idiom, tape()), 1..=MAX_STATEMENTS), tape(), tape(), any::<u16>().no_shrink());
+    script.prop_map(move |(statements, shape, configuration, seed)| {
+        let (target, layout, options) = case::configure(dialect, &mut Choices::new(configuration));
+        let idioms = statements.iter().map(|&(idiom, _)| idiom).collect();
+        let plan = author::write("random", dialect, layout, shape, statements);
+        Case { plan, idioms, target, options, seed: seed.into() }
+    })
+}
+
+/// Runs `test` on `count` cases, the same for the same seed. If it fails or panics on one, gives
+/// the simplest case found on which it still does, and what went wrong there.
+pub fn find_failure(dialect: Dialect, seed: u64, count: u32, test: impl FnMut(&Case) -> Verdict) -> Option<(Case, String)> {
+    let config = Config {
+        cases: count,
+        rng_seed: RngSeed::Fixed(seed),
+        failure_persistence: None,
+        max_shrink_iters: 8000,
+        result_cache: basic_result_cache,
+        ..Config::default()
+    };
+    let test = RefCell::new(test);
+    let run = |case| test.borrow_mut()(&case).map_err(|error| TestCaseError::fail(error.to_string()));
+    match TestRunner::new(config).run(&cases(dialect), run).err()? {
+        TestError::Fail(reason, case) => Some((case, reason.to_string())),
+        TestError::Abort(reason) => unreachable!("no case is rejected: {reason}"),
+    }
+}
+
+/// Panics with what [`find_failure`] finds.
+#[track_caller]
+pub fn for_random_cases(dialect: Dialect, seed: u64, count: u32, test: impl FnMut(&Case) -> Verdict) {
+    if let Some((case, reason)) = find_failure(dialect, seed, count, test) {
+        panic!("{reason}\n{case}");
+    }
+}
