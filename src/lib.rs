@@ -37,6 +37,7 @@
 //! The crates `vplan-cranelift` and `vplan-llvm` do the describing and emitting for those hosts.
 //! `docs/embedding.md` is the guide for any other.
 
+mod check;
 mod decide;
 mod decisions;
 mod options;
@@ -45,6 +46,7 @@ mod planner;
 mod report;
 mod space;
 
+pub use check::{Checked, Miscompile};
 pub use decisions::{Decisions, DecisionsError};
 pub use options::{Goal, Model, OptionError, Options, Overrides};
 pub use planner::{Planner, Stage, Step};

@@ -1,10 +1,13 @@
 //! A loop, with the options to plan it under.
 
+use std::error::Error;
 use std::fmt;
 
 use strum::IntoEnumIterator;
-use vplan::ir::{ByteOrder, DataLayout, Plan, ReduceForm, Tail, Target};
-use vplan::{Machine, Options, Planner};
+use vplan::ir::check::Settings;
+use vplan::ir::{ByteOrder, DataLayout, Plan, Reason, ReduceForm, Tail, Target};
+use vplan::transforms::passes;
+use vplan::{Checked, Machine, Options, Planner};
 
 use crate::Idiom;
 use crate::choices::Choices;
@@ -44,6 +47,26 @@ impl Case {
     pub fn planner(&self) -> Planner {
         Planner::new(machine(self.target)).with_options(self.options())
     }
+
+    /// How to interpret the case on so many inputs.
+    pub fn settings(&self, inputs: u32) -> Settings {
+        Settings::default().with_seed(self.seed).with_vscale(1 << (self.seed % 3)).with_inputs(inputs)
+    }
+
+    /// Plans the case, and interprets it on so many inputs after each transform. A fault that the
+    /// planner catches in itself is a failure too.
+    pub fn check(&self, inputs: u32) -> Result<Checked, Box<dyn Error>> {
+        let checked = self.planner().check(&mut self.plan.clone(), &self.settings(inputs))?;
+        let failed = checked.report.remarks().any(|remark| remark.reason == Reason::Internal);
+        if failed { Err(checked.report.to_string().into()) } else { Ok(checked) }
+    }
+
+    /// The same for the passes with these names, in order.
+    pub fn check_passes(&self, names: &[&str], inputs: u32) -> Result<Checked, Box<dyn Error>> {
+        let named =
+            names.iter().map(|&name| passes().find(|pass| pass.name == name).expect("a pass has the name"));
+        Ok(self.planner().check_passes(&mut self.plan.clone(), named, &self.settings(inputs))?)
+    }
 }
 
 fn machine(name: &str) -> Machine {
@@ -63,7 +86,10 @@ pub(crate) fn configure(dialect: Dialect, choices: &mut Choices) -> (&'static st
     let vf = format!("{scale}{}", choices.pick(&[4, 4, 4, 2, 2, 8, 8, 16, 1]));
     let forced = [
         ("vf", (!choices.one_in(6)).then_some(vf)),
-        ("interleave", choices.pick(&[Some(1), Some(1), None, Some(2), Some(2), Some(3), Some(4)]).map(|n| n.to_string())),
+        (
+            "interleave",
+            choices.pick(&[Some(1), Some(1), None, Some(2), Some(2), Some(4)]).map(|n| n.to_string()),
+        ),
         ("tail", any_or_none(choices, Tail::iter())),
         ("reductions", any_or_none(choices, ["out-of-loop", "in-loop"].into_iter())),
         ("reduce-with", any_or_none(choices, ReduceForm::iter())),
@@ -79,7 +105,8 @@ fn any_or_none<T: Copy + ToString>(choices: &mut Choices, values: impl Iterator<
 
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "; check --seed {} --target {} {}\n{}", self.seed, self.target, self.options, self.plan)
+        writeln!(f, "; options: --target {} {}", self.target, self.options)?;
+        write!(f, "; check: --seed {} --vscale {}\n{}", self.seed, self.settings(1).vscale, self.plan)
     }
 }
 

@@ -16,7 +16,13 @@ pub fn reduction_matrix() -> impl Iterator<Item = Case> {
         let case = |(turn, options): (usize, String)| {
             let idioms = bodies[turn % bodies.len()].clone();
             let statements = idioms.iter().map(|&idiom| (idiom, Vec::new())).collect();
-            let plan = author::write(&kind.to_string(), Dialect::Portable, DataLayout::default(), Vec::new(), statements);
+            let plan = author::write(
+                &kind.to_string(),
+                Dialect::Portable,
+                DataLayout::default(),
+                Vec::new(),
+                statements,
+            );
             let options = format!("--vf 4 --interleave {} {options}", 1 + turn / 7 % 2);
             Case { plan, idioms, target: "x86-64-v4", options, seed: turn as u64 }
         };
@@ -27,6 +33,7 @@ pub fn reduction_matrix() -> impl Iterator<Item = Case> {
 fn options() -> impl Iterator<Item = String> {
     let ends = Placement::iter().flat_map(|placement| Tail::iter().map(move |tail| (placement, tail)));
     ends.flat_map(|(placement, tail)| {
-        ReduceForm::iter().map(move |form| format!("--reductions {placement} --tail {tail} --reduce-with {form}"))
+        ReduceForm::iter()
+            .map(move |form| format!("--reductions {placement} --tail {tail} --reduce-with {form}"))
     })
 }

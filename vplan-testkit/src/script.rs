@@ -35,7 +35,12 @@ pub fn cases(dialect: Dialect) -> impl Strategy<Value = Case> {
 
 /// Runs `test` on `count` cases, the same for the same seed. If it fails or panics on one, gives
 /// the simplest case found on which it still does, and what went wrong there.
-pub fn find_failure(dialect: Dialect, seed: u64, count: u32, test: impl FnMut(&Case) -> Verdict) -> Option<(Case, String)> {
+pub fn find_failure(
+    dialect: Dialect,
+    seed: u64,
+    count: u32,
+    test: impl FnMut(&Case) -> Verdict,
+) -> Option<(Case, String)> {
     let config = Config {
         cases: count,
         rng_seed: RngSeed::Fixed(seed),

@@ -1,5 +1,6 @@
 //! The commands, one a file.
 
+mod check;
 mod completions;
 mod dot;
 mod explain;
@@ -13,6 +14,7 @@ pub(crate) enum Command {
     Run(run::Run),
     Vectorize(vectorize::Vectorize),
     Explain(explain::Explain),
+    Check(check::Check),
     Dot(dot::Dot),
     Opt(opt::Opt),
     Passes(passes::Passes),
@@ -25,6 +27,7 @@ impl Command {
             Self::Run(command) => command.run(),
             Self::Vectorize(command) => command.run(),
             Self::Explain(command) => command.run(),
+            Self::Check(command) => command.run(),
             Self::Dot(command) => command.run(),
             Self::Opt(command) => command.run(),
             Self::Passes(command) => command.run(),

@@ -125,7 +125,7 @@ pub(super) fn memory_after(memory: &Memory, objects: &[Vec<u8>]) -> Memory {
     let sizes = memory.objects.iter().map(|object| object.cells.len());
     assert!(sizes.eq(objects.iter().map(Vec::len)), "the bytes of each of the input's objects");
     let mut memory = memory.clone();
-    let cells = memory.objects.iter_mut().flat_map(|object| &mut object.cells);
+    let cells = memory.objects.iter_mut().flat_map(|object| &mut *object.cells);
     for (cell, &byte) in cells.zip(objects.iter().flatten()) {
         *cell = Cell { written: cell.byte != byte, ..Cell::new(byte) };
     }

@@ -114,7 +114,7 @@ impl Search<'_> {
             .memory
             .objects
             .iter_mut()
-            .flat_map(|object| &mut object.cells)
+            .flat_map(|object| &mut *object.cells)
             .for_each(|cell| cell.written = false);
         let outcome = self.interpreter.run_watched(&input, fuel, &mut maker);
         if !matches!(outcome.end, End::Returned { .. } | End::Trapped(_)) || !maker.promises.are_kept() {
@@ -203,7 +203,7 @@ impl Maker<'_> {
     /// The initial memory. Bytes that the run never touched are random, or with `poison_gaps` poison.
     fn finish(mut self, poison_gaps: bool) -> Memory {
         let mut stray = self.data.dice.next();
-        for cell in self.initial.objects.iter_mut().flat_map(|object| &mut object.cells) {
+        for cell in self.initial.objects.iter_mut().flat_map(|object| &mut *object.cells) {
             if !std::mem::take(&mut cell.written) {
                 stray = stray.rotate_left(7) ^ 0x35;
                 *cell = if poison_gaps {

@@ -1,6 +1,7 @@
 //! Memory: objects with exact bounds, whose every byte knows its certainty.
 
-use std::ops::Range;
+use std::iter::repeat_n;
+use std::ops::{Deref, DerefMut, Range};
 
 use super::{Certainty, Lane};
 use crate::{ByteOrder, Type, truncate};
@@ -54,11 +55,54 @@ pub(crate) fn write(cells: &mut [Cell], lane: Lane, order: ByteOrder) {
     }
 }
 
+/// Bytes that can grow cheaply at both ends, since loops also count down.
+#[derive(Clone, Debug, Default, Eq)]
+pub(crate) struct Cells {
+    buffer: Vec<Cell>,
+    /// The room at the front, all poison.
+    spare: usize,
+}
+
+impl Cells {
+    fn grow_at_front(&mut self, by: usize) {
+        if by > self.spare {
+            let room = by + self.len();
+            self.buffer.splice(..0, repeat_n(Cell::POISON, room));
+            self.spare += room;
+        }
+        self.spare -= by;
+    }
+
+    fn grow_to(&mut self, len: u64) {
+        self.buffer.resize(self.spare + len as usize, Cell::POISON);
+    }
+}
+
+impl Deref for Cells {
+    type Target = [Cell];
+
+    fn deref(&self) -> &[Cell] {
+        &self.buffer[self.spare..]
+    }
+}
+
+impl DerefMut for Cells {
+    fn deref_mut(&mut self) -> &mut [Cell] {
+        &mut self.buffer[self.spare..]
+    }
+}
+
+impl PartialEq for Cells {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
 /// A run of bytes that may be accessed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Object {
     pub(crate) base: u64,
-    pub(crate) cells: Vec<Cell>,
+    pub(crate) cells: Cells,
 }
 
 impl Object {
@@ -141,19 +185,19 @@ impl Memory {
         let first = self.objects.partition_point(|object| object.end().saturating_add(reach) < address);
         let after = self.objects.partition_point(|object| object.base <= end.saturating_add(reach));
         if first == after {
-            self.objects.insert(first, Object { base: address, cells: Vec::new() });
+            self.objects.insert(first, Object { base: address, cells: Cells::default() });
         }
         let joined: Vec<_> = self.objects.drain(first + 1..after.max(first + 1)).collect();
         let object = &mut self.objects[first];
         if address < object.base {
-            object.cells.splice(..0, vec![Cell::POISON; (object.base - address) as usize]);
+            object.cells.grow_at_front((object.base - address) as usize);
             object.base = address;
         }
         for next in joined {
-            object.cells.resize((next.base - object.base) as usize, Cell::POISON);
-            object.cells.extend(next.cells);
+            object.cells.grow_to(next.base - object.base);
+            object.cells.buffer.extend_from_slice(&next.cells);
         }
-        object.cells.resize((end.max(object.end()) - object.base) as usize, Cell::POISON);
+        object.cells.grow_to(end.max(object.end()) - object.base);
         &mut object.cells[(address - object.base) as usize..][..size]
     }
 }

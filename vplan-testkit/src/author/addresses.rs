@@ -55,7 +55,8 @@ impl Author {
             self.plan.params().len() as u32 - 1
         });
         let facts = self.plan.facts_mut(base);
-        (facts.noalias, facts.dereferenceable, facts.length_param) = (is_known, self.aliasing.dereferenceable, length);
+        (facts.noalias, facts.dereferenceable, facts.length_param) =
+            (is_known, self.aliasing.dereferenceable, length);
         self.arrays.push(Array { base, element, is_output });
         self.arrays[self.arrays.len() - 1]
     }
@@ -73,9 +74,11 @@ impl Author {
     pub(super) fn element(&mut self, array: Array, index: Value) -> Place {
         let (_, signed) = self.index();
         let index = self.resize(index, Type::int(self.plan.layout().pointer_bits), signed);
-        let flags = if self.aliasing.may_trap || self.choices.one_in(2) { Flags::empty() } else { Flags::INBOUNDS };
+        let flags =
+            if self.aliasing.may_trap || self.choices.one_in(2) { Flags::empty() } else { Flags::INBOUNDS };
         let size = self.plan.layout().bytes(array.element).into();
-        let address = self.emit(Recipe::new(Op::PtrAdd(size), Type::PTR, &[array.base, index]).with_flags(flags));
+        let address =
+            self.emit(Recipe::new(Op::PtrAdd(size), Type::PTR, &[array.base, index]).with_flags(flags));
         Place { address, ty: array.element }
     }
 
@@ -92,7 +95,8 @@ impl Author {
 
     /// `x op constant`, with or without a promise not to wrap.
     pub(super) fn offset(&mut self, op: Binary, x: Value, constant: i64) -> Value {
-        let (constant, flags) = (self.int(self.ty(x), constant), self.choices.pick(&[Flags::NSW, Flags::empty()]));
+        let (constant, flags) =
+            (self.int(self.ty(x), constant), self.choices.pick(&[Flags::NSW, Flags::empty()]));
         self.binary_with(op, x, constant, flags)
     }
 
@@ -129,7 +133,19 @@ impl Author {
             }
             26..28 => self.some_int(ty, &[0, 1, 5]),
             28..30 => {
-                let odd = [(LShr, 1), (UDiv, 2), (And, 3), (URem, 4), (SDiv, 2), (SRem, 4), (UDiv, 3), (Xor, 1), (LShr, 3), (And, -2), (UMin, 20)];
+                let odd = [
+                    (LShr, 1),
+                    (UDiv, 2),
+                    (And, 3),
+                    (URem, 4),
+                    (SDiv, 2),
+                    (SRem, 4),
+                    (UDiv, 3),
+                    (Xor, 1),
+                    (LShr, 3),
+                    (And, -2),
+                    (UMin, 20),
+                ];
                 let (op, by) = self.choices.pick(&odd);
                 self.binary_int(op, i, by)
             }

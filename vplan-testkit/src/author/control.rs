@@ -75,7 +75,16 @@ impl Author {
         let (header, after) = (self.plan.add_block("loop"), self.plan.add_block("exit"));
         let outer = (self.variables.len(), self.pool.len());
         let (phis, exits, forks) = Default::default();
-        self.frames.push(Frame { preheader: self.block, header, after, counting: None, phis, outer, exits, forks });
+        self.frames.push(Frame {
+            preheader: self.block,
+            header,
+            after,
+            counting: None,
+            phis,
+            outer,
+            exits,
+            forks,
+        });
         self.jump(header);
         self.block = header;
         for var in 0..outer.0 {
@@ -224,9 +233,22 @@ impl Author {
     }
 
     /// A comparison in any of its four spellings, and the value that it has when `x predicate y`.
-    pub(super) fn respelled(&mut self, spelling: usize, predicate: Predicate, x: Value, y: Value) -> (Value, bool) {
+    pub(super) fn respelled(
+        &mut self,
+        spelling: usize,
+        predicate: Predicate,
+        x: Value,
+        y: Value,
+    ) -> (Value, bool) {
         let holds = spelling & 1 == 0;
         let predicate = if holds { predicate } else { predicate.inverse() };
-        (if spelling & 2 == 0 { self.compare(predicate, x, y) } else { self.compare(predicate.swapped(), y, x) }, holds)
+        (
+            if spelling & 2 == 0 {
+                self.compare(predicate, x, y)
+            } else {
+                self.compare(predicate.swapped(), y, x)
+            },
+            holds,
+        )
     }
 }

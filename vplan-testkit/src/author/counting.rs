@@ -52,13 +52,18 @@ impl Author {
         let predicate = if step > 0 { predicate } else { predicate.swapped() };
         let promise = if predicate.is_signed() || step < 0 { Flags::NSW } else { Flags::NUW };
         let flags = self.choices.pick(&[promise, Flags::empty(), Flags::empty(), Flags::NSW]);
-        let test = self.choices.pick(&[Bottom, Bottom, Bottom, Bottom, Bottom, Bottom, Bottom, Top, Top, Top, Top, Never]);
-        let (low, high) = if ty.is_ptr() { self.address_range(step) } else { self.integer_range(ty, is_inner) };
+        let test = self
+            .choices
+            .pick(&[Bottom, Bottom, Bottom, Bottom, Bottom, Bottom, Bottom, Top, Top, Top, Top, Never]);
+        let (low, high) =
+            if ty.is_ptr() { self.address_range(step) } else { self.integer_range(ty, is_inner) };
         let (start, limit) = if step > 0 { (low, high) } else { (high, low) };
         // An unsigned counter is never below zero, and a longer step may pass over its limit.
         let predicate = match predicate {
             Uge if self.plan.as_const(limit) == Some(0) => Sge,
-            Ne if step.abs() > 1 && !ty.is_ptr() && !self.choices.one_in(3) => [Sgt, Slt][usize::from(step > 0)],
+            Ne if step.abs() > 1 && !ty.is_ptr() && !self.choices.one_in(3) => {
+                [Sgt, Slt][usize::from(step > 0)]
+            }
             other => other,
         };
         Range { start, limit, step, predicate, flags, test }
@@ -74,7 +79,10 @@ impl Author {
             (0..6, false) => self.param(ty, "n"),
             (6, false) => self.some_int(ty, &[16, 8, 7, 33, 64, 100, 3, 127, 255]),
             (_, false) => {
-                let (n, op) = (self.param(ty, "n"), self.choices.pick(&[Binary::Sub, Binary::LShr, Binary::Shl, Binary::UMin]));
+                let (n, op) = (
+                    self.param(ty, "n"),
+                    self.choices.pick(&[Binary::Sub, Binary::LShr, Binary::Shl, Binary::UMin]),
+                );
                 self.binary_int(op, n, if op == Binary::UMin { 40 } else { 1 })
             }
             (0..3, true) => self.some_int(ty, &[6, 8, 9]),
@@ -98,10 +106,11 @@ impl Author {
         let is_result = self.choices.one_in(5);
         let counter = self.declare(range.start, is_result);
         let walker = self.ty(range.start).is_ptr().then(|| self.get(counter));
-        let ordinal = (walker.is_some() || self.choices.one_in(if range.step == 1 { 8 } else { 3 })).then(|| {
-            let zero = self.some_int(Type::I64, &[0]);
-            self.declare(zero, false)
-        });
+        let ordinal =
+            (walker.is_some() || self.choices.one_in(if range.step == 1 { 8 } else { 3 })).then(|| {
+                let zero = self.some_int(Type::I64, &[0]);
+                self.declare(zero, false)
+            });
         let signed = range.predicate.is_signed() != self.choices.one_in(6);
         let index = (self.get(ordinal.unwrap_or(counter)), signed);
         self.plan.set_value_name(index.0, ["i", "j", "k"][self.frames.len() - 1]);
@@ -131,7 +140,10 @@ impl Author {
         }
         let old = self.get(counter);
         let next = if counting.walker.is_some() {
-            let (step, flags) = (self.int(Type::I32, range.step), if range.flags.is_empty() { range.flags } else { Flags::INBOUNDS });
+            let (step, flags) = (
+                self.int(Type::I32, range.step),
+                if range.flags.is_empty() { range.flags } else { Flags::INBOUNDS },
+            );
             self.emit(Recipe::new(Op::PtrAdd(4), Type::PTR, &[old, step]).with_flags(flags))
         } else {
             let step = self.int(self.ty(old), range.step);

@@ -17,7 +17,13 @@ use crate::{Dialect, Idiom, Reduction};
 
 /// A function of one loop with this shape and these statements. It stores its live-outs through its
 /// last parameter.
-pub(crate) fn write(name: &str, dialect: Dialect, layout: DataLayout, shape: Vec<u8>, statements: Vec<(Idiom, Vec<u8>)>) -> Plan {
+pub(crate) fn write(
+    name: &str,
+    dialect: Dialect,
+    layout: DataLayout,
+    shape: Vec<u8>,
+    statements: Vec<(Idiom, Vec<u8>)>,
+) -> Plan {
     let mut plan = Plan::new(name);
     plan.set_layout(layout);
     let mut choices = Choices::new(shape);
@@ -147,10 +153,12 @@ fn remove_trivial_phis(plan: &mut Plan, keeps_exit_phis: bool) {
     let sole_value = |plan: &Plan, phi: Value| {
         let mut others = plan[phi].inputs().filter(|&value| value != phi);
         let first = others.next().filter(|&first| others.all(|other| other == first))?;
-        let is_exit_phi = plan[phi].operands.len() == 1 && !matches!(plan[first].op, Op::Param(_) | Op::Const(_));
+        let is_exit_phi =
+            plan[phi].operands.len() == 1 && !matches!(plan[first].op, Op::Param(_) | Op::Const(_));
         (!(is_exit_phi && keeps_exit_phis)).then_some((phi, first))
     };
-    let find = |plan: &Plan| plan.blocks().flat_map(|block| plan.phis(block)).find_map(|phi| sole_value(plan, phi));
+    let find =
+        |plan: &Plan| plan.blocks().flat_map(|block| plan.phis(block)).find_map(|phi| sole_value(plan, phi));
     while let Some((phi, value)) = find(plan) {
         plan.replace_all_uses(phi, value);
         plan.erase(phi);

@@ -30,15 +30,23 @@ impl Author {
         let (ty, sum) = (self.ty(self.get(var)), self.get(var));
         let flags = match kind {
             StrictFAdd | StrictFMulAdd => Flags::empty(),
-            FAdd | FSub | FMul | FMulAdd | Fma => self.choices.pick(&[Flags::REASSOC, Flags::FAST_MATH, Flags::REASSOC | Flags::NSZ]),
+            FAdd | FSub | FMul | FMulAdd | Fma => {
+                self.choices.pick(&[Flags::REASSOC, Flags::FAST_MATH, Flags::REASSOC | Flags::NSZ])
+            }
             _ if ty.is_float() => self.fast_math(),
-            Add | Sub | Mul | WideSum | Dot | Sad | Count => self.choices.pick(&[Flags::NSW, Flags::empty(), Flags::NUW]),
+            Add | Sub | Mul | WideSum | Dot | Sad | Count => {
+                self.choices.pick(&[Flags::NSW, Flags::empty(), Flags::NUW])
+            }
             _ => Flags::empty(),
         };
         let next = match kind {
             SelectInt | SelectFloat => self.select_extreme(sum, flags),
             FMulAdd | StrictFMulAdd | Fma => {
-                let (op, x, y) = (if kind == Fma { Ternary::Fma } else { Ternary::FMulAdd }, self.value(ty, 0), self.value(ty, 0));
+                let (op, x, y) = (
+                    if kind == Fma { Ternary::Fma } else { Ternary::FMulAdd },
+                    self.value(ty, 0),
+                    self.value(ty, 0),
+                );
                 self.emit(Recipe::new(Op::Ternary(op), ty, &[x, y, sum]).with_flags(flags))
             }
             AnyOf | FirstIndex | LastIndex | LastValue => self.replace_on_match(kind, var),
@@ -48,16 +56,24 @@ impl Author {
         self.set(var, next);
         if kind == Stored {
             let (array, zero) = (self.new_array(ty, true), self.int(Type::I32, 0));
-            let place = if self.choices.one_in(4) { self.element(array, zero) } else { super::addresses::Place { address: array.base, ty } };
+            let place = if self.choices.one_in(4) {
+                self.element(array, zero)
+            } else {
+                super::addresses::Place { address: array.base, ty }
+            };
             self.assign(place, next);
         }
     }
 
     /// The running value of a reduction of this kind: mostly one that there is already.
     fn accumulator(&mut self, kind: Reduction) -> Var {
-        let joins = |other: Reduction| other == kind || (other.operation() == kind.operation() && matches!(kind, Add | Sub | FSub));
+        let joins = |other: Reduction| {
+            other == kind || (other.operation() == kind.operation() && matches!(kind, Add | Sub | FSub))
+        };
         let known = self.variables.iter().position(|variable| variable.kind.is_some_and(joins));
-        if let Some(var) = known.filter(|&var| self.ty(self.get(var)).is_float() == kind.is_float() && !self.choices.one_in(4)) {
+        if let Some(var) = known
+            .filter(|&var| self.ty(self.get(var)).is_float() == kind.is_float() && !self.choices.one_in(4))
+        {
             return var;
         }
         let ty = match kind {
@@ -76,7 +92,11 @@ impl Author {
         let ty = self.ty(sum);
         let op = if ty.is_float() && kind == Stored { Binary::FAdd } else { kind.operation() };
         let term = self.term(kind, ty);
-        let sum = if kind == Narrow && self.choices.one_in(2) { self.binary_int(Binary::And, sum, 255) } else { sum };
+        let sum = if kind == Narrow && self.choices.one_in(2) {
+            self.binary_int(Binary::And, sum, 255)
+        } else {
+            sum
+        };
         let [x, y] = if op.is_commutative() { self.choices.either_way(sum, term) } else { [sum, term] };
         let next = self.binary_with(op, x, y, flags);
         if kind == Narrow {
@@ -153,7 +173,11 @@ impl Author {
         };
         if kind == FirstIndex {
             let unset = self.compare_int(Predicate::Eq, old, -1);
-            condition = if self.choices.one_in(2) { self.binary(Binary::And, unset, condition) } else { self.and_then(unset, condition) };
+            condition = if self.choices.one_in(2) {
+                self.binary(Binary::And, unset, condition)
+            } else {
+                self.and_then(unset, condition)
+            };
         }
         let when = kind == FirstIndex || !self.choices.one_in(3);
         self.take_if((condition, when), new, old)
@@ -164,7 +188,8 @@ impl Author {
         let (order, start) = (self.ordering(ty), self.fixed(index_type));
         let order = if kind == ArgMax { order.swapped() } else { order };
         let (at, x) = (self.declare(start, true), self.value(ty, 0));
-        let position = if self.choices.one_in(5) { self.value(index_type, 0) } else { self.position(index_type) };
+        let position =
+            if self.choices.one_in(5) { self.value(index_type, 0) } else { self.position(index_type) };
         self.variables[best].is_result = !self.choices.one_in(3);
         if self.choices.one_in(3) {
             let test = self.compare(order, x, self.get(best));
@@ -176,7 +201,8 @@ impl Author {
         let (mut next, test) = self.better(order, x, self.get(best), flags);
         if ty.is_int() && self.choices.one_in(2) {
             let is_min = matches!(order, Predicate::Slt | Predicate::Sle | Predicate::Ult | Predicate::Ule);
-            let op = [[Binary::UMax, Binary::UMin], [Binary::SMax, Binary::SMin]][usize::from(order.is_signed())][usize::from(is_min)];
+            let op = [[Binary::UMax, Binary::UMin], [Binary::SMax, Binary::SMin]]
+                [usize::from(order.is_signed())][usize::from(is_min)];
             self.plan.erase(next);
             next = self.binary(op, self.get(best), x);
         }

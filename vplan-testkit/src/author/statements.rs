@@ -141,13 +141,15 @@ impl Author {
 
     fn group(&mut self) {
         let (ty, factor) = (self.any_type(), self.choices.pick(&[2, 2, 3, 4, 4, 5, 8]));
-        let (has_gaps, is_uniform, style) = (self.choices.one_in(3), self.choices.one_in(2), self.choices.below(4));
+        let (has_gaps, is_uniform, style) =
+            (self.choices.one_in(3), self.choices.one_in(2), self.choices.below(4));
         let mut fields: Vec<i64> = (0..factor).filter(|_| !(has_gaps && self.choices.one_in(3))).collect();
         if self.choices.one_in(4) {
             fields.reverse();
         }
         let (i, stride) = (self.subscript(), if self.choices.one_in(8) { -factor } else { factor });
-        let (first, source, x) = (self.offset(Binary::Mul, i, stride), self.array(ty, style == 1), self.fixed(ty));
+        let (first, source, x) =
+            (self.offset(Binary::Mul, i, stride), self.array(ty, style == 1), self.fixed(ty));
         let target = if style == 1 { source } else { self.array(ty, true) };
         let (op, mut total) = (if ty.is_float() { Binary::FAdd } else { Binary::Add }, x);
         for &field in &fields {
@@ -176,17 +178,23 @@ impl Author {
         let (count, place) = (self.declare(start, true), self.element(source, i));
         let (x, limit) = (self.fetch(place), self.fixed(ty));
         let keeps = self.compare(if ty.is_float() { Predicate::FOgt } else { Predicate::Sgt }, x, limit);
-        let (step, is_branch_free) = (self.some_int(Type::I32, &[1, 1, 1, 1, 1, -1, 2]), self.choices.one_in(4));
+        let (step, is_branch_free) =
+            (self.some_int(Type::I32, &[1, 1, 1, 1, 1, -1, 2]), self.choices.one_in(4));
         let transfer = |author: &mut Self, step: Value| {
             let at = author.get(count);
             let (place, next) = if author.ty(at).is_ptr() {
                 (Place { address: at, ty }, author.ptr_add(at, step, u64::from(ty.bits() / 8)))
             } else {
-                let (step, flags) = (author.widened(step, author.ty(at)), author.choices.pick(&[Flags::NSW, Flags::empty()]));
+                let (step, flags) =
+                    (author.widened(step, author.ty(at)), author.choices.pick(&[Flags::NSW, Flags::empty()]));
                 (author.element(packed, at), author.binary_with(Binary::Add, at, step, flags))
             };
             let moved = if compresses { x } else { author.fetch(place) };
-            if compresses { author.assign(place, moved) } else { author.publish(moved) }
+            if compresses {
+                author.assign(place, moved)
+            } else {
+                author.publish(moved)
+            }
             author.set(count, next);
         };
         if is_branch_free {
@@ -210,8 +218,16 @@ impl Author {
         use Binary::*;
         let ty = self.any_type();
         let (var, x) = (self.variable(ty), self.value(ty, 1));
-        let op = self.choices.pick(if ty.is_float() { &[FAdd, MaxNum, Minimum][..] } else { &[Add, Add, Sub, SMin, UMax, Xor, Or, And, Mul] });
-        let flags = if matches!(op, Add | Sub) { self.choices.pick(&[Flags::empty(), Flags::NSW]) } else { Flags::empty() };
+        let op = self.choices.pick(if ty.is_float() {
+            &[FAdd, MaxNum, Minimum][..]
+        } else {
+            &[Add, Add, Sub, SMin, UMax, Xor, Or, And, Mul]
+        });
+        let flags = if matches!(op, Add | Sub) {
+            self.choices.pick(&[Flags::empty(), Flags::NSW])
+        } else {
+            Flags::empty()
+        };
         let flags = if ty.is_float() { self.fast_math() } else { flags };
         let next = self.binary_with(op, self.get(var), x, flags);
         self.step(var, next);
@@ -234,13 +250,15 @@ impl Author {
         let var = self.declare(start, true);
         let (hash, flags) = (self.get(var), self.choices.pick(&[Flags::empty(), Flags::empty(), Flags::NSW]));
         let scaled = if self.choices.one_in(3) {
-            let (shifted, op) = (self.binary_int(Binary::Shl, hash, 5), self.choices.pick(&[Binary::Add, Binary::Sub]));
+            let (shifted, op) =
+                (self.binary_int(Binary::Shl, hash, 5), self.choices.pick(&[Binary::Add, Binary::Sub]));
             self.binary(op, shifted, hash)
         } else {
             let factor = self.fixed(ty);
             self.binary_with(Binary::Mul, hash, factor, flags)
         };
-        let (op, [x, y]) = (self.choices.pick(&[Binary::Add, Binary::Sub]), self.choices.either_way(scaled, x));
+        let (op, [x, y]) =
+            (self.choices.pick(&[Binary::Add, Binary::Sub]), self.choices.either_way(scaled, x));
         let next = self.binary_with(op, x, y, flags);
         if self.choices.one_in(5) { self.step(var, next) } else { self.set(var, next) }
     }
@@ -270,7 +288,8 @@ impl Author {
             let next = self.binary(Binary::Or, self.get(word), bit);
             return self.set(word, next);
         }
-        let (array, index) = (self.array(ty, true), self.binary_int(Binary::LShr, i, ty.bits().ilog2().into()));
+        let (array, index) =
+            (self.array(ty, true), self.binary_int(Binary::LShr, i, ty.bits().ilog2().into()));
         let place = self.element(array, index);
         let old = self.fetch(place);
         let new = self.binary(Binary::Or, old, bit);
@@ -282,7 +301,10 @@ impl Author {
         let condition = if self.choices.one_in(4) {
             self.condition(1)
         } else {
-            let (x, rare) = (if self.choices.one_in(3) { self.value(ty, 1) } else { self.read(ty) }, self.choices.pick(&[120, 0, -50]));
+            let (x, rare) = (
+                if self.choices.one_in(3) { self.value(ty, 1) } else { self.read(ty) },
+                self.choices.pick(&[120, 0, -50]),
+            );
             self.compare_int(Predicate::Eq, x, rare)
         };
         if self.choices.one_in(2) {
@@ -296,8 +318,15 @@ impl Author {
 
     fn bounds_check(&mut self) {
         let (i, by) = (self.subscript(), self.choices.pick(&[0, 0, 1, -2]));
-        let (index, length) = (if by == 0 { i } else { self.offset(Binary::Add, i, by) }, self.param(self.ty(i), "length"));
-        let predicate = self.choices.pick(&[Predicate::Ult, Predicate::Ult, Predicate::Slt, Predicate::Ne, Predicate::Ule]);
+        let (index, length) =
+            (if by == 0 { i } else { self.offset(Binary::Add, i, by) }, self.param(self.ty(i), "length"));
+        let predicate = self.choices.pick(&[
+            Predicate::Ult,
+            Predicate::Ult,
+            Predicate::Slt,
+            Predicate::Ne,
+            Predicate::Ule,
+        ]);
         let fits = self.compare(predicate, index, length);
         match self.choices.below(3) {
             0 => self.leave_if(fits, false),

@@ -1,7 +1,10 @@
 //! Random expressions.
 
 use strum::IntoEnumIterator;
-use vplan::ir::{Binary, Cast, Effects, Emit, Flags, Lanes, Op, Opaque, Predicate, Recipe, Ternary, Type, Unary, Value, Variant};
+use vplan::ir::{
+    Binary, Cast, Effects, Emit, Flags, Lanes, Op, Opaque, Predicate, Recipe, Ternary, Type, Unary, Value,
+    Variant,
+};
 
 use super::Author;
 
@@ -47,7 +50,14 @@ impl Author {
     }
 
     pub(super) fn fast_math(&mut self) -> Flags {
-        self.choices.pick(&[Flags::empty(), Flags::empty(), Flags::empty(), Flags::FAST_MATH, Flags::NNAN | Flags::NSZ, Flags::NNAN])
+        self.choices.pick(&[
+            Flags::empty(),
+            Flags::empty(),
+            Flags::empty(),
+            Flags::FAST_MATH,
+            Flags::NNAN | Flags::NSZ,
+            Flags::NNAN,
+        ])
     }
 
     fn leaf(&mut self, ty: Type) -> Value {
@@ -112,11 +122,16 @@ impl Author {
     pub(super) fn combine(&mut self, x: Value, y: Value) -> Value {
         use Binary::*;
         if self.ty(x).is_float() {
-            let op = self.choices.pick(&[FAdd, FMul, FSub, FAdd, FMul, FDiv, MinNum, MaxNum, Minimum, MaximumNum, CopySign]);
+            let op = self
+                .choices
+                .pick(&[FAdd, FMul, FSub, FAdd, FMul, FDiv, MinNum, MaxNum, Minimum, MaximumNum, CopySign]);
             let flags = self.fast_math();
             return self.binary_with(op, x, y, flags);
         }
-        let ops = [Add, Sub, Mul, Add, Sub, Mul, And, Or, Xor, SMin, SMax, UMin, UMax, UAddSat, SAddSat, USubSat, SSubSat];
+        let ops = [
+            Add, Sub, Mul, Add, Sub, Mul, And, Or, Xor, SMin, SMax, UMin, UMax, UAddSat, SAddSat, USubSat,
+            SSubSat,
+        ];
         let op = self.choices.pick(&ops);
         let flags = self.choices.pick(&[Flags::empty(), Flags::empty(), Flags::NSW, Flags::NSW, Flags::NUW]);
         self.binary_with(op, x, y, if matches!(op, Add | Sub | Mul) { flags } else { Flags::empty() })
@@ -143,7 +158,8 @@ impl Author {
         use Unary::*;
         let ty = self.ty(x);
         if self.choices.one_in(3) {
-            let (op, y, z) = (self.choices.pick(&[Ternary::FMulAdd, Ternary::Fma]), self.value(ty, 0), self.fixed(ty));
+            let (op, y, z) =
+                (self.choices.pick(&[Ternary::FMulAdd, Ternary::Fma]), self.value(ty, 0), self.fixed(ty));
             return self.op(Op::Ternary(op), ty, &[x, y, z]);
         }
         let ops = [FNeg, FAbs, Sqrt, Floor, Ceil, FTrunc, RoundEven, Round, Exp, Log, Sin];
@@ -175,7 +191,8 @@ impl Author {
 
     /// A division by a constant, an invariant, a value that is never zero, or one that is tested.
     fn divide(&mut self, x: Value) -> Value {
-        let (ty, op) = (self.ty(x), self.choices.pick(&[Binary::UDiv, Binary::SDiv, Binary::URem, Binary::SRem]));
+        let (ty, op) =
+            (self.ty(x), self.choices.pick(&[Binary::UDiv, Binary::SDiv, Binary::URem, Binary::SRem]));
         let by = match self.choices.below(4) {
             0 => self.some_int(ty, &[3, 2, 7, 8, 10, -5, 127, 1, -128]),
             1 => self.invariant(ty),
@@ -185,7 +202,8 @@ impl Author {
             }
             _ => {
                 let (by, quotient) = (self.value(ty, 0), self.fixed(ty));
-                let (is_safe, quotient) = (self.compare_int(Predicate::Sgt, by, 0), self.declare(quotient, false));
+                let (is_safe, quotient) =
+                    (self.compare_int(Predicate::Sgt, by, 0), self.declare(quotient, false));
                 self.set(quotient, x);
                 self.only_if(is_safe, |author| {
                     let divided = author.binary(op, x, by);
@@ -217,7 +235,8 @@ impl Author {
         let (x, mixes) = (self.resize(x, wide, signed), self.choices.one_in(8));
         let (y, op) = (self.resize(y, wide, signed != mixes), self.choices.pick(&[Add, Sub, Mul]));
         let mut result = self.binary(op, x, y);
-        let (least, greatest) = if signed { (-1 << (bits - 1), (1 << (bits - 1)) - 1) } else { (0, (1 << bits) - 1) };
+        let (least, greatest) =
+            if signed { (-1 << (bits - 1), (1 << (bits - 1)) - 1) } else { (0, (1 << bits) - 1) };
         let shift = if signed { AShr } else { LShr };
         let endings: [&[(Binary, i64)]; 7] = [
             &[(SMax, least), (SMin, greatest)],
@@ -235,7 +254,13 @@ impl Author {
     }
 
     fn call(&mut self, x: Value) -> Value {
-        let effects = self.choices.pick(&[Effects::Speculatable, Effects::Pure, Effects::Pure, Effects::Reads, Effects::Any]);
+        let effects = self.choices.pick(&[
+            Effects::Speculatable,
+            Effects::Pure,
+            Effects::Pure,
+            Effects::Reads,
+            Effects::Any,
+        ]);
         let mut opaque = Opaque::new(format!("{effects}_{}", self.ty(x)), 0, effects);
         let (lanes, masked) = (Lanes::fixed(self.choices.pick(&[4, 2, 8])), self.choices.one_in(2));
         opaque.variants.extend(self.choices.one_in(2).then(|| Variant::new("variant", lanes, masked)));

@@ -33,7 +33,9 @@ fn most_inputs_are_defined() {
 
 #[test]
 fn a_failure_shrinks_to_its_cause() {
-    let has_scan = |case: &vplan_testkit::Case| if case.idioms.contains(&Idiom::Scan) { Err("scan".into()) } else { Ok(()) };
+    let has_scan = |case: &vplan_testkit::Case| {
+        if case.idioms.contains(&Idiom::Scan) { Err("scan".into()) } else { Ok(()) }
+    };
     let (case, _) = find_failure(Dialect::Full, 3, 200, has_scan).unwrap();
     assert_eq!(case.idioms, [Idiom::Scan]);
     assert!(case.plan.size() < 25, "{case}");

@@ -1,0 +1,66 @@
+//! Runs random loops through the interpreter at length: `vplan-testkit FIRST_SEED SEEDS [FOLDER]`.
+//!
+//! Each seed stands for a batch of loops. The first failure of a batch is shrunk, and written to the
+//! folder as a file test.
+
+use std::collections::BTreeMap;
+use std::process::ExitCode;
+use std::{env, fs, panic};
+
+use vplan_testkit::{Case, Dialect, Verdict, find_failure};
+
+const BATCH: u32 = 100;
+const INPUTS: u32 = 12;
+
+#[derive(Debug, Default)]
+struct Totals {
+    loops: u64,
+    vectorized: u64,
+    /// The vectorized loops whose vector code ran on a conclusive input.
+    exercised: u64,
+    /// The plans that were held against their original.
+    plans: u64,
+    failures: u64,
+    remarks: BTreeMap<&'static str, u64>,
+}
+
+impl Totals {
+    fn check(&mut self, case: &Case) -> Verdict {
+        let (checked, simplified) = (case.check(INPUTS)?, case.check_passes(&["simplify"], 4)?);
+        self.loops += 1;
+        self.vectorized += u64::from(checked.report.changed());
+        self.exercised += u64::from(checked.evidence.vectorized > 0);
+        for each in [&checked, &simplified].into_iter().filter(|each| each.evidence.conclusive > 0) {
+            self.plans += u64::from(each.transforms);
+        }
+        checked.report.remarks().for_each(|remark| *self.remarks.entry(remark.code()).or_default() += 1);
+        Ok(())
+    }
+}
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    let number = |position: usize| arguments.get(position)?.parse::<u64>().ok();
+    let (Some(first), Some(seeds)) = (number(0), number(1)) else {
+        eprintln!("usage: vplan-testkit FIRST_SEED SEEDS [FOLDER]   (each seed is {BATCH} loops)");
+        return ExitCode::from(2);
+    };
+    let (folder, mut totals) = (arguments.get(2).map_or(".", String::as_str), Totals::default());
+    panic::set_hook(Box::new(|_| {}));
+    for seed in (first..).take(seeds as usize) {
+        // Once a case has failed, the runs that follow only shrink it, and do not count.
+        let (mut is_shrinking, mut shrinking) = (false, Totals::default());
+        let failure = find_failure(Dialect::Full, seed, BATCH, |case| {
+            let has_failed = std::mem::replace(&mut is_shrinking, true);
+            if has_failed { shrinking.check(case) } else { totals.check(case).map(|()| is_shrinking = false) }
+        });
+        if let Some((case, reason)) = failure {
+            totals.failures += 1;
+            let path = format!("{folder}/seed-{seed}.vplan");
+            println!("{path}: {reason}");
+            fs::write(&path, case.to_string()).unwrap_or_else(|error| eprintln!("{path}: {error}\n{case}"));
+        }
+    }
+    println!("{totals:#?}");
+    ExitCode::from(u8::from(totals.failures > 0))
+}

@@ -1,0 +1,3 @@
+//! Seeded random loops, through the interpreter.
+
+mod generator;
