@@ -22,6 +22,7 @@ pub const VECTORIZE: &[Pass] = &[];
 
 /// The passes that make the arithmetic of an abstract plan cheaper before it is costed, in order.
 pub const REFINE: &[Pass] = &[
+    refine::REROLL_FIELDS,
     refine::PERMUTE_TABLES,
     refine::FORM_NARROW_IDIOMS,
     refine::NARROW_LANES,

@@ -6,8 +6,10 @@ mod idioms;
 mod narrow;
 mod partial;
 mod ranges;
+mod reroll;
 mod resize;
 mod tables;
+mod tally;
 #[cfg(test)]
 mod tests;
 mod widths;
@@ -16,6 +18,14 @@ use vplan_core::analysis::Cfg;
 use vplan_core::{Binary, Op, Plan, Recipe, Value};
 
 use crate::Pass;
+
+pub(crate) const REROLL_FIELDS: Pass = Pass::new(
+    "reroll-fields",
+    "does once, on longer vectors, what is done to each field",
+    |plan, context| {
+        reroll::reroll_fields(plan, context.target);
+    },
+);
 
 pub(crate) const PERMUTE_TABLES: Pass =
     Pass::new("permute-tables", "turns gathers from small tables into permutes", |plan, context| {

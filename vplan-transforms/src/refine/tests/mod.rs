@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod narrowing;
+mod rerolling;
 mod sums;
 
 use proptest::prelude::Rng;
@@ -53,7 +54,7 @@ fn compare(before: &Plan, after: &Plan, runs: u32) -> u32 {
     for _ in 0..runs {
         let mut input = Input::default();
         for ty in before.params().map(|param| before.ty(param)) {
-            let lanes = if ty.is_vector() { LANES } else { 1 };
+            let lanes = ty.lanes().map_or(1, |lanes| lanes.count_with(LANES));
             input.arguments.push((0..lanes).map(|_| Lane::new(awkward(&mut random, ty.bits()))).collect());
         }
         let Some(expected) = results(before, &input, LANES) else { continue };

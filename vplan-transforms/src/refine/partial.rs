@@ -1,16 +1,41 @@
-//! Which instruction sums an addend.
+//! Sums narrow terms into fewer, wider lanes, with the machine's dot products and sums of distances.
+//!
+//! ```text
+//! %s = phi <vf x i32> 0, %t                   %s = phi <vf/4 x i32> 0, %t
+//! %p = mul (zext %x), (sext %y)         =>    %t = partial-reduce usdot %s, %x, %y
+//! %t = add %s, %p
+//! %r = reduce add %start, %t                  %r = reduce add %start, %t
+//! ```
+//!
+//! Only the total of such a phi matters, so each kind of term can have an accumulator of its own.
+//! The terms that have no instruction stay together in one of the old length.
 
 use vplan_core::{Binary, Emit, Lanes, Op, Partial, Plan, Target, Type, Value};
 
-use super::Piece;
-use super::tally::Addend;
+use super::ranges::Ranges;
+use super::resize::{as_extension, is_uniform, resized};
+use super::tally::{Addend, Piece, Tally};
+use super::{as_binary, operands_of};
 use crate::range::Range;
-use crate::refine::ranges::Ranges;
-use crate::refine::resize::{as_extension, is_uniform, resized};
-use crate::refine::{as_binary, operands_of};
+use crate::tidy::remove_dead_recipes;
 
 /// An addend is taken apart this many recipes deep.
 const DEPTH: u32 = 6;
+
+pub(super) fn form_partial_reductions(plan: &mut Plan, target: &dyn Target) {
+    let (mut ranges, stamp) = (Ranges::default(), plan.stamp());
+    for phi in Tally::candidates(plan) {
+        let Some(tally) = Tally::of(plan, phi) else { continue };
+        let mut terms = Terms { plan, ranges: &mut ranges, target };
+        let pieces: Vec<_> = tally.addends.iter().map(|addend| terms.pieces(addend)).collect();
+        if pieces.iter().flatten().any(|piece| piece.pair.is_some()) {
+            tally.rebuild(plan, &pieces);
+        }
+    }
+    if plan.stamp() != stamp {
+        remove_dead_recipes(plan, &[]);
+    }
+}
 
 /// An operand of a partial reduction.
 #[derive(Clone, Copy)]
@@ -60,15 +85,15 @@ impl Pair {
     }
 }
 
-pub(super) struct Terms<'a> {
-    pub(super) plan: &'a Plan,
-    pub(super) ranges: &'a mut Ranges,
-    pub(super) target: &'a dyn Target,
+struct Terms<'a> {
+    plan: &'a Plan,
+    ranges: &'a mut Ranges,
+    target: &'a dyn Target,
 }
 
 impl Terms<'_> {
     /// Pieces that add up to `addend`. It is split only to get at some that have an instruction.
-    pub(super) fn pieces(&mut self, addend: &Addend) -> Vec<Piece> {
+    fn pieces(&mut self, addend: &Addend) -> Vec<Piece> {
         self.split(addend, self.plan.ty(addend.value), DEPTH)
     }
 

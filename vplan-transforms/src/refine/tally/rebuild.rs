@@ -1,50 +1,16 @@
-//! Sums narrow terms into fewer, wider lanes, with the machine's dot products and sums of distances.
-//!
-//! ```text
-//! %s = phi <vf x i32> 0, %t                   %s = phi <vf/4 x i32> 0, %t
-//! %p = mul (zext %x), (sext %y)         =>    %t = partial-reduce usdot %s, %x, %y
-//! %t = add %s, %p
-//! %r = reduce add %start, %t                  %r = reduce add %start, %t
-//! ```
-//!
-//! Only the total of such a phi matters, so each kind of term can have an accumulator of its own.
-//! The terms that have no instruction stay together in one of the old length.
-
-mod tally;
-mod term;
+//! Replaces a tally by one accumulator for each type of piece.
 
 use indexmap::IndexMap;
-use vplan_core::{Binary, Builder, Emit, Flags, Op, Plan, Target, Type, Value, ValueMap};
+use vplan_core::{Binary, Builder, Emit, Flags, Op, Plan, Type, Value, ValueMap};
 
-use self::tally::{Addend, Tally};
-use self::term::{Pair, Terms};
-use super::ranges::Ranges;
-use super::{supersede, vector_recipes};
-use crate::tidy::remove_dead_recipes;
+use super::{Piece, Tally};
+use crate::refine::supersede;
 
-pub(super) fn form_partial_reductions(plan: &mut Plan, target: &dyn Target) {
-    let mut ranges = Ranges::default();
-    let mut changed = false;
-    for phi in
-        vector_recipes(plan, |recipe| recipe.op == Op::Phi && recipe.ty.is_int() && recipe.ty.bits() > 8)
-    {
-        let Some(tally) = Tally::of(plan, phi) else { continue };
-        let mut terms = Terms { plan, ranges: &mut ranges, target };
-        let pieces: Vec<_> = tally.addends.iter().map(|addend| terms.pieces(addend)).collect();
-        if pieces.iter().flatten().any(|piece| piece.pair.is_some()) {
-            Rewrite { plan, tally: &tally, pieces: &pieces, phis: IndexMap::new() }.run();
-            changed = true;
-        }
+impl Tally {
+    /// Sums `pieces`, a list for each addend, in its stead. The old chain is left dead.
+    pub(in crate::refine) fn rebuild(&self, plan: &mut Plan, pieces: &[Vec<Piece>]) {
+        Rewrite { plan, tally: self, pieces, phis: IndexMap::new() }.run();
     }
-    if changed {
-        remove_dead_recipes(plan, &[]);
-    }
-}
-
-/// An addend or a part of one, and the instruction that sums it, if there is one.
-struct Piece {
-    addend: Addend,
-    pair: Option<Pair>,
 }
 
 /// What tells accumulators apart: their type, and whether their total is subtracted.
@@ -60,8 +26,8 @@ struct Rewrite<'a> {
 
 impl Rewrite<'_> {
     fn key(&self, piece: &Piece) -> Key {
-        let old = (self.plan.ty(self.tally.phi), false);
-        piece.pair.map_or(old, |pair| (pair.sums, piece.addend.negated))
+        let plain = self.plan.ty(piece.addend.value).with_element(self.plan.ty(self.tally.phi));
+        piece.pair.map_or((plain, false), |pair| (pair.sums, piece.addend.negated))
     }
 
     fn run(&mut self) {
@@ -103,6 +69,12 @@ impl Rewrite<'_> {
                 for &(condition, holds) in taken.conditions.iter().chain(&piece.addend.conditions) {
                     let condition = if holds { condition } else { b.not(condition) };
                     mask = b.nest_masks(mask, Some(condition));
+                }
+                // A term that was rolled up from several fields has a lane for each of them.
+                let ty = b.ty(piece.addend.value).mask();
+                let fields = ty.lanes().zip(b.ty(at).lanes()).and_then(|(many, few)| many.ratio(few));
+                if let (Some(lanes), Some(fields @ 2..)) = (&mut mask, fields) {
+                    *lanes = b.op(Op::Interleave, ty, &vec![*lanes; fields as usize]);
                 }
                 *sum = match piece.pair {
                     Some(pair) => pair.add_to(&mut b, *sum, mask),

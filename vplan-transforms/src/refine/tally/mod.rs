@@ -1,9 +1,13 @@
 //! A vector phi of which only the total matters, read as a list of conditional addends.
 
+mod rebuild;
+
 use smallvec::SmallVec;
 use vplan_core::{Binary, Block, Emit, Op, Plan, Recipe, Value, ValueMap};
 
-use crate::refine::resize::resized;
+use super::partial::Pair;
+use super::resize::resized;
+use super::vector_recipes;
 
 /// A value with more addends than this is left alone, which keeps the search linear.
 const MAX_ADDENDS: usize = 64;
@@ -23,42 +27,55 @@ pub(super) struct Addend {
 
 impl Addend {
     /// Adds it lane by lane.
-    pub(super) fn add_to(&self, b: &mut impl Emit, sums: Value, mask: Option<Value>) -> Value {
+    fn add_to(&self, b: &mut impl Emit, sums: Value, mask: Option<Value>) -> Value {
         let (op, ty) = (if self.negated { Binary::Sub } else { Binary::Add }, b.ty(sums));
         let value = resized(b, self.value, ty.bits(), self.signed);
         b.emit(Recipe::new(Op::Binary(op), ty, &[sums, value]).with_mask(mask))
     }
 }
 
+/// An addend or a part of one, and the instruction that sums it, if there is one.
+pub(super) struct Piece {
+    pub(super) addend: Addend,
+    pub(super) pair: Option<Pair>,
+}
+
 /// An addend, as one value of the chain has taken it in.
 #[derive(Clone, PartialEq)]
-pub(super) struct Taken {
+struct Taken {
     /// The position in [`Tally::addends`].
-    pub(super) addend: usize,
-    pub(super) conditions: Conditions,
+    addend: usize,
+    conditions: Conditions,
 }
 
 pub(super) struct Tally {
-    pub(super) phi: Value,
+    phi: Value,
     /// The block from which the phi takes zero.
-    pub(super) entry: Block,
+    entry: Block,
     /// The block from which it takes `next`.
-    pub(super) latch: Block,
-    pub(super) next: Value,
+    latch: Block,
+    next: Value,
+    /// The link that takes in the last addend.
+    pub(super) last_link: Value,
     pub(super) addends: Vec<Addend>,
     /// Each `reduce`, with the value of the chain that it totals.
-    pub(super) totals: Vec<(Value, Value)>,
+    totals: Vec<(Value, Value)>,
     /// What each value of the chain has added to the phi.
     taken: ValueMap<Vec<Taken>>,
 }
 
 impl Tally {
+    /// The phis that are worth a look.
+    pub(super) fn candidates(plan: &Plan) -> Vec<Value> {
+        vector_recipes(plan, |recipe| recipe.op == Op::Phi && recipe.ty.is_int() && recipe.ty.bits() > 8)
+    }
+
     pub(super) fn of(plan: &Plan, phi: Value) -> Option<Self> {
         let starts = plan[phi].operands.iter().position(|&start| plan.as_const(start) == Some(0))?;
         let (&[a, b], operands) = (&plan[phi].blocks[..], &plan[phi].operands) else { return None };
         let ((entry, latch), next) = (if starts == 0 { (a, b) } else { (b, a) }, operands[1 - starts]);
         let (addends, totals, taken) = (Vec::new(), Vec::new(), ValueMap::new());
-        let mut tally = Self { phi, entry, latch, next, addends, totals, taken };
+        let mut tally = Self { phi, entry, latch, next, last_link: phi, addends, totals, taken };
         tally.taken.insert(phi, Vec::new());
         let (mut work, mut selects) = (vec![(phi, phi)], Vec::new());
         while let Some((value, original)) = work.pop() {
@@ -90,7 +107,21 @@ impl Tally {
         is_closed.then_some(tally)
     }
 
-    pub(super) fn taken_at(&self, value: Value) -> &[Taken] {
+    /// Whether each value that leaves the chain has all addends under the same conditions, or none.
+    pub(super) fn takes_addends_alike(&self) -> bool {
+        let are_alike = |pair: &[Addend]| {
+            (pair[0].negated, &pair[0].conditions) == (pair[1].negated, &pair[1].conditions)
+        };
+        let is_alike = |taken: &[Taken]| {
+            taken.iter().map(|taken| taken.addend).eq(0..self.addends.len())
+                && taken.windows(2).all(|pair| pair[0].conditions == pair[1].conditions)
+        };
+        let mut leaving = self.totals.iter().map(|&(_, value)| value).chain([self.next]);
+        self.addends.windows(2).all(are_alike)
+            && leaving.all(|value| value == self.phi || is_alike(&self.taken[value]))
+    }
+
+    fn taken_at(&self, value: Value) -> &[Taken] {
         &self.taken[value]
     }
 
@@ -106,6 +137,7 @@ impl Tally {
         let conditions = plan[link].mask.iter().map(|&mask| (mask, true)).collect();
         self.addends.push(Addend { value, signed: false, negated, conditions });
         self.taken.insert(link, taken);
+        self.last_link = link;
         Some(())
     }
 

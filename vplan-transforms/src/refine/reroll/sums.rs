@@ -1,0 +1,39 @@
+//! Sums a like term for each field as one longer term, into an accumulator of that length.
+//!
+//! ```text
+//! %s1 = add %s0, (mul %a0, %b0)
+//! %s2 = add %s1, (mul %a1, %b1)    =>    %s2 = add <vf*2 x i32> %s0, (mul %a, %b)
+//! ```
+
+use vplan_core::{Binary, Builder, Plan, Value};
+
+use super::bundle::{Bundles, leading_field};
+use crate::refine::operands_of;
+use crate::refine::tally::{Addend, Piece, Tally};
+
+pub(super) fn reroll_sums(plan: &mut Plan) {
+    for phi in Tally::candidates(plan) {
+        let Some(tally) = Tally::of(plan, phi).filter(Tally::takes_addends_alike) else { continue };
+        let Some(terms) = terms_by_field(plan, &tally) else { continue };
+        let Some(bundles) = Bundles::of(plan, &terms) else { continue };
+        let value = bundles.emit(&mut Builder::before(plan, tally.last_link));
+        let mut pieces: Vec<Vec<Piece>> = tally.addends.iter().map(|_| Vec::new()).collect();
+        pieces[0].push(Piece { addend: Addend { value, ..tally.addends[0].clone() }, pair: None });
+        tally.rebuild(plan, &pieces);
+    }
+}
+
+/// All the terms that the addends are sums of, if there is one for each field.
+fn terms_by_field(plan: &Plan, tally: &Tally) -> Option<Vec<Value>> {
+    let mut work: Vec<Value> = tally.addends.iter().map(|addend| addend.value).collect();
+    let mut terms = Vec::new();
+    while let Some(value) = work.pop() {
+        match operands_of(plan, value, Binary::Add).filter(|_| plan.users(value).len() == 1) {
+            Some(operands) => work.extend(operands),
+            None => terms.push((leading_field(plan, value)?, value)),
+        }
+    }
+    terms.sort_by_key(|&((_, field, _), _)| field);
+    let is_complete = terms.first().is_some_and(|&((.., fields), _)| fields as usize == terms.len());
+    is_complete.then(|| terms.into_iter().map(|(_, term)| term).collect())
+}
