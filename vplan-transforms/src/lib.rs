@@ -4,21 +4,38 @@
 //! refines the one it was given.
 
 mod address;
+mod analysis;
 pub mod copy;
+mod kernel;
 mod lanes;
 mod lower;
 mod pass;
+mod prepare;
 mod range;
+mod reduce;
 mod refine;
 mod simplify;
 mod split;
 mod tidy;
 mod unroll;
+mod widen;
 
+pub use analysis::{Analysis, Summary, screen};
+pub use kernel::Kernel;
 pub use pass::{Context, Pass};
+pub use prepare::canonicalize_loops;
+pub use tidy::remove_unreachable_blocks;
 
-/// The passes that take a scalar plan to an abstract vector one, in order.
-pub const VECTORIZE: &[Pass] = &[];
+/// The passes that make a scalar loop one straight line, in order.
+pub const PREPARE: &[Pass] =
+    &[prepare::IF_CONVERT, tidy::HOIST, tidy::SHARE_RECIPES, reduce::COMPOSE_MIN_MAX];
+
+/// The passes that straighten its reduction chains and place them, in order.
+pub const CHAIN: &[Pass] =
+    &[reduce::SPLIT_FMULADD, reduce::FOLD_CONDITIONAL_LINKS, reduce::ADJUST_IN_LOOP_REDUCTIONS];
+
+/// The passes that leave in an abstract loop only what it must do in every trip.
+pub const TIDY: &[Pass] = &[tidy::HOIST, tidy::SHARE_RECIPES];
 
 /// The passes that make the arithmetic of an abstract plan cheaper before it is costed, in order.
 pub const REFINE: &[Pass] = &[
@@ -35,10 +52,13 @@ pub const REFINE: &[Pass] = &[
 pub const FINISH: &[Pass] = &[unroll::UNROLL, lower::LOWER];
 
 /// The passes that the pipeline runs only as parts of others.
-const PARTS: &[Pass] = &[simplify::SIMPLIFY, tidy::HOIST, tidy::SHARE_RECIPES, tidy::REMOVE_DEAD_RECIPES];
+const PARTS: &[Pass] = &[simplify::SIMPLIFY, tidy::REMOVE_DEAD_RECIPES];
 
 /// Every pass, each once.
 pub fn passes() -> impl Iterator<Item = &'static Pass> {
     let mut seen = indexmap::IndexSet::new();
-    [VECTORIZE, REFINE, FINISH, PARTS].into_iter().flatten().filter(move |pass| seen.insert(pass.name))
+    [&[prepare::CANONICALIZE_LOOPS], PREPARE, CHAIN, &[widen::WIDEN], REFINE, TIDY, FINISH, PARTS]
+        .into_iter()
+        .flatten()
+        .filter(move |pass| seen.insert(pass.name))
 }

@@ -28,8 +28,8 @@ pub fn may_alias(plan: &Plan, a: Value, b: Value) -> bool {
     !these.iter().all(|&this| those.iter().all(|&that| are_distinct(plan, this, that)))
 }
 
-/// The pointers that `pointer` may be an offset from, through phis and selects.
-fn origins(plan: &Plan, pointer: Value) -> Option<SmallVec<[Value; 4]>> {
+/// The pointers that `pointer` may be an offset from, through phis and selects, unless they are many.
+pub fn origins(plan: &Plan, pointer: Value) -> Option<SmallVec<[Value; 4]>> {
     let mut seen: SmallVec<[Value; 4]> = smallvec![root(plan, pointer)];
     let choices = |value: Value| match plan[value].op {
         Op::Phi => &plan[value].operands[..],

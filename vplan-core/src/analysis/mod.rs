@@ -4,6 +4,6 @@ mod alias;
 mod cfg;
 mod loops;
 
-pub use alias::{may_alias, root};
+pub use alias::{may_alias, origins, root};
 pub use cfg::Cfg;
 pub use loops::{Loop, LoopId, Loops};

@@ -8,7 +8,7 @@ mod unreachable;
 pub(crate) use dead::remove_dead_recipes;
 pub(crate) use hoist::hoist;
 pub(crate) use share::share_recipes;
-pub(crate) use unreachable::remove_unreachable_blocks;
+pub use unreachable::remove_unreachable_blocks;
 
 use crate::Pass;
 

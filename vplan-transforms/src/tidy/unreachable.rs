@@ -3,7 +3,8 @@
 use vplan_core::analysis::Cfg;
 use vplan_core::{Block, Plan, Value};
 
-pub(crate) fn remove_unreachable_blocks(plan: &mut Plan) {
+/// Removes the blocks that the entry does not lead to.
+pub fn remove_unreachable_blocks(plan: &mut Plan) {
     let cfg = Cfg::new(plan);
     let unreachable: Vec<Block> = plan.blocks().filter(|&block| !cfg.is_reachable(block)).collect();
     for &block in &unreachable {

@@ -1,0 +1,240 @@
+//! The attempt to vectorize one loop, up to the decision.
+
+use vplan_core::analysis::{self, Cfg, Loops};
+use vplan_core::text::Listing;
+use vplan_core::{AccessForm, Choice, Hints, Lanes, Placement, Plan, Reason, Refusal, Tail, Type};
+use vplan_cost::{Problem, Sketch};
+use vplan_transforms::{Analysis, CHAIN, Context, Kernel, PREPARE, Summary, screen};
+
+use super::draft::Draft;
+use super::features;
+use crate::decide::{Limits, decide};
+use crate::{LoopId, LoopReport, Planner, Remark, Stage};
+
+/// With no more iterations than this, reducing in the loop may beat reducing after it.
+const FEW_ITERATIONS: u64 = 32;
+
+/// A loop in a canonical function.
+pub(super) struct Site<'a> {
+    pub(super) planner: &'a Planner,
+    pub(super) function: &'a Plan,
+    pub(super) cfg: &'a Cfg,
+    pub(super) loops: &'a Loops,
+    pub(super) id: analysis::LoopId,
+    pub(super) name: LoopId,
+    pub(super) is_observed: bool,
+}
+
+/// What was decided for a loop.
+pub(super) struct Attempt {
+    report: LoopReport,
+    /// The abstract form that won, if one did.
+    winner: Option<Draft>,
+    /// Whether that form runs only if a stride turns out to be 1.
+    is_a_gamble: bool,
+}
+
+/// The scalar loop with its reductions placed one way, and what follows from that.
+struct Variant {
+    placement: Placement,
+    flat: Draft,
+    analysis: Analysis,
+    summary: Summary,
+}
+
+impl Attempt {
+    /// If the loop is vectorized, the speed-up that can be counted on.
+    pub(super) fn gain(&self) -> Option<f64> {
+        self.winner
+            .as_ref()
+            .map(|_| if self.is_a_gamble { 1.0 } else { self.report.speedup().unwrap_or(1.0) })
+    }
+
+    /// Gives way to another loop of the nest.
+    pub(super) fn withdraw(&mut self) {
+        if self.winner.take().is_some() {
+            self.report.outcome =
+                Err(Remark { source: self.report.source, ..Reason::OtherLoopChosen.into() });
+            self.report.notes.clear();
+        }
+    }
+
+    pub(super) fn into_parts(self) -> (LoopReport, Option<(Draft, Choice)>) {
+        let winner = self.winner.zip(self.report.choice());
+        (self.report, winner)
+    }
+}
+
+impl Site<'_> {
+    fn hints(&self) -> &Hints {
+        self.function.hints(self.loops[self.id].header)
+    }
+
+    /// Whether the user wants this very loop vectorized.
+    pub(super) fn is_asked_for(&self) -> bool {
+        let decided = self.planner.options().decisions().get(&self.name).and_then(|decision| decision.vf);
+        self.hints().force || self.hints().width.or(decided).is_some()
+    }
+
+    pub(super) fn refuse(&self, reason: Reason) -> Attempt {
+        self.refuse_with(self.remark(self.function, reason.into()))
+    }
+
+    fn refuse_with(&self, remark: Remark) -> Attempt {
+        let mut report = LoopReport::new(self.name.clone(), self.hints().source, Err(remark));
+        report.features = features::count(self.function, self.loops, self.id);
+        Attempt { report, winner: None, is_a_gamble: false }
+    }
+
+    fn remark(&self, plan: &Plan, refusal: Refusal) -> Remark {
+        let source = refusal.recipe.and_then(|recipe| plan[recipe].source).or(self.hints().source);
+        Remark {
+            reason: refusal.reason,
+            recipe: refusal.recipe.map(|recipe| Listing::new(plan).recipe(recipe).to_string()),
+            source,
+        }
+    }
+
+    pub(super) fn attempt(&self) -> Attempt {
+        let _span = tracing::info_span!("loop", id = %self.name).entered();
+        self.plan().unwrap_or_else(|remark| self.refuse_with(remark))
+    }
+
+    fn plan(&self) -> Result<Attempt, Remark> {
+        let (planner, function) = (self.planner, self.function);
+        let forced = planner.overrides(&self.name, self.hints());
+        let preheader = match self.loops.preheader(function, self.cfg, self.id) {
+            _ if forced.scalar => Err(Reason::Disabled.into()),
+            _ if self.hints().vectorized => Err(Reason::AlreadyVector.into()),
+            Some(preheader) => screen(function, self.loops, self.id).map(|()| preheader),
+            None => Err(Reason::ControlFlow.into()),
+        };
+        let preheader = preheader.map_err(|refusal| self.remark(function, refusal))?;
+        let kernel = Kernel::extract(function, self.loops, self.id, preheader);
+        let (mut scalar, header) = (kernel.plan().clone(), kernel.header());
+
+        let context = planner.context();
+        let mut prepared = Draft::new(kernel, self.is_observed);
+        prepared.run(planner.passes(Stage::Scalar).chain(PREPARE), &context);
+        prepared.remove_dead_recipes();
+        let variants = self.variants(
+            prepared,
+            forced.placement.filter(|_| forced.vf != Some(Lanes::fixed(1))),
+            context,
+        )?;
+        let summary = variants[0].summary;
+        for (inner, trips) in variants[0].analysis.inner_trip_counts() {
+            scalar.hints_mut(inner).expected_trips = Some(trips);
+        }
+
+        // One sketch holds an unmasked and a masked loop, from which the cost of every tail follows.
+        let can_mask = summary.can_mask && self.could_mask(forced.tail);
+        let sketched = if can_mask { Tail::MaskedEpilogue } else { Tail::Scalar };
+        let mut drafts = Vec::new();
+        let mut sketches = Vec::new();
+        for variant in &variants {
+            let (mut draft, headers) = variant.flat.widen(&variant.analysis, sketched, &context);
+            let plan = std::mem::replace(draft.kernel.plan_mut(), Plan::new(""));
+            sketches.push(Sketch {
+                plan,
+                unmasked: headers[0],
+                masked: can_mask.then(|| headers[1]),
+                placement: variant.placement,
+            });
+            drafts.push(draft);
+        }
+        let Summary {
+            trip_count,
+            max_trip_count,
+            exits_early,
+            keeps_last_iteration,
+            forwarding_distance,
+            max_lanes,
+            can_scale,
+            ..
+        } = summary;
+        let problem = Problem {
+            scalar: &scalar,
+            header,
+            sketches: &sketches,
+            trip_count,
+            max_trip_count,
+            exits_early,
+            keeps_last_iteration,
+            forwarding_distance,
+        };
+        let mut report = decide(
+            planner,
+            self.name.clone(),
+            &problem,
+            Limits { max_lanes, can_scale, can_mask, can_epilogue: true },
+        );
+        report.features = features::count(function, self.loops, self.id);
+        (report.features.reductions, report.features.checks, report.features.trip_count) =
+            (summary.reductions, summary.checks, trip_count);
+
+        let winner = match (&mut report.outcome, summary.serial) {
+            (Ok(choice), _) => {
+                let position = variants
+                    .iter()
+                    .position(|variant| variant.placement == choice.placement)
+                    .unwrap_or_default();
+                Some(if choice.tail == sketched {
+                    let mut draft = drafts.swap_remove(position);
+                    *draft.kernel.plan_mut() = sketches.swap_remove(position).plan;
+                    draft
+                } else {
+                    variants[position].flat.widen(&variants[position].analysis, choice.tail, &context).0
+                })
+            }
+            (Err(remark), Some(cause)) if remark.reason == Reason::NotProfitable => {
+                *remark = self.remark(variants[0].flat.kernel.plan(), cause);
+                None
+            }
+            (Err(remark), _) => {
+                remark.source = remark.source.or(self.hints().source);
+                None
+            }
+        };
+        Ok(Attempt { report, winner, is_a_gamble: summary.assumes_unit_stride })
+    }
+
+    /// Whether a masked loop is worth sketching: it is asked for, or the target has masked accesses.
+    fn could_mask(&self, forced: Option<Tail>) -> bool {
+        let word = Type::I32.with_lanes(Lanes::VF);
+        forced.map_or_else(
+            || self.planner.target().supports_access(AccessForm::Masked, word, false),
+            |tail| !matches!(tail, Tail::Scalar | Tail::Epilogue),
+        )
+    }
+
+    /// The loop with each placement of its reductions that is worth a look.
+    fn variants(
+        &self,
+        prepared: Draft,
+        forced: Option<Placement>,
+        mut context: Context<'_>,
+    ) -> Result<Vec<Variant>, Remark> {
+        let mut place = |mut flat: Draft, placement| {
+            context.choice = Choice::new(Lanes::VF, 1);
+            context.choice.placement = placement;
+            flat.run(CHAIN, &context);
+            flat.remove_dead_recipes();
+            let (plan, header) = (flat.kernel.plan(), flat.kernel.header());
+            let analysis =
+                Analysis::new(plan, header, context.target).map_err(|refusal| self.remark(plan, refusal))?;
+            let summary = analysis.summary(plan, context.target);
+            Ok::<_, Remark>(Variant { placement, flat, analysis, summary })
+        };
+        let first = place(prepared, forced.unwrap_or(Placement::OutOfLoop))?;
+        let is_short = first.summary.max_trip_count.is_some_and(|count| count <= FEW_ITERATIONS);
+        let is_open =
+            forced.is_none() && (first.summary.has_counts || (first.summary.has_reductions && is_short));
+        let second = is_open.then(|| place(first.flat.clone(), Placement::InLoop).ok()).flatten();
+        let is_as_free = |other: &Variant| {
+            other.summary.serial.is_none() && other.summary.can_mask == first.summary.can_mask
+        };
+        let second = second.filter(is_as_free);
+        Ok([first].into_iter().chain(second).collect())
+    }
+}

@@ -1,0 +1,68 @@
+//! Takes the loops of a plan through the transforms: which loops to try, and which attempts to keep.
+
+mod attempt;
+mod draft;
+mod features;
+
+use vplan_core::analysis::{self, Cfg, Loops};
+use vplan_core::{Plan, Reason};
+use vplan_transforms::{canonicalize_loops, remove_unreachable_blocks};
+
+use self::attempt::{Attempt, Site};
+use crate::{LoopId, Planner, Report, Step};
+
+/// An inner loop that gains this much leaves no room for the loop around it.
+const AMPLE_SPEEDUP: f64 = 3.0;
+
+pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn FnMut(&Step<'_>)>) -> Report {
+    let mut function = plan.clone();
+    canonicalize_loops(&mut function);
+    let cfg = Cfg::new(&function);
+    let loops = Loops::new(&cfg);
+    let ids: Vec<analysis::LoopId> = loops.ids().collect();
+    let ordinal = |id| ids.binary_search_by(|other| other.cmp(&id).reverse()).expect("it is a loop");
+
+    // Inner loops come first.
+    let mut attempts: Vec<Option<Attempt>> = ids.iter().map(|_| None).collect();
+    for &id in ids.iter().rev() {
+        let name = LoopId::new(function.name(), ordinal(id) as u32);
+        let site = Site {
+            planner,
+            function: &function,
+            cfg: &cfg,
+            loops: &loops,
+            id,
+            name,
+            is_observed: observer.is_some(),
+        };
+        let inner = || loops[id].children.iter().map(|&child| ordinal(child));
+        let rival = inner().filter_map(|child| attempts[child].as_ref()?.gain()).reduce(f64::max);
+        let mut attempt = match rival {
+            Some(gain) if gain >= AMPLE_SPEEDUP && !site.is_asked_for() => {
+                site.refuse(Reason::OtherLoopChosen)
+            }
+            _ => site.attempt(),
+        };
+        match (attempt.gain(), rival) {
+            (Some(gain), Some(rival)) if gain <= rival && !site.is_asked_for() => attempt.withdraw(),
+            (Some(_), _) => inner().for_each(|child| attempts[child].iter_mut().for_each(Attempt::withdraw)),
+            (None, _) => {}
+        }
+        attempts[ordinal(id)] = Some(attempt);
+    }
+
+    let (reports, drafts): (Vec<_>, Vec<_>) = attempts.into_iter().flatten().map(Attempt::into_parts).unzip();
+    let report = Report { loops: reports };
+    if report.changed() {
+        let mut observer = observer;
+        if let Some(observer) = &mut observer {
+            observer(&Step { name: "canonicalize-loops", plan: &function, choice: None });
+        }
+        for (draft, choice) in drafts.into_iter().flatten() {
+            draft.finish(planner, choice).splice(&mut function, choice, &mut observer);
+        }
+        remove_unreachable_blocks(&mut function);
+        *plan = function;
+    }
+    report
+}

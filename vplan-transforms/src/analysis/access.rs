@@ -1,0 +1,235 @@
+//! How each load and store moves through memory.
+
+use vplan_core::{Block, Op, Plan, Type, Value, sign_extend};
+
+use super::body::Body;
+use super::carried::{Carried, Kind};
+use super::condition::Condition;
+use super::evolution::Evolution;
+use super::polynomial::{Affine, Atom, Polynomial};
+use super::range::Range;
+
+/// A load or a store.
+#[derive(Clone, Debug)]
+pub(crate) struct Access {
+    pub(crate) recipe: Value,
+    pub(crate) node: usize,
+    pub(crate) is_store: bool,
+    pub(crate) is_nested: bool,
+    /// The type of its data, and the bytes that it takes.
+    pub(crate) ty: Type,
+    pub(crate) size: i64,
+    pub(crate) address: Polynomial,
+    pub(crate) pattern: Pattern,
+    /// Its mask, unless it is safe without.
+    pub(crate) mask: Option<Value>,
+    /// Whether it reads ahead of an early exit, within a page.
+    pub(crate) is_speculative: bool,
+    /// Whether it is carried out in lanes where the scalar loop skips it.
+    pub(crate) is_unguarded: bool,
+}
+
+/// How the addresses of neighbouring lanes relate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pattern {
+    /// They are the same.
+    Uniform,
+    /// They lie this many elements apart: 1 is consecutive and -1 reversed.
+    Strided(i64),
+    /// They lie some other invariant number of bytes apart.
+    Spaced,
+    /// Those of the active lanes are consecutive.
+    Packed,
+    /// A store in every iteration, at the counter whose phi has this position. The next iteration
+    /// overwrites it unless the counter advances.
+    Trailing(usize),
+    /// In no known way.
+    Indexed,
+}
+
+impl Pattern {
+    /// Whether the access follows a counter.
+    pub(crate) fn is_packed(self) -> bool {
+        matches!(self, Self::Packed | Self::Trailing(_))
+    }
+}
+
+/// The accesses of a loop, in order.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Accesses {
+    pub(crate) list: Vec<Access>,
+    /// The run-time strides that are taken to be 1, which a guard must check.
+    pub(crate) unit_strides: Vec<Atom>,
+    /// What the addresses rest on.
+    pub(crate) assumes: Vec<usize>,
+}
+
+impl Accesses {
+    /// `is_bound` says which live-ins the trip count depends on: those are not taken to be 1.
+    pub(crate) fn of(
+        plan: &Plan,
+        body: &Body,
+        evolution: &mut Evolution<'_>,
+        carried: &[Carried],
+        is_bound: impl Fn(Atom) -> bool,
+    ) -> Self {
+        let iteration = Atom::Iteration(body.flat.header);
+        let mut all = Self::default();
+        for &recipe in body.values.iter().filter(|&&value| plan[value].is_access()) {
+            let is_store = plan[recipe].op == Op::Store;
+            let ty = if is_store { plan.ty(plan[recipe].operands[1]) } else { plan.ty(recipe) };
+            let mut form = evolution.form(plan[recipe].operands[0], true);
+            form.polynomial.constant =
+                sign_extend(form.polynomial.constant as u64, plan.layout().pointer_bits);
+            let access = Access {
+                recipe,
+                node: body.nodes[recipe],
+                is_store,
+                is_nested: body.is_nested(recipe),
+                ty,
+                size: plan.layout().bytes(ty).into(),
+                address: form.polynomial,
+                pattern: Pattern::Indexed,
+                mask: plan[recipe].mask,
+                is_speculative: false,
+                is_unguarded: false,
+            };
+            let stride = access.run_time_stride(iteration).filter(|&stride| !is_bound(stride));
+            all.unit_strides.extend(stride.filter(|stride| !all.unit_strides.contains(stride)));
+            all.assumes.extend(form.assumes);
+            all.list.push(access);
+        }
+        for access in &mut all.list {
+            all.unit_strides.iter().for_each(|&stride| access.address = access.address.assuming_one(stride));
+            access.pattern = access.find_pattern(plan, iteration, carried);
+        }
+        all
+    }
+}
+
+impl Access {
+    /// The live-in whose being 1 would make this access consecutive.
+    fn run_time_stride(&self, iteration: Atom) -> Option<Atom> {
+        let step = Affine::of(&self.address, iteration)?.step;
+        let [(monomial, bytes)] = step.terms() else { return None };
+        let &[stride] = &monomial[..] else { return None };
+        (bytes.unsigned_abs() == self.size as u64 && step.constant == 0).then_some(stride)
+    }
+
+    /// Whether elements of its type lie in a vector as they do in an array.
+    pub(crate) fn is_regular(&self) -> bool {
+        self.ty.bits() >= 8 && self.ty.bits().is_power_of_two()
+    }
+
+    fn find_pattern(&self, plan: &Plan, iteration: Atom, carried: &[Carried]) -> Pattern {
+        let is_known = |atom| matches!(atom, Atom::Invariant { .. } | Atom::Iteration(_));
+        if !self.address.atoms().all(is_known) {
+            let packs = |(position, phi): (usize, &Carried)| {
+                let Kind::Counter { when, .. } = &phi.kind else { return None };
+                let step = Affine::of(&self.address, Atom::Advances(phi.phi))?.step.as_constant()?;
+                match self.mask {
+                    _ if step != self.size || !self.is_regular() || self.is_nested => None,
+                    None => self.is_store.then_some(Pattern::Trailing(position)),
+                    mask => Condition::of_mask(plan, mask).is_same_as(when).then_some(Pattern::Packed),
+                }
+            };
+            return carried.iter().enumerate().find_map(packs).unwrap_or(Pattern::Indexed);
+        }
+        let step = self.address.split(iteration).1;
+        match step.as_constant() {
+            Some(0) => Pattern::Uniform,
+            Some(bytes) if self.is_regular() && bytes % self.size == 0 && bytes.unsigned_abs() < 1 << 24 => {
+                Pattern::Strided(bytes / self.size)
+            }
+            _ if step.is_invariant() => Pattern::Spaced,
+            _ => Pattern::Indexed,
+        }
+    }
+
+    /// The pointer that the address is an offset from.
+    pub(crate) fn base(&self, plan: &Plan) -> Option<Value> {
+        self.address.atoms().find_map(|atom| match atom {
+            Atom::Invariant { value, .. } | Atom::Varying { value, .. } => {
+                plan.ty(value).is_ptr().then_some(value)
+            }
+            _ => None,
+        })
+    }
+
+    /// The memory that it can touch over the whole loop, if that has bounds.
+    pub(crate) fn extent(&self, plan: &Plan, header: Block) -> Option<Extent> {
+        let mut extent =
+            Extent { start: self.address.clone(), width: self.size, spans: Vec::new(), is_counted: false };
+        loop {
+            let Some(atom) = extent.start.atoms().find(|atom| !matches!(atom, Atom::Invariant { .. })) else {
+                return Some(extent);
+            };
+            let (rest, step) = extent.start.split(atom);
+            extent.start = rest;
+            match atom {
+                _ if !step.is_invariant() => return None,
+                Atom::Iteration(of) => extent.spans.push((of, step)),
+                Atom::Varying { value, signed } if plan.ty(value).is_int() => {
+                    let range = Range::of(plan, value)
+                        .read(plan.ty(value).bits(), signed || plan.ty(value).bits() == 64);
+                    let step = i128::from(step.as_constant().filter(|_| range.fits(24, true))?);
+                    let (low, high) = (range.low * step, range.high * step);
+                    extent.start = extent.start.offset(i32::try_from(low.min(high)).ok()?.into());
+                    extent.width += i64::from(i32::try_from(low.abs_diff(high)).ok()?);
+                }
+                Atom::Advances(_) => {
+                    extent.spans.push((header, step));
+                    extent.is_counted = true;
+                }
+                _ => return None,
+            }
+        }
+    }
+}
+
+/// `width` bytes from `start`, moved along by each span.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Extent {
+    pub(crate) start: Polynomial,
+    pub(crate) width: i64,
+    /// A loop's header, and the most bytes that one of its iterations moves the access by.
+    pub(crate) spans: Vec<(Block, Polynomial)>,
+    /// Whether a span is a counter's, which may move by less.
+    pub(crate) is_counted: bool,
+}
+
+impl Extent {
+    /// Grows to cover `other` too, if the two move together.
+    pub(crate) fn absorb(&mut self, other: &Self) -> bool {
+        let near = |offset: &i64| offset.unsigned_abs() < 1 << 16 && self.spans == other.spans;
+        let Some(offset) = other.start.distance_from(&self.start).filter(near) else { return false };
+        self.is_counted |= other.is_counted;
+        self.width = self.width.max(offset + other.width) - offset.min(0);
+        self.start.constant = self.start.constant.wrapping_add(offset.min(0));
+        true
+    }
+
+    /// Whether it lies within the dereferenceable bytes of `base`, in iterations up to `last`.
+    pub(crate) fn is_dereferenceable(
+        &self,
+        plan: &Plan,
+        base: Value,
+        header: Block,
+        last: Option<u64>,
+    ) -> bool {
+        let bounds = || {
+            let start = self.start.distance_from(&Atom::Invariant { value: base, signed: false }.into())?;
+            let (mut low, mut high) = (i128::from(start), i128::from(start) + i128::from(self.width));
+            for (of, step) in &self.spans {
+                let moved = i128::from(step.as_constant()?)
+                    * i128::from(u32::try_from(last.filter(|_| *of == header)?).ok()?);
+                (low, high) = (low + moved.min(0), high + moved.max(0));
+            }
+            let facts = plan.facts(base)?;
+            let size =
+                facts.dereferenceable.max(facts.contents.as_ref().map_or(0, |bytes| bytes.len() as u64));
+            Some(low >= 0 && high <= size.into())
+        };
+        bounds().unwrap_or(false)
+    }
+}

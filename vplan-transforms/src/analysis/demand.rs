@@ -1,0 +1,98 @@
+//! Which values the vector loop needs at all, and which of them differ from lane to lane.
+
+use vplan_core::{Cast, Op, Plan, Value, ValueMap};
+
+use super::access::Pattern;
+use super::carried::Kind;
+use super::evolution::Evolution;
+use super::polynomial::Affine;
+use super::schedule::Task;
+use super::{Analysis, LiveOut};
+
+/// What the vector loop needs of each value.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Demand {
+    needed: ValueMap<()>,
+    varying: ValueMap<()>,
+    /// The needed values that become vector inductions of their own.
+    pub(crate) inductions: ValueMap<Affine>,
+}
+
+impl Demand {
+    /// Whether the vector loop computes `value`. Addresses and counters mostly follow from their
+    /// laws instead.
+    pub(crate) fn needs(&self, value: Value) -> bool {
+        self.needed.contains_key(value)
+    }
+
+    /// Whether `value` is the same in all lanes, so that one scalar serves.
+    pub(crate) fn is_uniform(&self, value: Value) -> bool {
+        !self.varying.contains_key(value)
+    }
+
+    pub(super) fn of(plan: &Plan, analysis: &Analysis, evolution: &mut Evolution<'_>) -> Self {
+        let mut demand = Self { needed: ValueMap::with_capacity(plan.size()), ..Self::default() };
+        demand.find_needed(plan, analysis, evolution);
+        demand.find_varying(plan, analysis);
+        demand
+    }
+
+    fn find_needed(&mut self, plan: &Plan, analysis: &Analysis, evolution: &mut Evolution<'_>) {
+        let body = &analysis.body;
+        let mut work: Vec<Value> = analysis.exits.early.iter().map(|(test, _)| test.value).collect();
+        let stores = analysis.accesses.iter().filter(|access| access.is_store).map(|store| store.recipe);
+        work.extend(stores.filter(|store| !analysis.sunk.contains(store)));
+        work.extend(analysis.live_outs.iter().flatten().filter_map(|(_, out)| match out {
+            LiveOut::LastLane(value) => Some(*value),
+            _ => None,
+        }));
+        for phi in &analysis.carried {
+            match &phi.kind {
+                Kind::Induction(_) | Kind::FloatInduction { .. } => {}
+                Kind::Counter { when, .. } => work.extend(when.0.iter().map(|literal| literal.value)),
+                _ => work.extend([phi.phi, phi.next]),
+            }
+        }
+        for nested in body.flat.nested() {
+            work.extend(nested.body.exits().map(|exit| exit.stay.value).chain(nested.guard));
+        }
+        while let Some(value) = work.pop() {
+            if !body.contains(value) || self.needed.insert(value, ()).is_some() {
+                continue;
+            }
+            let recipe = &plan[value];
+            let could_count = matches!(recipe.op, Op::Phi | Op::Cast(Cast::Trunc)) && !body.is_nested(value);
+            if let Some(law) = could_count.then(|| evolution.affine(value)).flatten() {
+                self.inductions.insert(value, law);
+            } else if let Some(access) = analysis.access(value) {
+                let address = (access.pattern == Pattern::Indexed).then_some(recipe.operands[0]);
+                work.extend(recipe.operands[1..].iter().copied().chain(address).chain(access.mask));
+            } else {
+                work.extend(recipe.inputs());
+            }
+        }
+    }
+
+    fn find_varying(&mut self, plan: &Plan, analysis: &Analysis) {
+        let body = &analysis.body;
+        let mut work = body.flat.phis.clone();
+        for task in &analysis.schedule.tasks {
+            if let Task::Serial(members) = task {
+                work.extend(members);
+            }
+        }
+        while let Some(value) = work.pop() {
+            if self.varying.insert(value, ()).is_some() {
+                continue;
+            }
+            // A load from one address gives one value, whichever lanes ask for it.
+            let differs = |&user: &Value| plan[user].op != Op::Load || plan[user].operands[0] == value;
+            work.extend(body.users(plan, value).filter(differs));
+            // Lanes that leave an inner loop at different times take different results with them.
+            if plan[value].op == Op::Branch {
+                let left = body.flat.nested().filter(|nested| plan[value].blocks.contains(&nested.join));
+                work.extend(left.flat_map(|nested| &nested.results));
+            }
+        }
+    }
+}

@@ -1,0 +1,275 @@
+//! Which accesses must keep their order, and which run-time checks tell the others apart.
+
+use indexmap::IndexSet;
+use vplan_core::analysis::may_alias;
+use vplan_core::{Block, Plan, Reason, Refusal};
+
+use super::access::{Access, Extent, Pattern};
+use super::polynomial::{Affine, Atom, Polynomial};
+
+/// The most run-time checks that a loop may need.
+const MAX_CHECKS: usize = 128;
+
+/// A dependence this many iterations long is left to the limit on the vector length.
+const FAR: i128 = 1024;
+
+/// The access `from` must come before the access `to`, in all lanes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Edge {
+    pub(crate) from: usize,
+    pub(crate) to: usize,
+    pub(crate) cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cause {
+    /// They meet in this order.
+    Known,
+    /// They meet against their order in the body, at least this many iterations apart: a vector
+    /// that is no longer needs no edge.
+    Backward(u32),
+    /// A check on their distance counts on this order.
+    Checked,
+    /// Nothing rules out that they meet in this order.
+    Unknown,
+}
+
+/// A check that depends on the number of lanes, `w`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Spacing {
+    /// `bytes` is not strictly between 0 and `w * step`.
+    NotJustAhead { bytes: Polynomial, step: i64 },
+    /// The magnitude of `bytes` is at least `w * step + extra`.
+    Apart { bytes: Polynomial, step: i64, extra: i64 },
+}
+
+/// The dependences of a loop. Accesses are named by their positions.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Dependences {
+    pub(crate) edges: Vec<Edge>,
+    /// The most lanes that are safe, if there is a limit.
+    pub(crate) max_lanes: Option<u32>,
+    /// The fewest iterations from a store to a load of what it wrote.
+    pub(crate) forwarding_distance: Option<u32>,
+    pub(crate) spacings: IndexSet<Spacing>,
+    /// Groups of accesses that move together, and whether all of them are surely carried out.
+    pub(crate) extents: Vec<(Extent, bool)>,
+    /// The pairs of extents that must not overlap.
+    pub(crate) disjoint: IndexSet<(usize, usize)>,
+}
+
+/// What the search for dependences is told.
+#[derive(Clone, Copy)]
+pub(crate) struct Search<'a> {
+    pub(crate) plan: &'a Plan,
+    pub(crate) header: Block,
+    pub(crate) accesses: &'a [Access],
+    /// A constant that the iteration number does not exceed.
+    pub(crate) last_iteration: Option<u64>,
+    /// The inner loops whose trip counts have a bound.
+    pub(crate) bounded: &'a [Block],
+    pub(crate) exits_early: bool,
+    /// Whether to check distances where that is possible. It is cheaper than checking extents, and
+    /// passes more often, but pins the order of the accesses.
+    pub(crate) by_distance: bool,
+}
+
+impl Search<'_> {
+    pub(crate) fn run(self) -> Result<Dependences, Refusal> {
+        let mut found = Dependences::default();
+        let mut groups = vec![None; self.accesses.len()];
+        let independent = self.plan.hints(self.header).independent;
+        for (later, b) in self.accesses.iter().enumerate() {
+            for (earlier, a) in self.accesses.iter().enumerate().take(later + usize::from(b.is_nested)) {
+                if !(a.is_store || b.is_store) || !may_alias(self.plan, a.recipe, b.recipe) {
+                    continue;
+                }
+                let mut pair = Pair { search: &self, found: &mut found, earlier, later, a, b };
+                if independent && !a.is_nested && !b.is_nested {
+                    pair.keep_order(Cause::Known);
+                } else if pair.by_law().is_none() && pair.by_extents(&mut groups).is_none() {
+                    pair.keep_both_orders(Cause::Unknown);
+                }
+                if found.spacings.len() + found.disjoint.len() > MAX_CHECKS {
+                    return Err(Reason::TooManyChecks.at(b.recipe));
+                }
+            }
+        }
+        Ok(found)
+    }
+}
+
+/// Two accesses that may alias, `a` before `b` in the body.
+struct Pair<'a> {
+    search: &'a Search<'a>,
+    found: &'a mut Dependences,
+    earlier: usize,
+    later: usize,
+    a: &'a Access,
+    b: &'a Access,
+}
+
+impl Pair<'_> {
+    fn keep_order(&mut self, cause: Cause) {
+        self.found.edges.push(Edge { from: self.earlier, to: self.later, cause });
+    }
+
+    fn keep_both_orders(&mut self, cause: Cause) {
+        self.keep_order(cause);
+        self.found.edges.push(Edge { from: self.later, to: self.earlier, cause });
+    }
+
+    /// Settles the pair from the laws that its addresses follow, if they are alike.
+    fn by_law(&mut self) -> Option<()> {
+        let (a, b, iteration) = (self.a, self.b, Atom::Iteration(self.search.header));
+        if a.is_nested || b.is_nested {
+            return self.across_nest();
+        }
+        if b.pattern.is_packed() {
+            return self.packing_in_place();
+        }
+        let (first, second) = (Affine::of(&a.address, iteration)?, Affine::of(&b.address, iteration)?);
+        let step = Some(first.step).filter(|step| *step == second.step)?;
+        let gap = second.start.plus(&first.start, -1);
+        match (gap.as_constant(), step.as_constant()) {
+            (Some(gap), Some(step)) => self.at_constant_distance(gap.into(), step.into()),
+            (Some(gap), None) if gap.unsigned_abs() < 1 << 24 => {
+                self.found.spacings.insert(Spacing::Apart {
+                    bytes: step,
+                    step: 0,
+                    extra: gap.abs() + a.size.max(b.size),
+                });
+                self.keep_order(Cause::Known);
+            }
+            (None, Some(step))
+                if self.search.by_distance && a.size == b.size && step.unsigned_abs() == a.size as u64 =>
+            {
+                self.found
+                    .spacings
+                    .insert(Spacing::NotJustAhead { bytes: gap.scaled(step.signum()), step: a.size });
+                self.keep_order(Cause::Checked);
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// `b` starts `gap` bytes after `a`, and both move by `step`.
+    fn at_constant_distance(&mut self, gap: i128, step: i128) {
+        let (size_a, size_b) = (i128::from(self.a.size), i128::from(self.b.size));
+        if step == 0 {
+            if -size_b < gap && gap < size_a {
+                self.keep_both_orders(Cause::Known);
+            }
+            return;
+        }
+        // They meet when `a` is `least..=most` iterations later than `b`.
+        let gap = if step < 0 { size_a - size_b - gap } else { gap };
+        let reach = self.search.last_iteration.map_or(i128::MAX, i128::from);
+        let least = ((gap - size_a).div_euclid(step.abs()) + 1).max(-reach);
+        let most = (gap + size_b - 1).div_euclid(step.abs()).min(reach);
+        if least > most {
+            return;
+        }
+        if least <= 0 {
+            self.keep_order(Cause::Known);
+            self.note_forwarding(self.a, self.b, -most.min(0));
+        }
+        if most > 0 {
+            let distance = least.clamp(1, FAR);
+            self.note_forwarding(self.b, self.a, distance);
+            match distance {
+                FAR => self.found.limit_lanes(FAR as u32),
+                _ => self.found.edges.push(Edge {
+                    from: self.later,
+                    to: self.earlier,
+                    cause: Cause::Backward(distance as u32),
+                }),
+            }
+        }
+    }
+
+    fn note_forwarding(&mut self, from: &Access, to: &Access, distance: i128) {
+        if from.is_store && !to.is_store && (1..FAR).contains(&distance) {
+            let known = self.found.forwarding_distance.unwrap_or(u32::MAX);
+            self.found.forwarding_distance = Some(known.min(distance as u32));
+        }
+    }
+
+    /// A packed access that starts no further on than a consecutive one never gets ahead of it.
+    fn packing_in_place(&mut self) -> Option<()> {
+        let (a, b) = (self.a, self.b);
+        let counter = b.address.atoms().find(|atom| matches!(atom, Atom::Advances(_)))?;
+        let start = a.address.split(Atom::Iteration(self.search.header)).0;
+        let lead = b.address.split(counter).0.distance_from(&start)?;
+        (a.pattern == Pattern::Strided(1) && a.size == b.size && lead <= 0)
+            .then(|| self.keep_order(Cause::Known))
+    }
+
+    /// With an inner loop involved, lanes must not meet at all. That holds if both accesses use the
+    /// same address, lanes do not overlap, and the inner loop steps over all of them.
+    fn across_nest(&mut self) -> Option<()> {
+        let (a, b) = (self.a, self.b);
+        let Pattern::Strided(elements) = a.pattern else { return None };
+        let (rest, _) = a.address.split(Atom::Iteration(self.search.header));
+        if a.address != b.address || a.size != b.size {
+            return None;
+        }
+        let step = elements.abs() * a.size;
+        if let Some(inner) = rest.atoms().find(|atom| matches!(atom, Atom::Iteration(_))) {
+            let bytes = Affine::of(&rest, inner)?.step;
+            match bytes.as_constant().map(|bytes| (bytes.unsigned_abs() / step as u64).min(FAR as u64)) {
+                Some(0 | 1) => return None,
+                Some(lanes) => self.found.limit_lanes(lanes as u32),
+                None => _ = self.found.spacings.insert(Spacing::Apart { bytes, step, extra: 0 }),
+            }
+        }
+        self.keep_order(Cause::Known);
+        Some(())
+    }
+
+    /// Settles the pair by a check that their extents do not overlap, if it can ever pass.
+    fn by_extents(&mut self, groups: &mut [Option<Option<usize>>]) -> Option<()> {
+        let (a, b) = (self.a, self.b);
+        let wanders = |access: &Access| {
+            access.pattern == Pattern::Indexed || access.pattern.is_packed() || access.is_nested
+        };
+        let same_base = a.base(self.search.plan) == b.base(self.search.plan);
+        let starts = [a, b].map(|access| access.address.split(Atom::Iteration(self.search.header)).0);
+        if starts[0] == starts[1] || (same_base && wanders(a) && wanders(b)) {
+            return None;
+        }
+        let [first, second] = [self.earlier, self.later].map(|access| {
+            *groups[access]
+                .get_or_insert_with(|| self.found.group(self.search, &self.search.accesses[access]))
+        });
+        let (first, second) = (first?, second?);
+        (first != second).then(|| _ = self.found.disjoint.insert((first.min(second), first.max(second))))
+    }
+}
+
+impl Dependences {
+    pub(crate) fn limit_lanes(&mut self, lanes: u32) {
+        self.max_lanes = Some(self.max_lanes.map_or(lanes, |known| known.min(lanes)));
+    }
+
+    /// The position of an extent that covers `access`, if it has bounds.
+    fn group(&mut self, search: &Search<'_>, access: &Access) -> Option<usize> {
+        let extent = access.extent(search.plan, search.header)?;
+        if !extent.spans.iter().all(|(of, _)| *of == search.header || search.bounded.contains(of)) {
+            return None;
+        }
+        let is_walked = matches!(access.pattern, Pattern::Uniform | Pattern::Strided(_));
+        let is_sure = is_walked
+            && search.plan[access.recipe].mask.is_none()
+            && !access.is_nested
+            && !search.exits_early;
+        let position =
+            self.extents.iter_mut().position(|(group, _)| group.absorb(&extent)).unwrap_or_else(|| {
+                self.extents.push((extent, true));
+                self.extents.len() - 1
+            });
+        self.extents[position].1 &= is_sure;
+        Some(position)
+    }
+}

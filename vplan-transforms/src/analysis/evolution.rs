@@ -1,0 +1,240 @@
+//! How integers and addresses change from one iteration to the next: inductions, and everything
+//! computed from them, as polynomials in the iteration number.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use vplan_core::{Binary, Block, Cast, Flags, Op, Plan, Value, ValueMap, sign_extend};
+
+use super::flat::Flat;
+use super::polynomial::{Affine, Atom, Polynomial};
+
+/// Expressions are followed this deep, and beyond it count as unknowns.
+const MAX_DEPTH: u32 = 24;
+
+/// A narrow value that is taken not to wrap, which a guard must check.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct NoWrap {
+    /// Its start, and a constant step.
+    pub(crate) value: Affine,
+    pub(crate) bits: u32,
+    pub(crate) signed: bool,
+}
+
+/// A polynomial that agrees with a value in all of the value's bits, unless the value is poison.
+#[derive(Clone, Debug)]
+pub(crate) struct Form {
+    pub(crate) polynomial: Polynomial,
+    /// Whether the polynomial gives the extended value too: nothing wrapped on the way.
+    pub(crate) exact: bool,
+    /// What this rests on, as positions in [`Evolution::assumptions`].
+    pub(crate) assumes: SmallVec<[usize; 2]>,
+}
+
+impl Form {
+    fn exactly(polynomial: impl Into<Polynomial>) -> Self {
+        Self { polynomial: polynomial.into(), exact: true, assumes: SmallVec::new() }
+    }
+
+    fn plus(mut self, other: &Self, factor: i64) -> Self {
+        self.polynomial = self.polynomial.plus(&other.polynomial, factor);
+        self.and(other)
+    }
+
+    fn times(mut self, other: &Self) -> Option<Self> {
+        self.polynomial = self.polynomial.times(&other.polynomial)?;
+        Some(self.and(other))
+    }
+
+    fn and(mut self, other: &Self) -> Self {
+        self.exact &= other.exact;
+        self.assumes.extend(other.assumes.iter().copied());
+        self.assumes.sort_unstable();
+        self.assumes.dedup();
+        self
+    }
+
+    fn exact_if(self, exact: bool) -> Self {
+        Self { exact: self.exact && exact, ..self }
+    }
+}
+
+/// Works out forms on demand, for one loop and those in it.
+pub(crate) struct Evolution<'p> {
+    plan: &'p Plan,
+    header: Block,
+    /// Has an entry for each value of the loop.
+    inside: &'p ValueMap<usize>,
+    /// The loop that each header phi belongs to.
+    owners: FxHashMap<Value, &'p Flat>,
+    /// The phis that advance by a constant under a condition, with that constant.
+    counters: FxHashMap<Value, i64>,
+    known: FxHashMap<(Value, bool), Form>,
+    pub(crate) assumptions: Vec<NoWrap>,
+    depth: u32,
+}
+
+impl<'p> Evolution<'p> {
+    pub(crate) fn new(plan: &'p Plan, flat: &'p Flat, inside: &'p ValueMap<usize>) -> Self {
+        let nest = flat.nested().map(|nested| &nested.body).chain([flat]);
+        let owners = nest.flat_map(|flat| flat.phis.iter().map(move |&phi| (phi, flat))).collect();
+        let (counters, known) = Default::default();
+        Self { plan, header: flat.header, inside, owners, counters, known, assumptions: Vec::new(), depth: 0 }
+    }
+
+    pub(crate) fn is_invariant(&self, value: Value) -> bool {
+        !self.inside.contains_key(value)
+    }
+
+    /// Says that `phi` advances by `step` in some iterations, and stays as it is in the others.
+    pub(crate) fn declare_counter(&mut self, phi: Value, step: i64) {
+        self.counters.insert(phi, step);
+        self.known.clear();
+    }
+
+    /// `value` as an affine function of the loop's iteration, with no assumption.
+    pub(crate) fn affine(&mut self, value: Value) -> Option<Affine> {
+        let ty = self.plan.ty(value);
+        let form = (ty.is_int() || ty.is_ptr()).then(|| self.form(value, true))?;
+        Affine::of(&form.polynomial, Atom::Iteration(self.header)).filter(|_| form.assumes.is_empty())
+    }
+
+    /// The form of an integer or an address, whose exactness is that of a `signed` extension.
+    pub(crate) fn form(&mut self, value: Value, signed: bool) -> Form {
+        if let Some(form) = self.known.get(&(value, signed)) {
+            return form.clone();
+        }
+        self.depth += 1;
+        let form = if self.depth > MAX_DEPTH { None } else { self.derive(value, signed) };
+        self.depth -= 1;
+        let form =
+            form.filter(|form| form.polynomial.is_small()).unwrap_or_else(|| self.unknown(value, signed));
+        self.known.insert((value, signed), form.clone());
+        form
+    }
+
+    fn unknown(&self, value: Value, signed: bool) -> Form {
+        let ty = self.plan.ty(value);
+        let signed = signed && !ty.is_ptr() && ty.bits() < 64;
+        Form::exactly(match self.is_invariant(value) {
+            true => Atom::Invariant { value, signed },
+            false => Atom::Varying { value, signed },
+        })
+    }
+
+    fn derive(&mut self, value: Value, signed: bool) -> Option<Form> {
+        let (plan, recipe) = (self.plan, &self.plan[value]);
+        let bits = plan.layout().bits(recipe.ty);
+        let no_wrap = recipe.flags.contains(if signed { Flags::NSW } else { Flags::NUW });
+        let shift = |by| plan.as_const(by).filter(|&by| by < u64::from(bits)).map(|by| by as u32);
+        if recipe.mask.is_some() {
+            return None;
+        }
+        Some(match (&recipe.op, &recipe.operands[..]) {
+            (&Op::Const(_), _) if recipe.ty.is_ptr() => return None,
+            (&Op::Const(c), _) => Form::exactly(if signed { sign_extend(c, bits) } else { c as i64 }),
+            (Op::Phi, _) => self.induction(value, signed)?,
+            (Op::Binary(Binary::Add | Binary::Sub | Binary::Or) | Op::PtrAdd(_), &[x, y]) => {
+                let addend = self.addend(value, y, signed)?;
+                self.form(x, signed).plus(&addend, 1)
+            }
+            (Op::Binary(Binary::Xor), &[x, y]) if plan.as_signed(y) == Some(-1) => {
+                Form::exactly(-1).plus(&self.form(x, signed), -1).exact_if(signed)
+            }
+            (Op::Binary(Binary::Mul), &[x, y]) => {
+                self.form(x, signed).times(&self.form(y, signed))?.exact_if(no_wrap)
+            }
+            (Op::Binary(Binary::Shl), &[x, y]) => {
+                Form::exactly(0).plus(&self.form(x, signed), 1 << shift(y)?).exact_if(no_wrap)
+            }
+            (Op::Cast(Cast::Trunc), &[x]) => self.form(x, signed).exact_if(no_wrap),
+            (Op::Cast(Cast::SExt), &[x]) => self.extended(x, true).exact_if(signed),
+            (Op::Cast(Cast::ZExt), &[x]) => {
+                let as_signed = recipe.flags.contains(Flags::NNEG) && !self.form(x, false).exact;
+                self.extended(x, as_signed || (recipe.flags.contains(Flags::NNEG) && self.is_invariant(x)))
+            }
+            (Op::Binary(Binary::And), &[x, y]) => {
+                let kept = plan.as_const(y).filter(|low| low.wrapping_add(1).is_power_of_two())?.count_ones();
+                let form = self.form(x, true);
+                self.assuming_no_wrap(form, kept, false).filter(|_| kept >= 16 && kept < bits)?
+            }
+            (Op::Binary(Binary::AShr), &[x, y]) => {
+                let (&Op::Binary(Binary::Shl), &[x, same]) = (&plan[x].op, &plan[x].operands[..]) else {
+                    return None;
+                };
+                let form = self.form(x, true);
+                self.assuming_no_wrap(form, bits - shift(y).filter(|_| same == y)?, true)?.exact_if(signed)
+            }
+            _ => return None,
+        })
+    }
+
+    /// What the recipe `sum` adds to its other operand, given its operand `y`.
+    fn addend(&mut self, sum: Value, y: Value, signed: bool) -> Option<Form> {
+        let (plan, recipe) = (self.plan, &self.plan[sum]);
+        let no_wrap = recipe.flags.intersects(Flags::DISJOINT | if signed { Flags::NSW } else { Flags::NUW });
+        let factor = match recipe.op {
+            _ if recipe.mask.is_some() => return None,
+            Op::PtrAdd(scale) => {
+                let narrow = plan.ty(y).bits() < plan.layout().pointer_bits;
+                let index = if narrow { self.extended(y, true) } else { self.form(y, true) };
+                return Some(Form::exactly(0).plus(&index, scale as i64).exact_if(false));
+            }
+            Op::Binary(Binary::Add) => 1,
+            Op::Binary(Binary::Sub) => -1,
+            Op::Binary(Binary::Or) if recipe.flags.contains(Flags::DISJOINT) => 1,
+            _ => return None,
+        };
+        // Where it may wrap, a large unsigned constant is most likely a small negative one.
+        let y = self.form(y, signed || (!no_wrap && plan.as_const(y).is_some()));
+        Some(Form::exactly(0).plus(&y, factor).exact_if(no_wrap))
+    }
+
+    /// The form of a header phi to which every iteration adds the same amount, or of a counter.
+    fn induction(&mut self, phi: Value, signed: bool) -> Option<Form> {
+        let (plan, flat) = (self.plan, *self.owners.get(&phi)?);
+        let start = self.form(flat.start(plan, phi), signed);
+        if let Some(&step) = self.counters.get(&phi) {
+            return Some(start.plus(&Form::exactly(Atom::Advances(phi)), step).exact_if(false));
+        }
+        let mut step = Form::exactly(0);
+        let mut value = flat.next(plan, phi);
+        for _ in 0..MAX_DEPTH {
+            if value == phi {
+                return Some(start.plus(&step.times(&Form::exactly(Atom::Iteration(flat.header)))?, 1));
+            }
+            let (chain, amount) = match plan[value].operands[..] {
+                [x, y] if self.is_invariant(y) => (x, y),
+                [x, y] if self.is_invariant(x) && plan[value].op == Op::Binary(Binary::Add) => (y, x),
+                _ => return None,
+            };
+            step = step.plus(&self.addend(value, amount, signed)?, 1);
+            value = chain;
+        }
+        None
+    }
+
+    /// The exact form of `x` extended to 64 bits.
+    fn extended(&mut self, x: Value, signed: bool) -> Form {
+        let form = self.form(x, signed);
+        if form.exact {
+            return form;
+        }
+        self.assuming_no_wrap(form, self.plan.ty(x).bits(), signed).unwrap_or_else(|| self.unknown(x, signed))
+    }
+
+    /// `form`, made exact by assuming that it always fits in `bits` bits.
+    fn assuming_no_wrap(&mut self, mut form: Form, bits: u32, signed: bool) -> Option<Form> {
+        let variable = form.polynomial.atoms().find(|atom| matches!(atom, Atom::Advances(_)));
+        let value = Affine::of(&form.polynomial, variable.unwrap_or(Atom::Iteration(self.header)))?;
+        let step = value.step.as_constant()?.unsigned_abs();
+        // With a large step it would wrap too soon to be worth a guard.
+        if step == 0 || !(8..=32).contains(&bits) || step >= 1 << (bits - 4) {
+            return None;
+        }
+        let assumption = NoWrap { value, bits, signed };
+        let known = self.assumptions.iter().position(|other| *other == assumption);
+        form.assumes.push(known.unwrap_or(self.assumptions.len()));
+        self.assumptions.extend(known.is_none().then_some(assumption));
+        Some(Form { exact: true, ..form })
+    }
+}

@@ -1,0 +1,135 @@
+//! When a loop ends: the exits whose iteration can be computed in advance, and the others.
+
+use vplan_core::{Plan, Predicate, Value, sign_extend, truncate};
+
+use super::condition::{Condition, Literal};
+use super::evolution::Evolution;
+use super::flat::Flat;
+use super::polynomial::{Affine, Atom, Polynomial};
+
+/// A test that keeps the loop going while a counter has not reached a limit.
+#[derive(Clone, Debug)]
+pub(crate) struct Bound {
+    /// The counter at the first test.
+    pub(crate) counter: Polynomial,
+    pub(crate) limit: Polynomial,
+    /// How much nearer to the limit each iteration brings the counter. Unless this is a constant, a
+    /// guard must check that it is positive.
+    pub(crate) step: Polynomial,
+    pub(crate) descending: bool,
+    pub(crate) bits: u32,
+    pub(crate) test: Test,
+}
+
+/// How a [`Bound`] compares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Test {
+    /// `!=`. A guard must check that the counter does not step over the limit.
+    Unequal,
+    /// `<`, `<=`, `>` or `>=`.
+    Ordered {
+        signed: bool,
+        inclusive: bool,
+        /// Whether a guard must check that the counter passes the limit before it wraps.
+        may_wrap: bool,
+    },
+}
+
+/// The tests that keep a loop going. It ends at the first that fails.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Exits {
+    pub(crate) bounds: Vec<Bound>,
+    /// The tests that give the same answer in every iteration.
+    pub(crate) invariant: Vec<Literal>,
+    /// The tests on data, each with the branch that it belongs to.
+    pub(crate) early: Vec<(Literal, Value)>,
+    /// The start and the candidates of each search that lanes can share only while they meet no NaN.
+    /// The vector loops leave a NaN to the scalar loop.
+    pub(crate) numbers: Vec<(Value, Value)>,
+    /// What the bounds rest on.
+    pub(crate) assumes: Vec<usize>,
+}
+
+impl Exits {
+    pub(crate) fn of(plan: &Plan, flat: &Flat, evolution: &mut Evolution<'_>) -> Self {
+        let mut exits = Self::default();
+        for exit in flat.exits() {
+            for test in Condition::of(plan, exit.stay.value, exit.stay.holds).0 {
+                if evolution.is_invariant(test.value) {
+                    exits.invariant.push(test);
+                } else if let Some(bound) = Bound::of(plan, flat, evolution, test, &mut exits.assumes) {
+                    exits.bounds.push(bound);
+                } else {
+                    exits.early.push((test, exit.branch));
+                }
+            }
+        }
+        exits
+    }
+
+    /// A constant that the number of the last iteration does not exceed.
+    pub(crate) fn last_iteration_at_most(&self) -> Option<u64> {
+        self.bounds.iter().filter_map(Bound::constant).min()
+    }
+}
+
+impl Bound {
+    fn of(
+        plan: &Plan,
+        flat: &Flat,
+        evolution: &mut Evolution<'_>,
+        test: Literal,
+        assumes: &mut Vec<usize>,
+    ) -> Option<Self> {
+        use Predicate::*;
+        let (x, predicate, y) = test.comparison(plan).filter(|&(_, predicate, _)| !predicate.is_float())?;
+        let bits = plan.layout().bits(plan.ty(x));
+        let signed = predicate.is_signed();
+        let forms = [x, y].map(|side| evolution.form(side, signed));
+        let affine = |side: usize| Affine::of(&forms[side].polynomial, Atom::Iteration(flat.header));
+        let (mut counter, mut limit, mut predicate) = (affine(0)?, affine(1)?, predicate);
+        if counter.step.as_constant() == Some(0) {
+            (counter, limit, predicate) = (limit, counter, predicate.swapped());
+        }
+        let limit_moves = limit.step.as_constant() != Some(0);
+        let exact = [x, y].iter().zip(&forms).all(|(&side, form)| form.exact || evolution.is_invariant(side));
+        let mut step = counter.step.plus(&limit.step, -1);
+        step.constant = sign_extend(step.constant as u64, bits);
+        let descending = match predicate {
+            Eq => return None,
+            Ne => step.as_constant().is_some_and(|step| step < 0),
+            _ => matches!(predicate, Ugt | Uge | Sgt | Sge),
+        };
+        let step = step.scaled(if descending { -1 } else { 1 });
+        if step.as_constant().is_some_and(|step| step <= 0) || (predicate != Ne && limit_moves && !exact) {
+            return None;
+        }
+        let inclusive = matches!(predicate, Ule | Uge | Sle | Sge);
+        let may_wrap = (inclusive || step.as_constant() != Some(1)) && !exact;
+        let test =
+            if predicate == Ne { Test::Unequal } else { Test::Ordered { signed, inclusive, may_wrap } };
+        assumes.extend(forms.iter().flat_map(|form| &form.assumes));
+        Some(Self { counter: counter.start, limit: limit.start, step, descending, bits, test })
+    }
+
+    /// The number of the iteration in which the test fails, if that is a constant.
+    pub(crate) fn constant(&self) -> Option<u64> {
+        let (step, sign) = (self.step.as_constant()? as u64, if self.descending { -1 } else { 1 });
+        let Test::Ordered { signed, inclusive, .. } = self.test else {
+            let distance = self.limit.distance_from(&self.counter)?.wrapping_mul(sign);
+            let distance = truncate(distance as u64, self.bits);
+            return distance.is_multiple_of(step).then_some(distance / step);
+        };
+        let number = |side: &Polynomial| {
+            let bits = side.as_constant()? as u64;
+            Some(if signed {
+                i128::from(sign_extend(bits, self.bits))
+            } else {
+                truncate(bits, self.bits).into()
+            })
+        };
+        let distance =
+            (number(&self.limit)? - number(&self.counter)?) * i128::from(sign) + i128::from(inclusive);
+        Some(u64::try_from(distance.max(0)).ok()?.div_ceil(step))
+    }
+}

@@ -1,0 +1,114 @@
+//! Interleave groups: strided accesses that together walk an array of small records.
+
+use smallvec::{SmallVec, smallvec};
+use vplan_core::Value;
+
+use super::access::{Access, Pattern};
+use super::graph::Graph;
+
+/// The most fields that a record may have.
+const MAX_FACTOR: i64 = 8;
+
+/// Loads that are done where the first of them stood, or stores where the last did.
+#[derive(Clone, Debug)]
+pub(crate) struct Group {
+    pub(crate) is_store: bool,
+    /// The elements from one record to the next; negative when the walk goes down.
+    pub(crate) stride: i64,
+    /// Each access, with its field. The gap that no access touches lies at the far end of the walk.
+    pub(crate) members: SmallVec<[(i64, usize); 4]>,
+}
+
+impl Group {
+    pub(crate) fn factor(&self) -> u32 {
+        self.stride.unsigned_abs() as u32
+    }
+
+    /// The access to a field, if there is one.
+    pub(crate) fn member(&self, field: u32) -> Option<usize> {
+        self.members.iter().find(|&&(at, _)| at == field.into()).map(|&(_, access)| access)
+    }
+
+    /// Whether a whole last record would reach past the last element that the loop touches.
+    pub(crate) fn overshoots(&self) -> bool {
+        self.member(if self.stride > 0 { self.factor() - 1 } else { 0 }).is_none()
+    }
+
+    fn fields(&self) -> impl Iterator<Item = i64> + '_ {
+        self.members.iter().map(|&(field, _)| field)
+    }
+}
+
+/// Groups the strided accesses that are `is_alone` in their task. `rank` gives each node's place in
+/// the schedule, and no access moves across an edge of `graph`.
+pub(super) fn find_groups(
+    accesses: &[Access],
+    is_alone: impl Fn(Value) -> bool,
+    graph: &Graph,
+    rank: &[usize],
+) -> Vec<Group> {
+    let stride = |access: &Access| match access.pattern {
+        Pattern::Strided(stride) if (2..=MAX_FACTOR).contains(&stride.abs()) && is_alone(access.recipe) => {
+            Some(stride)
+        }
+        _ => None,
+    };
+    let mut strided: Vec<(usize, i64)> =
+        (0..accesses.len()).filter_map(|at| Some((at, stride(&accesses[at])?))).collect();
+    if strided.is_empty() {
+        return Vec::new();
+    }
+    strided.sort_by_key(|&(access, _)| rank[accesses[access].node]);
+    // For each node, the last access or exit test that it waits for, and the first that waits for it.
+    let mut is_barrier = vec![false; graph.len()];
+    accesses
+        .iter()
+        .map(|access| access.node)
+        .chain([graph.len() - 1])
+        .for_each(|node| is_barrier[node] = true);
+    let (mut ready, mut due) = (vec![None; graph.len()], vec![usize::MAX; graph.len()]);
+    for later in 0..graph.len() {
+        for &earlier in graph.needs(later).iter().filter(|&&earlier| is_barrier[earlier]) {
+            ready[later] = ready[later].max(Some(rank[earlier]));
+            due[earlier] = due[earlier].min(rank[later]);
+        }
+    }
+
+    let mut groups: Vec<Group> = Vec::new();
+    for (position, stride) in strided {
+        let access = &accesses[position];
+        let field_in = |group: &Group| {
+            let first = &accesses[group.members[0].1];
+            let is_alike = (group.stride, first.is_store, first.ty, first.mask)
+                == (stride, access.is_store, access.ty, access.mask);
+            let bytes = access
+                .address
+                .distance_from(&first.address)
+                .filter(|bytes| is_alike && bytes % access.size == 0)?;
+            let field = bytes / access.size;
+            let may_move = match access.is_store {
+                true => group
+                    .members
+                    .iter()
+                    .all(|&(other, at)| other != field && due[accesses[at].node] > rank[access.node]),
+                false => ready[access.node] < Some(rank[first.node]),
+            };
+            (may_move && group.fields().all(|other| other.abs_diff(field) < stride.unsigned_abs()))
+                .then_some(field)
+        };
+        match groups.iter_mut().rev().find_map(|group| Some((field_in(group)?, group))) {
+            Some((field, group)) => group.members.push((field, position)),
+            None => {
+                groups.push(Group { is_store: access.is_store, stride, members: smallvec![(0, position)] })
+            }
+        }
+    }
+    for group in &mut groups {
+        let origin = match group.stride > 0 {
+            true => group.fields().min(),
+            false => group.fields().max().map(|highest| highest + group.stride + 1),
+        };
+        group.members.iter_mut().for_each(|(field, _)| *field -= origin.unwrap_or_default());
+    }
+    groups
+}

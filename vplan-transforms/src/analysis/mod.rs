@@ -1,0 +1,299 @@
+//! Whether a flat loop can be widened, and everything that widening must know about it.
+
+pub(crate) mod access;
+pub(crate) mod body;
+pub(crate) mod carried;
+pub(crate) mod condition;
+mod demand;
+pub(crate) mod dependence;
+pub(crate) mod evolution;
+pub(crate) mod exits;
+pub(crate) mod extremum;
+pub(crate) mod flat;
+mod graph;
+pub(crate) mod groups;
+mod phis;
+pub(crate) mod polynomial;
+pub(crate) mod range;
+mod safety;
+pub(crate) mod schedule;
+mod screen;
+mod summary;
+
+use vplan_core::analysis::{Cfg, Loops};
+use vplan_core::{Block, Op, Plan, Reason, Refusal, Target, Value, ValueMap};
+
+use self::access::{Access, Accesses, Extent, Pattern};
+use self::body::Body;
+use self::carried::{Carried, Kind};
+use self::demand::Demand;
+use self::dependence::Search;
+use self::evolution::{Evolution, NoWrap};
+use self::exits::{Bound, Exits};
+use self::flat::{Flat, Step};
+use self::graph::Graph;
+use self::polynomial::{Affine, Atom};
+use self::safety::Safety;
+use self::schedule::{Schedule, Task};
+pub use self::screen::screen;
+pub use self::summary::Summary;
+
+/// The proof that an if-converted loop can be widened. It holds for the plan that it was made for,
+/// and for clones of it, until the loop is changed.
+#[derive(Clone, Debug)]
+pub struct Analysis {
+    pub(crate) body: Body,
+    pub(crate) carried: Vec<Carried>,
+    pub(crate) exits: Exits,
+    /// For each node, whether an early exit depends on it.
+    pub(crate) decides_exit: Vec<bool>,
+    /// A bound for each inner loop that has one.
+    pub(crate) inner_bounds: Vec<(Block, Bound)>,
+    pub(crate) accesses: Vec<Access>,
+    positions: ValueMap<usize>,
+    /// The stores of a reduction to a fixed address, which are done once, after the loop.
+    pub(crate) sunk: Vec<Value>,
+    pub(crate) schedule: Schedule,
+    pub(crate) demand: Demand,
+    /// How to compute each phi of the loop's exit. Without this the vector loop stops short of the
+    /// iteration that leaves, and the scalar loop runs that one.
+    pub(crate) live_outs: Option<Vec<(Value, LiveOut)>>,
+    // What the guards must check, beside the dependences and the exits.
+    pub(crate) no_wrap: Vec<NoWrap>,
+    pub(crate) unit_strides: Vec<Atom>,
+    pub(crate) within: Vec<(Extent, Value)>,
+}
+
+/// How a value that is used after the loop follows from the vector loop.
+#[derive(Clone, Debug)]
+pub(crate) enum LiveOut {
+    Invariant(Value),
+    /// By its law, at the last iteration.
+    Affine(Affine),
+    /// It is what the header phi at this position would hold next.
+    Carried(usize),
+    /// From the lane of the last iteration.
+    LastLane(Value),
+}
+
+impl Analysis {
+    /// Analyses the loop with this header, or says why it must stay scalar.
+    pub fn new(plan: &Plan, header: Block, target: &dyn Target) -> Result<Self, Refusal> {
+        let cfg = Cfg::new(plan);
+        let loops = Loops::new(&cfg);
+        let id = loops.headed_by(header).ok_or(Reason::ControlFlow)?;
+        screen(plan, &loops, id)?;
+        let body = Body::new(plan, Flat::of(plan, &cfg, &loops, id).ok_or(Reason::ControlFlow)?);
+        check_nest_is_closed(plan, &body)?;
+        let mut evolution = Evolution::new(plan, &body.flat, &body.nodes);
+        let mut exits = Exits::of(plan, &body.flat, &mut evolution);
+        if exits.bounds.is_empty() && exits.early.is_empty() {
+            return Err(Reason::ControlFlow.into());
+        }
+        let mut sunk = if exits.early.is_empty() { sinkable_stores(plan, &body) } else { Vec::new() };
+        let (mut carried, mut flow) = phis::classify_phis(plan, &body, &mut evolution, &mut sunk);
+        exits.numbers.extend(carried.iter().filter_map(|phi| match &phi.kind {
+            Kind::Extremum(extremum) if extremum.takes_nan => Some((phi.start, extremum.candidate)),
+            _ => None,
+        }));
+        let decides_exit = order_exit_test(plan, &body, &exits, &mut flow)?;
+        let inner_bounds: Vec<(Block, Bound)> = (body.flat.nested())
+            .filter_map(|inner| {
+                Some((inner.body.header, Exits::of(plan, &inner.body, &mut evolution).bounds.pop()?))
+            })
+            .collect();
+
+        let is_bound = |atom| exits.bounds.iter().any(|bound| bound.limit.atoms().any(|other| other == atom));
+        let Accesses { list: mut accesses, unit_strides, assumes } =
+            Accesses::of(plan, &body, &mut evolution, &carried, is_bound);
+        let live_outs = live_outs(plan, &body, &exits, &carried, &mut evolution);
+        let last_iteration =
+            exits.last_iteration_at_most().map(|last| last.saturating_sub(live_outs.is_none().into()));
+        let safety = Safety { plan, body: &body, target, last_iteration, decides_exit: &decides_exit };
+        let within = safety.secure(&mut accesses)?;
+
+        let bounded: Vec<Block> = inner_bounds.iter().map(|&(header, _)| header).collect();
+        let exits_early = !exits.early.is_empty();
+        let search = Search {
+            plan,
+            header,
+            accesses: &accesses,
+            last_iteration,
+            bounded: &bounded,
+            exits_early,
+            by_distance: true,
+        };
+        let schedule = schedule::schedule(&body, &flow, &mut carried, search)?;
+
+        // One lane at a time, a counter's value is the address.
+        for task in &schedule.tasks {
+            let Task::Serial(members) = task else { continue };
+            let packed = accesses
+                .iter_mut()
+                .filter(|access| access.pattern.is_packed() && members.contains(&access.recipe));
+            packed.for_each(|access| access.pattern = Pattern::Indexed);
+        }
+
+        exits.assumes.extend(assumes);
+        exits.assumes.sort_unstable();
+        exits.assumes.dedup();
+        let mut analysis = Self {
+            no_wrap: exits
+                .assumes
+                .iter()
+                .map(|&assumption| evolution.assumptions[assumption].clone())
+                .collect(),
+            positions: accesses
+                .iter()
+                .enumerate()
+                .map(|(position, access)| (access.recipe, position))
+                .collect(),
+            body: body.clone(),
+            demand: Demand::default(),
+            carried,
+            exits,
+            decides_exit,
+            inner_bounds,
+            accesses,
+            sunk,
+            schedule,
+            live_outs,
+            unit_strides,
+            within,
+        };
+        analysis.demand = Demand::of(plan, &analysis, &mut evolution);
+        analysis.check_serial_work(plan)?;
+        Ok(analysis)
+    }
+
+    /// The access that `recipe` is, if it is one.
+    pub(crate) fn access(&self, recipe: Value) -> Option<&Access> {
+        self.positions.get(recipe).map(|&position| &self.accesses[position])
+    }
+
+    pub(crate) fn header(&self) -> Block {
+        self.body.flat.header
+    }
+
+    /// Refuses serial work that would have to run ahead, or that leaves nothing for the lanes.
+    fn check_serial_work(&self, plan: &Plan) -> Result<(), Refusal> {
+        let is_sunk = |access: usize| self.sunk.contains(&self.accesses[access].recipe);
+        if let Some(edge) =
+            self.schedule.dependences.edges.iter().find(|edge| is_sunk(edge.from) || is_sunk(edge.to))
+        {
+            return Err(Reason::UnknownAlias.at(self.accesses[edge.to].recipe));
+        }
+        let Some(cause) = self.schedule.serial else { return Ok(()) };
+        let mut is_worth_it = false;
+        for task in &self.schedule.tasks {
+            match task {
+                Task::Serial(members) if self.decides_exit[self.body.nodes[members[0]]] => {
+                    return Err(Reason::UnsafeExit.at(members[0]));
+                }
+                Task::Serial(_) | Task::LeaveEarly => {}
+                Task::Recipe(value) => {
+                    let is_work =
+                        !matches!(plan[*value].op, Op::PtrAdd(_)) && !self.demand.is_uniform(*value);
+                    is_worth_it |= is_work && self.demand.needs(*value);
+                }
+                Task::Carry(phi) => is_worth_it |= !matches!(self.carried[*phi].kind, Kind::Induction(_)),
+                Task::Group(_) | Task::Loop(_) => is_worth_it = true,
+            }
+        }
+        if is_worth_it { Ok(()) } else { Err(cause) }
+    }
+}
+
+/// Refuses a value that leaves an inner loop other than through a phi where its exits meet.
+fn check_nest_is_closed(plan: &Plan, body: &Body) -> Result<(), Refusal> {
+    for nested in body.flat.nested() {
+        let mut escaping = None;
+        nested.body.for_each_value(&mut |value| {
+            let escapes = plan.users(value).any(|user| body.nodes.get(user) != body.nodes.get(value));
+            escaping = escaping.or(escapes.then_some(value));
+        });
+        escaping.map_or(Ok(()), |value| Err(Reason::ControlFlow.at(value)))?;
+    }
+    Ok(())
+}
+
+/// The stores that every iteration makes to a fixed address which nothing else in the loop names.
+fn sinkable_stores(plan: &Plan, body: &Body) -> Vec<Value> {
+    let is_sinkable = |&store: &Value| {
+        let recipe = &plan[store];
+        let is_plain = recipe.op == Op::Store && recipe.mask.is_none() && !body.is_nested(store);
+        is_plain && !body.contains(recipe.operands[0]) && body.users(plan, recipe.operands[0]).count() == 1
+    };
+    body.values.iter().copied().filter(is_sinkable).collect()
+}
+
+/// Orders the test of the early exits after what it needs, and before everything else that is not
+/// safe to do ahead. Returns, for each node, whether the test needs it.
+fn order_exit_test(plan: &Plan, body: &Body, exits: &Exits, flow: &mut Graph) -> Result<Vec<bool>, Refusal> {
+    let test = body.exit_node();
+    exits
+        .numbers
+        .iter()
+        .filter_map(|&(_, number)| body.nodes.get(number))
+        .for_each(|&node| flow.order(node, test));
+    let Some(&(_, branch)) = exits.early.first() else {
+        let stores =
+            body.values.iter().filter(|&&value| !exits.numbers.is_empty() && plan[value].writes_memory());
+        stores.for_each(|&store| flow.order(test, body.nodes[store]));
+        return Ok(vec![false; flow.len()]);
+    };
+    exits.early.iter().for_each(|(literal, _)| flow.order(body.nodes[literal.value], test));
+    let decides_exit = flow.ancestors([test]);
+    for node in 0..test {
+        let is_risky = match body.step(node) {
+            Some(&Step::Recipe(value)) => !plan.is_speculatable(value),
+            Some(Step::Loop(_)) => true,
+            _ => false,
+        };
+        match body.value(node) {
+            _ if !is_risky => {}
+            _ if !decides_exit[node] => flow.order(test, node),
+            Some(load) if plan[load].op == Op::Load => {}
+            other => return Err(Reason::UnsafeExit.at(other.unwrap_or(branch))),
+        }
+    }
+    Ok(decides_exit)
+}
+
+/// The live-outs of a loop whose only exit is a bound tested at the bottom, if all can be computed.
+fn live_outs(
+    plan: &Plan,
+    body: &Body,
+    exits: &Exits,
+    carried: &[Carried],
+    evolution: &mut Evolution<'_>,
+) -> Option<Vec<(Value, LiveOut)>> {
+    let Some(Step::Exit(exit)) = body.flat.steps.last() else { return None };
+    if body.flat.exits().count() > 1
+        || !exits.early.is_empty()
+        || !exits.invariant.is_empty()
+        || !exits.numbers.is_empty()
+    {
+        return None;
+    }
+    let is_partial = |value| {
+        carried.iter().any(|phi| match &phi.kind {
+            Kind::Extremum(extremum) => extremum.dependents.contains(&value),
+            kind => kind.is_partial() && phi.is_on_cycle(value),
+        })
+    };
+    let describe = |phi: Value| {
+        let value = plan[phi].incoming_from(exit.from)?;
+        let out = if !body.contains(value) {
+            LiveOut::Invariant(value)
+        } else if let Some(position) = carried.iter().position(|phi| phi.next == value) {
+            LiveOut::Carried(position)
+        } else if let Some(law) = evolution.affine(value) {
+            LiveOut::Affine(law)
+        } else {
+            (!is_partial(value)).then_some(LiveOut::LastLane(value))?
+        };
+        Some((phi, out))
+    };
+    plan.phis(exit.to).map(describe).collect()
+}

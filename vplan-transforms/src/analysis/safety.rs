@@ -1,0 +1,104 @@
+//! Which accesses may be carried out where the scalar loop would not have: ahead of an early exit,
+//! out of order although they may trap, or without their mask.
+
+use vplan_core::{Binary, Feature, Flags, Op, Plan, Reason, Refusal, Target, Value};
+
+use super::access::{Access, Extent, Pattern};
+use super::body::Body;
+use super::polynomial::Atom;
+
+pub(super) struct Safety<'a> {
+    pub(super) plan: &'a Plan,
+    pub(super) body: &'a Body,
+    pub(super) target: &'a dyn Target,
+    /// A constant that no iteration number in the vector loop exceeds.
+    pub(super) last_iteration: Option<u64>,
+    /// For each node, whether an early exit depends on it.
+    pub(super) decides_exit: &'a [bool],
+}
+
+impl Safety<'_> {
+    /// Makes each access safe, and returns the extents that a guard must find within the
+    /// accessible bytes of their parameters.
+    pub(super) fn secure(&self, accesses: &mut [Access]) -> Result<Vec<(Extent, Value)>, Refusal> {
+        let mut within = Vec::new();
+        for position in 0..accesses.len() {
+            let access = &accesses[position];
+            let may_trap = self.plan[access.recipe].flags.contains(Flags::MAY_TRAP);
+            let is_ahead = self.decides_exit[access.node];
+            let could_lose_mask = access.mask.is_some() && !access.is_store;
+            if !(may_trap || is_ahead || could_lose_mask) {
+                continue;
+            }
+            let bounds = self.bounds(access);
+            let header = self.body.flat.header;
+            let is_proven = bounds.as_ref().is_some_and(|(extent, base)| {
+                extent.is_dereferenceable(self.plan, *base, header, self.last_iteration)
+            });
+            let is_touched_anyway = !may_trap && !is_ahead && self.is_touched_anyway(access, accesses);
+            let access = &mut accesses[position];
+            if is_proven || is_touched_anyway {
+                access.is_unguarded = could_lose_mask || is_ahead;
+            } else if is_ahead && !may_trap && self.can_speculate(access) {
+                access.is_speculative = true;
+            } else if is_ahead || may_trap {
+                let has_length = |&(_, base): &(Extent, Value)| {
+                    self.plan
+                        .facts(base)
+                        .is_some_and(|facts| facts.dereferenceable > 0 || facts.length_param.is_some())
+                };
+                let reason = if may_trap { Reason::MayTrap } else { Reason::UnsafeReadAhead };
+                within.push(bounds.filter(has_length).ok_or(reason.at(access.recipe))?);
+                access.is_unguarded = !access.is_store;
+            }
+            if access.is_unguarded && access.pattern != Pattern::Packed {
+                access.mask = None;
+            }
+        }
+        Ok(within)
+    }
+
+    /// The extent of an access, even in lanes that the scalar loop skips, and its base.
+    fn bounds(&self, access: &Access) -> Option<(Extent, Value)> {
+        let header = self.body.flat.header;
+        let is_never_poison = |atom| match atom {
+            Atom::Varying { value, .. } => self.is_loaded(value),
+            _ => true,
+        };
+        let runs_anyway = self.plan[access.recipe].mask.is_none() && !self.decides_exit[access.node];
+        let extent = access
+            .extent(self.plan, header)
+            .filter(|_| runs_anyway || access.address.atoms().all(is_never_poison))?;
+        extent.spans.iter().all(|&(of, _)| of == header).then_some((extent, access.base(self.plan)?))
+    }
+
+    /// Whether `value` is loaded in every lane, and at most cut down by a constant.
+    fn is_loaded(&self, value: Value) -> bool {
+        let recipe = &self.plan[value];
+        match (&recipe.op, &recipe.operands[..]) {
+            _ if recipe.mask.is_some() => false,
+            (Op::Binary(Binary::And), &[x, y]) => {
+                self.plan.as_const(y).is_some() && self.plan[x].op == Op::Load && self.plan[x].mask.is_none()
+            }
+            (op, _) => *op == Op::Load,
+        }
+    }
+
+    /// Whether every iteration touches the bytes of `access`, whatever its mask.
+    fn is_touched_anyway(&self, access: &Access, all: &[Access]) -> bool {
+        let is_lawful = matches!(access.pattern, Pattern::Uniform | Pattern::Strided(_) | Pattern::Spaced);
+        let covers = |other: &Access| {
+            self.plan[other.recipe].mask.is_none()
+                && !other.is_nested
+                && other.size >= access.size
+                && other.address == access.address
+        };
+        is_lawful && all.iter().any(covers)
+    }
+
+    /// Whether the load can stay within pages that the scalar loop touches.
+    fn can_speculate(&self, load: &Access) -> bool {
+        let walks_up = load.pattern == Pattern::Strided(1) && self.target.has(Feature::SpeculativeLoads);
+        load.mask.is_none() && (walks_up || load.pattern == Pattern::Uniform)
+    }
+}

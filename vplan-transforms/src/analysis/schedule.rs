@@ -1,0 +1,171 @@
+//! The order of work in one trip of the vector loop.
+//!
+//! Data flow, memory dependences and the test of the early exits are edges of one graph. Sorting it
+//! sinks the users of a recurrence, reorders statements around a backward dependence and puts every
+//! effect after the exit test. A cycle that is left, and that no kind of phi explains, runs serially.
+
+use vplan_core::{Reason, Refusal, Value};
+
+use super::access::Pattern;
+use super::body::Body;
+use super::carried::{Carried, Kind};
+use super::dependence::{Cause, Dependences, Search};
+use super::flat::Step;
+use super::graph::{Components, Graph};
+use super::groups::{Group, find_groups};
+
+/// With more distance checks than this, checks on grouped extents are cheaper.
+const MAX_DISTANCE_CHECKS: usize = 24;
+
+/// A piece of work.
+#[derive(Clone, Debug)]
+pub(crate) enum Task {
+    /// The header phi at this position, and its links.
+    Carry(usize),
+    Recipe(Value),
+    /// Strided accesses, done as one.
+    Group(Group),
+    /// The inner loop with this node.
+    Loop(usize),
+    /// The test of the early exits.
+    LeaveEarly,
+    /// Header phis and recipes that run one lane at a time.
+    Serial(Vec<Value>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Schedule {
+    pub(crate) tasks: Vec<Task>,
+    pub(crate) dependences: Dependences,
+    /// Why some work is serial, if any is.
+    pub(crate) serial: Option<Refusal>,
+}
+
+/// Schedules the loop, whose `flow` already holds the edges of data and exits. Phis that turn out
+/// to lie on a cycle through memory become serial.
+pub(super) fn schedule(
+    body: &Body,
+    flow: &Graph,
+    carried: &mut [Carried],
+    search: Search<'_>,
+) -> Result<Schedule, Refusal> {
+    let accesses = search.accesses;
+    let node = |access: usize| accesses[access].node;
+    let sort = |dependences: &Dependences| {
+        let mut graph = flow.clone();
+        dependences.edges.iter().for_each(|edge| graph.order(node(edge.from), node(edge.to)));
+        let components = graph.components(preferred_order(body, search));
+        (graph, components)
+    };
+    let by_distance = search.run().ok().filter(|found| found.spacings.len() <= MAX_DISTANCE_CHECKS);
+    let by_distance = by_distance.map(|found| (sort(&found), found)).filter(|((_, components), found)| {
+        !found
+            .edges
+            .iter()
+            .any(|edge| edge.cause == Cause::Checked && components.are_joined(node(edge.from), node(edge.to)))
+    });
+    let ((mut graph, mut components), mut dependences) = match by_distance {
+        Some(sorted) => sorted,
+        None => Search { by_distance: false, ..search }.run().map(|found| (sort(&found), found))?,
+    };
+    if cut_long_cycles(&mut dependences, |from, to| components.are_joined(node(from), node(to))) {
+        (graph, components) = sort(&dependences);
+    }
+
+    let mut serial = None;
+    for edge in &dependences.edges {
+        if components.are_joined(node(edge.from), node(edge.to)) {
+            let (from, to) = (&accesses[edge.from], &accesses[edge.to]);
+            let reason = if edge.cause == Cause::Unknown { Reason::UnknownAlias } else { Reason::Dependence };
+            let is_within_a_lane = from.node == to.node && edge.cause == Cause::Known;
+            match from.is_nested || to.is_nested {
+                true if is_within_a_lane => {}
+                true => return Err(reason.at(to.recipe)),
+                false => drop(serial.get_or_insert(reason.at(to.recipe))),
+            }
+        }
+    }
+    let mut tasks = Vec::with_capacity(graph.len());
+    for nodes in components.iter() {
+        tasks.extend(task(body, nodes, carried, &mut serial)?);
+    }
+    group_accesses(&mut tasks, search, &graph, &components);
+    Ok(Schedule { tasks, dependences, serial })
+}
+
+/// The order of the body; but where accesses could form groups, loads first and stores last.
+fn preferred_order<'a>(body: &'a Body, search: Search<'a>) -> impl Iterator<Item = usize> + 'a {
+    let has_strides =
+        search.accesses.iter().any(|access| matches!(access.pattern, Pattern::Strided(n) if n.abs() > 1));
+    let loads =
+        search.accesses.iter().filter(move |access| has_strides && !access.is_store).map(|load| load.node);
+    let is_store = |&node: &usize| body.value(node).is_some_and(|value| search.plan[value].writes_memory());
+    let stores: Vec<usize> = (0..body.exit_node()).filter(|node| has_strides && is_store(node)).collect();
+    let others: Vec<usize> =
+        (0..body.exit_node()).filter(|node| stores.binary_search(node).is_err()).collect();
+    [body.exit_node()].into_iter().chain(loads).chain(others).chain(stores)
+}
+
+/// Trades each backward dependence that closes a cycle for a limit on the lanes, where that leaves
+/// two or more. Says whether it did.
+fn cut_long_cycles(dependences: &mut Dependences, on_cycle: impl Fn(usize, usize) -> bool) -> bool {
+    let mut shortest = None::<u32>;
+    dependences.edges.retain(|edge| match edge.cause {
+        Cause::Backward(distance) if distance > 1 && on_cycle(edge.from, edge.to) => {
+            shortest = Some(shortest.map_or(distance, |known| known.min(distance)));
+            false
+        }
+        _ => true,
+    });
+    shortest.map(|lanes| dependences.limit_lanes(lanes)).is_some()
+}
+
+/// The task for one component of the graph.
+fn task(
+    body: &Body,
+    nodes: &[usize],
+    carried: &mut [Carried],
+    serial: &mut Option<Refusal>,
+) -> Result<Option<Task>, Refusal> {
+    let first = nodes[0];
+    if let Some(phi) = carried.get(first) {
+        match phi.kind {
+            Kind::Serial(reason) => drop(serial.get_or_insert(reason.at(phi.phi))),
+            _ if nodes.len() == 1 + phi.links.len() => return Ok(Some(Task::Carry(first))),
+            _ => {}
+        }
+    } else if nodes.len() == 1 {
+        return Ok(match body.step(first) {
+            Some(&Step::Recipe(value)) => Some(Task::Recipe(value)),
+            Some(Step::Loop(_)) => Some(Task::Loop(first)),
+            Some(Step::Exit(_)) => None,
+            None => Some(Task::LeaveEarly),
+        });
+    }
+    let cause = serial.unwrap_or(Reason::Dependence.into());
+    if nodes.contains(&body.exit_node()) {
+        return Err(cause.recipe.map_or(Reason::UnsafeExit.into(), |recipe| Reason::UnsafeExit.at(recipe)));
+    }
+    for &phi in nodes.iter().take_while(|&&node| node < body.flat.phis.len()) {
+        // Other recipes count on the form of these.
+        if matches!(carried[phi].kind, Kind::Counter { .. } | Kind::Extremum(_) | Kind::Follower { .. }) {
+            return Err(cause);
+        }
+        carried[phi].kind = Kind::Serial(cause.reason);
+    }
+    let members = nodes.iter().map(|&node| body.value(node)).collect::<Option<_>>();
+    members.map(|members| Some(Task::Serial(members))).ok_or(cause)
+}
+
+/// Puts one task for each interleave group in the place of its members'.
+fn group_accesses(tasks: &mut Vec<Task>, search: Search<'_>, graph: &Graph, components: &Components) {
+    let is_alone = |recipe| tasks.iter().any(|task| matches!(task, Task::Recipe(value) if *value == recipe));
+    for group in find_groups(search.accesses, is_alone, graph, &components.rank) {
+        let is_member = |task: &Task| matches!(task, Task::Recipe(value) if group.members.iter().any(|&(_, access)| search.accesses[access].recipe == *value));
+        let place =
+            if group.is_store { tasks.iter().rposition(is_member) } else { tasks.iter().position(is_member) };
+        let place = place.expect("a group has members");
+        tasks[place] = Task::Group(group.clone());
+        tasks.retain(|task| !is_member(task));
+    }
+}

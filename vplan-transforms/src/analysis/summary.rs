@@ -1,0 +1,147 @@
+//! What the planner needs to know of an analysed loop.
+
+use vplan_core::{
+    AccessForm, Binary, Block, Cast, Choice, Feature, Lanes, Op, Plan, Refusal, Tail, Target, Unary, Value,
+};
+
+use super::Analysis;
+use super::access::Pattern;
+use super::carried::Kind;
+use super::schedule::Task;
+
+/// The limits within which a loop can be widened, and what bears on the cost of doing so.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The most iterations that one trip may cover, if dependences set a limit.
+    pub max_lanes: Option<u32>,
+    /// Whether the vectors may be scalable.
+    pub can_scale: bool,
+    /// Whether a trip can run under a mask.
+    pub can_mask: bool,
+    /// The number of iterations that the vector loops can cover, if it is a constant.
+    pub trip_count: Option<u64>,
+    /// A constant that this number does not exceed.
+    pub max_trip_count: Option<u64>,
+    /// Whether an exit depends on data.
+    pub exits_early: bool,
+    /// Whether an unmasked vector loop must leave the last iteration to another loop.
+    pub keeps_last_iteration: bool,
+    /// The fewest iterations from a store to a load of what it wrote, if that happens.
+    pub forwarding_distance: Option<u32>,
+    /// Whether the vector loop runs only if some stride turns out to be 1.
+    pub assumes_unit_stride: bool,
+    /// Whether some reduction could be in-loop and is not.
+    pub has_reductions: bool,
+    /// Whether one of those counts the iterations in which a condition holds.
+    pub has_counts: bool,
+    /// How many phis hold a reduction of any kind.
+    pub reductions: u32,
+    /// How many run-time checks tell its accesses apart.
+    pub checks: u32,
+    /// Why part of the body runs one lane at a time, if it does.
+    pub serial: Option<Refusal>,
+}
+
+impl Summary {
+    /// Whether the loop may be widened in this way.
+    pub(crate) fn allows(&self, choice: Choice) -> bool {
+        let widest = (choice.vf.min_count() * choice.interleave).max(choice.epilogue_vf.min_count());
+        let is_fixed = choice.vf.as_fixed().and(choice.epilogue_vf.as_fixed()).is_some();
+        (self.can_mask || matches!(choice.tail, Tail::Scalar | Tail::Epilogue))
+            && (self.can_scale || is_fixed)
+            && self.max_lanes.is_none_or(|most| widest <= most)
+    }
+}
+
+impl Analysis {
+    /// The header of each inner loop whose number of iterations is a constant, with that number.
+    pub fn inner_trip_counts(&self) -> impl Iterator<Item = (Block, u32)> + '_ {
+        self.inner_bounds.iter().filter_map(|(header, bound)| {
+            Some((*header, u32::try_from(bound.constant()?).ok()?.checked_add(1)?))
+        })
+    }
+
+    /// Sums up the analysis of a loop in `plan`.
+    pub fn summary(&self, plan: &Plan, target: &dyn Target) -> Summary {
+        let dependences = &self.schedule.dependences;
+        let max_trip_count = self
+            .exits
+            .last_iteration_at_most()
+            .and_then(|last| last.checked_add(self.live_outs.is_some().into()));
+        let exits_early = !self.exits.early.is_empty();
+        let reductions = || self.carried.iter().filter(|phi| matches!(phi.kind, Kind::Reduction { .. }));
+        let is_flag = |x: Value| plan[x].op == Op::Cast(Cast::ZExt) && plan.ty(plan[x].operands[0]).is_bool();
+        let counts = |&link: &Value| {
+            let (Op::Binary(Binary::Add), &[x, y]) = (&plan[link].op, &plan[link].operands[..]) else {
+                return false;
+            };
+            is_flag(x) || is_flag(y) || (plan[link].mask.is_some() && plan.as_const(y).is_some())
+        };
+        Summary {
+            max_lanes: dependences.max_lanes,
+            can_scale: dependences.max_lanes.is_none()
+                && self.schedule.serial.is_none()
+                && self.body.values.iter().all(|&value| self.scales(plan, value, target)),
+            can_mask: self.can_mask(),
+            trip_count: max_trip_count.filter(|_| !exits_early && self.exits.bounds.len() == 1),
+            max_trip_count,
+            exits_early,
+            keeps_last_iteration: self.keeps_last_iteration(),
+            forwarding_distance: dependences.forwarding_distance,
+            assumes_unit_stride: !self.unit_strides.is_empty(),
+            has_reductions: reductions().next().is_some(),
+            has_counts: reductions().any(|phi| phi.links.iter().any(counts)),
+            reductions: self.carried.iter().filter(|phi| phi.kind.is_partial()).count() as u32,
+            checks: (dependences.spacings.len() + dependences.disjoint.len()) as u32,
+            serial: self.schedule.serial,
+        }
+    }
+
+    pub(crate) fn can_mask(&self) -> bool {
+        self.schedule.serial.is_none() && !self.carried.iter().any(|phi| matches!(phi.kind, Kind::Linear))
+    }
+
+    /// Whether an unmasked load of a whole record would read past the last element.
+    pub(crate) fn keeps_last_iteration(&self) -> bool {
+        let overshoots =
+            |task: &Task| matches!(task, Task::Group(group) if !group.is_store && group.overshoots());
+        self.exits.early.is_empty() && self.schedule.tasks.iter().any(overshoots)
+    }
+
+    /// Whether `value` can be widened without one copy for each lane.
+    fn scales(&self, plan: &Plan, value: Value, target: &dyn Target) -> bool {
+        if !self.demand.needs(value) || self.demand.is_uniform(value) {
+            return true;
+        }
+        match (&plan[value].op, self.access(value)) {
+            (_, Some(access)) => {
+                let form = match access.pattern {
+                    Pattern::Uniform => AccessForm::Plain,
+                    Pattern::Strided(1 | -1) => AccessForm::Masked,
+                    Pattern::Packed | Pattern::Trailing(_) => AccessForm::Packed,
+                    _ => AccessForm::Indexed,
+                };
+                let data = access.ty.with_lanes(Lanes::scalable(4));
+                access.is_regular() && target.supports_access(form, data, access.is_store)
+            }
+            (Op::Opaque(opaque), _) => {
+                opaque.variants.iter().any(|variant| variant.lanes.as_fixed().is_none())
+            }
+            (
+                Op::Unary(
+                    Unary::Exp
+                    | Unary::Exp2
+                    | Unary::Log
+                    | Unary::Log2
+                    | Unary::Log10
+                    | Unary::Sin
+                    | Unary::Cos,
+                ),
+                _,
+            )
+            | (Op::Binary(Binary::Pow), _) => target.has(Feature::VectorMath),
+            (op, _) => *op != Op::Binary(Binary::FRem),
+        }
+    }
+}

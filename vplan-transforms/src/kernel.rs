@@ -1,0 +1,243 @@
+//! One loop, copied out of its function into a small plan of its own and put back when vectorized.
+//!
+//! Planning a loop then takes time in proportion to the loop, not to the function, and a loop that
+//! stays scalar leaves no trace.
+
+use rustc_hash::FxHashMap;
+use vplan_core::analysis::{LoopId, Loops, origins};
+use vplan_core::{Binary, Block, Builder, Emit, Op, ParamFacts, Plan, Recipe, Tail, Target, Type, Value};
+
+use crate::analysis::Analysis;
+use crate::tidy::{remove_dead_recipes, remove_unreachable_blocks};
+use crate::widen::{Widened, widen};
+
+/// How far above a live-in its arithmetic is followed, to find common bases and offsets.
+const LIVE_IN_DEPTH: u32 = 8;
+
+/// A canonical loop as a plan of its own, and the ties to the function that it came from.
+///
+/// The plan's parameters are the loop's live-ins, and it has one exit for each of the loop's.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    plan: Plan,
+    header: Block,
+    /// The header's phis, in the order of the function's.
+    phis: Vec<Value>,
+    /// The function's value for each parameter.
+    arguments: Vec<Value>,
+    /// The function's block for each exit, and last its header, where the scalar loop resumes.
+    destinations: Vec<Block>,
+    preheader: Block,
+}
+
+impl Kernel {
+    /// Copies a loop of `function`, which has been through
+    /// [`canonicalize_loops`](crate::canonicalize_loops).
+    pub fn extract(function: &Plan, loops: &Loops, id: LoopId, preheader: Block) -> Self {
+        let exits: Vec<Block> = loops.exits(function, id).into_iter().map(|(_, to)| to).collect();
+        let mut plan = function.empty_like();
+        let mut copy = Copy::default();
+        copy.blocks.insert(preheader, plan.entry());
+        for &block in loops[id].blocks.iter().chain(&exits) {
+            copy.blocks.insert(block, plan.add_block_like(function, block));
+        }
+        let mut arguments = Vec::new();
+        let mut live_in = |plan: &mut Plan, copy: &mut Copy, value| {
+            import_live_in(function, value, LIVE_IN_DEPTH, plan, copy, &mut arguments)
+        };
+        let body = loops[id].blocks.iter().flat_map(|&block| function.recipes(block));
+        copy.recipes(
+            function,
+            body.chain(exits.iter().flat_map(|&exit| function.phis(exit))),
+            &mut plan,
+            &mut live_in,
+        );
+        for (number, exit) in exits.iter().enumerate() {
+            let block = copy.blocks[exit];
+            let results: Vec<Value> = plan.phis(block).collect();
+            plan.append(block, Recipe::new(Op::Return(number as u32), Type::VOID, &results));
+        }
+        let (header, entry) = (copy.blocks[&loops[id].header], plan.entry());
+        Builder::at_end(&mut plan, entry).jump(header);
+        copy_facts(function, &mut plan, &mut arguments);
+        let phis = plan.phis(header).collect();
+        let destinations = exits.into_iter().chain([loops[id].header]).collect();
+        Self { plan, header, phis, arguments, destinations, preheader }
+    }
+
+    /// The kernel's plan.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// The kernel's plan, to transform.
+    pub fn plan_mut(&mut self) -> &mut Plan {
+        &mut self.plan
+    }
+
+    /// The header of the scalar loop, unless the kernel is widened.
+    pub fn header(&self) -> Block {
+        self.header
+    }
+
+    /// Removes dead recipes, but none of the header's phis: the function's loop needs them all.
+    pub fn remove_dead_recipes(&mut self) {
+        remove_dead_recipes(&mut self.plan, &self.phis);
+    }
+
+    /// This kernel widened, with the headers of its vector loops. In place of the scalar loop it has
+    /// one more exit: the function's own loop, which no transform has touched, goes on from there.
+    ///
+    /// A tail under a mask needs [`Summary::can_mask`](crate::Summary::can_mask).
+    pub fn widen(&self, analysis: &Analysis, target: &dyn Target, tail: Tail) -> (Self, Vec<Block>) {
+        let Widened { mut plan, headers, resume } = widen(&self.plan, analysis, target, tail);
+        let values: Vec<Value> =
+            self.phis.iter().filter_map(|&phi| plan[phi].incoming_from(resume)).collect();
+        let exit = Op::Return(self.destinations.len() as u32 - 1);
+        plan.replace(plan.terminator(resume).expect("it jumps"), Recipe::new(exit, Type::VOID, &values));
+        remove_unreachable_blocks(&mut plan);
+        let (arguments, destinations) = (self.arguments.clone(), self.destinations.clone());
+        (Self { plan, phis: Vec::new(), arguments, destinations, ..*self }, headers)
+    }
+
+    /// Puts the kernel's plan in front of the loop that it came from. That loop may become
+    /// unreachable.
+    pub fn splice(&self, function: &mut Plan) {
+        let (plan, header) = (&self.plan, *self.destinations.last().expect("the header is last"));
+        let cfg = vplan_core::analysis::Cfg::new(plan);
+        let mut copy = Copy::default();
+        copy.values.extend(plan.params().zip(self.arguments.iter().copied()));
+        copy.blocks.extend(cfg.order().iter().map(|&block| (block, function.add_block_like(plan, block))));
+        let start = copy.blocks[&plan.entry()];
+        function.set_block_name(start, "vector.entry");
+        let recipes = cfg.order().iter().flat_map(|&block| plan.recipes(block));
+        copy.recipes(plan, recipes, function, &mut |function, _, constant| {
+            function.intern(plan[constant].op.clone(), plan.ty(constant))
+        });
+        for phi in function.phis(header).collect::<Vec<_>>() {
+            function.remove_incoming(phi, self.preheader);
+        }
+        function.replace_block(function.terminator(self.preheader).expect("it jumps"), header, start);
+        for block in cfg.order().iter().map(|block| copy.blocks[block]) {
+            let last = function.terminator(block).expect("every block has a terminator");
+            let Op::Return(exit) = function[last].op else { continue };
+            let (to, results) = (self.destinations[exit as usize], function[last].operands.clone());
+            function.replace(last, Recipe::new(Op::Jump, Type::VOID, &[]).with_blocks(&[to]));
+            for (phi, result) in function.phis(to).zip(results).collect::<Vec<_>>() {
+                function.add_incoming(phi, block, result);
+            }
+        }
+        function.hints_mut(header).vectorized = true;
+    }
+}
+
+/// The correspondence between a part of one plan and its copy in another.
+#[derive(Default)]
+struct Copy {
+    values: FxHashMap<Value, Value>,
+    blocks: FxHashMap<Block, Block>,
+}
+
+impl Copy {
+    /// Copies `recipes`, each after its operands but for phis. `outside` gives any other value.
+    fn recipes(
+        &mut self,
+        from: &Plan,
+        recipes: impl Iterator<Item = Value>,
+        to: &mut Plan,
+        outside: &mut dyn FnMut(&mut Plan, &mut Self, Value) -> Value,
+    ) {
+        let mut map = |this: &mut Self, to: &mut Plan, value| match this.values.get(&value) {
+            Some(&copy) => copy,
+            None => outside(to, this, value),
+        };
+        let mut phis = Vec::new();
+        for value in recipes {
+            let mut recipe;
+            if from[value].op == Op::Phi {
+                phis.push(value);
+                recipe = from[value].retyped(from.ty(value), &[]).with_blocks(&[]);
+            } else {
+                recipe = from[value].map_inputs(|input| map(self, to, input));
+                recipe.blocks.iter_mut().for_each(|block| *block = self.blocks[block]);
+            }
+            let copy = to.append(self.blocks[&from.block_of(value).expect("it is placed")], recipe);
+            self.record(from, value, to, copy);
+        }
+        for phi in phis {
+            for (block, value) in from[phi].incoming() {
+                if let Some(&block) = self.blocks.get(&block) {
+                    let value = map(self, to, value);
+                    to.add_incoming(self.values[&phi], block, value);
+                }
+            }
+        }
+    }
+
+    fn record(&mut self, from: &Plan, value: Value, to: &mut Plan, copy: Value) {
+        self.values.insert(value, copy);
+        if let Some(name) = from.value_name(value) {
+            to.set_value_name(copy, name);
+        }
+    }
+}
+
+/// The kernel's value for one defined outside the loop: a constant, a copy of the address
+/// arithmetic that computes it, or else a parameter.
+fn import_live_in(
+    function: &Plan,
+    value: Value,
+    depth: u32,
+    plan: &mut Plan,
+    copy: &mut Copy,
+    arguments: &mut Vec<Value>,
+) -> Value {
+    let recipe = &function[value];
+    if let Some(&known) = copy.values.get(&value) {
+        return known;
+    }
+    if recipe.op.is_constant() {
+        return plan.intern(recipe.op.clone(), recipe.ty);
+    }
+    let is_arithmetic = match recipe.op {
+        Op::PtrAdd(_) | Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl) => true,
+        Op::Cast(_) => recipe.ty.is_int() && function.ty(recipe.operands[0]).is_int(),
+        _ => false,
+    };
+    let imported = if is_arithmetic && depth > 0 && recipe.inputs().all(|x| !function.ty(x).is_vector()) {
+        let recipe = recipe.map_inputs(|x| import_live_in(function, x, depth - 1, plan, copy, arguments));
+        plan.append(plan.entry(), recipe)
+    } else {
+        arguments.push(value);
+        plan.add_param(recipe.ty)
+    };
+    copy.record(function, value, plan, imported);
+    imported
+}
+
+/// Gives each parameter what the function knows of its argument. A pointer computed from a
+/// parameter inherits that one's distinctness, unless another pointer shares it.
+fn copy_facts(function: &Plan, plan: &mut Plan, arguments: &mut Vec<Value>) {
+    let origins: Vec<_> = arguments.iter().map(|&argument| origins(function, argument)).collect();
+    let mut sharers = FxHashMap::<Value, u32>::default();
+    origins.iter().flatten().flatten().for_each(|&origin| *sharers.entry(origin).or_default() += 1);
+    for (position, param) in plan.params().enumerate().collect::<Vec<_>>() {
+        let mut facts = function.facts(arguments[position]).cloned().unwrap_or_default();
+        if plan.ty(param).is_ptr() {
+            let origins = origins[position].as_deref().unwrap_or_default();
+            let all = |test: fn(&ParamFacts) -> bool| {
+                !origins.is_empty() && origins.iter().all(|&origin| function.facts(origin).is_some_and(test))
+            };
+            let alone = origins.iter().all(|origin| sharers[origin] == 1);
+            facts.noalias = alone && all(|facts| facts.noalias);
+            facts.object = alone && all(|facts| facts.object);
+            facts.derived = !all(|facts| !facts.derived);
+        }
+        if let Some(length) = facts.length_param.and_then(|at| function.params().nth(at as usize)) {
+            facts.length_param = Some(arguments.len() as u32);
+            arguments.push(length);
+            plan.add_param(function.ty(length));
+        }
+        *plan.facts_mut(param) = facts;
+    }
+}

@@ -1,0 +1,271 @@
+//! What header phis carry: how each kind is spread over the lanes, and gathered again after the loop.
+
+use rustc_hash::FxHashMap;
+use vplan_core::{Binary, Cast, Emit, Flags, Op, Recipe, Type, Value};
+
+use super::code::Code;
+use super::trip::{Trip, last_of};
+use crate::analysis::carried::{Carried, Kind};
+use crate::analysis::polynomial::Atom;
+
+/// The promises that hold for one order of an integer chain's terms only.
+pub(super) const NO_WRAP: Flags = Flags::NSW.union(Flags::NUW).union(Flags::DISJOINT).union(Flags::EXACT);
+
+/// What a vector loop keeps for one header phi of the scalar loop.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Running {
+    pub(super) phi: Value,
+    /// What its kind needs besides.
+    pub(super) companion: Option<Value>,
+}
+
+impl From<Value> for Running {
+    fn from(phi: Value) -> Self {
+        Self { phi, companion: None }
+    }
+}
+
+impl Trip<'_, '_> {
+    /// Widens the header phi at `position` and the cycle through it.
+    pub(super) fn carry(&mut self, position: usize) {
+        let (carried, start) = (&self.analysis.carried[position], self.start.state[position]);
+        self.code.b.set_source(self.scalar[carried.phi].source);
+        self.running[position] = Some(match &carried.kind {
+            Kind::Induction(_) => return self.recipe(carried.phi),
+            Kind::FloatInduction { step } => self.float_induction(carried, start, *step).into(),
+            Kind::Recurrence => self.recurrence(carried, start).into(),
+            &Kind::Reduction { op, flags } => {
+                let ty = self.ty(start);
+                let identity = op.identity(ty, flags).filter(|_| !op.is_idempotent());
+                let start = identity.map_or(start, |bits| self.constant(ty, bits));
+                self.in_each_lane(carried, start).into()
+            }
+            Kind::InLoopReduction => self.in_loop_reduction(carried, start).into(),
+            Kind::Scan { op } => self.scan(carried, start, *op).into(),
+            Kind::Counter { step, .. } => self.counter(position, *step).into(),
+            Kind::Linear => self.linear(carried, start),
+            Kind::AnyOf { .. } | Kind::LastMatch { .. } | Kind::Extremum(_) | Kind::Follower { .. } => {
+                self.search(carried, start)
+            }
+            Kind::Serial(_) => unreachable!("a serial phi has a task of its own"),
+        });
+    }
+
+    /// The state of the header phi at `position` after the loop, which stopped before `index`.
+    pub(super) fn finish(&mut self, position: usize, index: Value) -> Value {
+        let (carried, start) = (&self.analysis.carried[position], self.start.state[position]);
+        let Some(running) = self.running[position] else { return start };
+        let last = self.after(running.phi);
+        match &carried.kind {
+            Kind::FloatInduction { step } => {
+                let done = self.binary(Binary::Sub, index, self.start.index);
+                float_steps(self.code, &self.scalar[carried.next], start, *step, done)
+            }
+            Kind::Recurrence => {
+                let lane = self.last_lane();
+                self.extract(last, lane)
+            }
+            &Kind::Reduction { op, flags } => self.reduce(op, start, last, flags),
+            Kind::Scan { .. } => self.extract_at(last, 0),
+            Kind::Linear => {
+                let ones = self.int(self.ty(last), 1);
+                let weights =
+                    self.op(Op::Splice, self.ty(last), &[ones, running.companion.expect("it has powers")]);
+                let weights = self.reverse(weights);
+                let (zero, terms) = (self.int(self.ty(start), 0), self.binary(Binary::Mul, last, weights));
+                self.reduce(Binary::Add, zero, terms, Flags::empty())
+            }
+            Kind::AnyOf { .. } | Kind::LastMatch { .. } | Kind::Extremum(_) | Kind::Follower { .. } => {
+                self.finish_search(position)
+            }
+            _ => last,
+        }
+    }
+
+    fn splat_phi(&mut self, start: Value) -> Value {
+        let lanes = self.lanes;
+        self.header_phi(|code| code.splat(start, lanes))
+    }
+
+    /// Widens the links, with `lanes` for the phi, and returns the next value.
+    fn links(&mut self, carried: &Carried, lanes: Value, dropped: Flags) -> Value {
+        self.define(carried.phi, lanes);
+        carried.links.iter().for_each(|&link| _ = self.widen(link, dropped));
+        self.vector(carried.next)
+    }
+
+    /// Lets each lane run the cycle over its own share of the iterations.
+    pub(super) fn in_each_lane(&mut self, carried: &Carried, start: Value) -> Value {
+        let phi = self.splat_phi(start);
+        let next = self.links(carried, phi, NO_WRAP);
+        let next = self.where_active(next, phi);
+        self.pass_on(phi, next);
+        phi
+    }
+
+    fn float_induction(&mut self, carried: &Carried, start: Value, step: Value) -> Value {
+        let (link, lanes, steps) = (&self.scalar[carried.next], self.lanes, self.vector(step));
+        let phi = self.header_phi(|code| {
+            let (start, counts) =
+                (code.splat(start, lanes), code.op(Op::StepVector, Type::I32.with_lanes(lanes), &[]));
+            float_steps(code, link, start, steps, counts)
+        });
+        self.links(carried, phi, Flags::empty());
+        let width = self.lane_count(lanes, Type::I32);
+        let width = self.splat(width, lanes);
+        let next = float_steps(self.code, link, phi, steps, width);
+        self.pass_on(phi, next);
+        phi
+    }
+
+    fn recurrence(&mut self, carried: &Carried, start: Value) -> Value {
+        let (previous, current) = (self.splat_phi(start), self.vector(carried.next));
+        let shifted = self.op(Op::Splice, self.ty(current), &[previous, current]);
+        self.define(carried.phi, shifted);
+        self.pass_on(previous, current);
+        previous
+    }
+
+    fn in_loop_reduction(&mut self, carried: &Carried, start: Value) -> Value {
+        let (phi, scalar) = (self.header_phi(|_| start), self.scalar);
+        let first = &scalar[carried.links[0]];
+        let Op::Reduce(op) = first.op else { unreachable!("the links are reduce recipes") };
+        let flags = carried.links.iter().fold(Flags::FAST_MATH, |flags, &link| flags & scalar[link].flags);
+        let next = if carried.links.len() == 1 || op.is_reorderable(flags) {
+            carried.links.iter().fold(phi, |running, &link| self.reduce_link(running, &scalar[link]))
+        } else {
+            // In order, all terms of one iteration come before those of the next.
+            let ty = first.ty.with_lanes(self.lanes);
+            let identity = self.constant(ty, op.identity(ty, flags).expect("it reduces"));
+            let terms = carried.links.iter().map(|&link| {
+                let term = self.vector(scalar[link].operands[1]);
+                self.mask(scalar[link].mask).map_or(term, |mask| self.select(mask, term, identity))
+            });
+            let terms: Vec<Value> = terms.collect();
+            let terms = self.op(Op::Interleave, ty.with_lanes(self.lanes.times(terms.len() as u32)), &terms);
+            self.reduce(op, phi, terms, flags)
+        };
+        self.pass_on(phi, next);
+        phi
+    }
+
+    /// One link of an in-loop chain. A sum of truth values, or of a constant under a mask, is a count.
+    fn reduce_link(&mut self, running: Value, link: &Recipe) -> Value {
+        let (term, mask) = (link.operands[1], self.mask(link.mask));
+        let counted = match (&self.scalar[term].op, &self.scalar[term].operands[..]) {
+            _ if link.op != Op::Reduce(Binary::Add) => None,
+            (Op::Cast(Cast::ZExt), &[flag]) if self.ty(flag).is_bool() => {
+                let flag = self.vector(flag);
+                self.nest_masks(mask, Some(flag)).zip(Some(1))
+            }
+            (&Op::Const(each), _) => mask.zip(Some(each)),
+            _ => None,
+        };
+        let Some((lanes, each)) = counted else {
+            let term = self.vector(term);
+            return self.emit(link.retyped(link.ty, &[running, term]).with_mask(mask));
+        };
+        let count = self.op(Op::CountTrue, Type::I64, &[lanes]);
+        let count = self.resize(count, link.ty, false);
+        let total = self.binary_int(Binary::Mul, count, each as i64);
+        self.binary(Binary::Add, running, total)
+    }
+
+    /// The cycle, run from the identity, gives what each iteration takes in. A scan of that, after
+    /// the total so far, gives the running values.
+    fn scan(&mut self, carried: &Carried, start: Value, op: Binary) -> Value {
+        let total = self.splat_phi(start);
+        let ty = self.ty(total);
+        let identity = self.constant(ty, op.identity(ty, Flags::empty()).expect("it reduces"));
+        let terms = self.links(carried, identity, NO_WRAP);
+        let terms = self.where_active(terms, identity);
+        let (before, after) = self.running_values(op, total, terms);
+        self.links(carried, before, NO_WRAP);
+        self.define(carried.next, after);
+        let last = last_of(self.code, self.lanes, None);
+        let last = self.extract(after, last);
+        let next = self.splat(last, self.lanes);
+        self.pass_on(total, next);
+        total
+    }
+
+    /// The running value before and after each lane's term, from `total` in every lane.
+    fn running_values(&mut self, op: Binary, total: Value, terms: Value) -> (Value, Value) {
+        // Taking a poison term out again must give the value before it.
+        let (ty, terms) = (self.ty(terms), self.code.freeze(terms));
+        let scanned = self.op(Op::Scan(op), ty, &[terms]);
+        let after = self.binary(op, total, scanned);
+        let before = match op {
+            Binary::Add => self.binary(Binary::Sub, after, terms),
+            Binary::Xor => self.binary(Binary::Xor, after, terms),
+            _ => self.op(Op::Splice, ty, &[total, after]),
+        };
+        (before, after)
+    }
+
+    /// The lanes in which the counter at `position` advances.
+    pub(super) fn advancing_lanes(&mut self, position: usize) -> Value {
+        let Kind::Counter { when, .. } = &self.analysis.carried[position].kind else {
+            unreachable!("it is a counter")
+        };
+        self.condition(when).expect("a counter has a condition")
+    }
+
+    /// A scalar counts the advances. Packed accesses need no more than that.
+    fn counter(&mut self, position: usize, step: i64) -> Value {
+        let (carried, start) = (&self.analysis.carried[position], self.start.state[position]);
+        let (advances, lanes) = (self.header_phi(|_| start), self.advancing_lanes(position));
+        self.bindings.push((Atom::Advances(carried.phi), advances));
+        let count = self.op(Op::CountTrue, Type::I64, &[lanes]);
+        let next = self.binary(Binary::Add, advances, count);
+        self.pass_on(advances, next);
+        if self.analysis.demand.needs(carried.phi) {
+            let first = self.code.advance(carried.start, &step.into(), advances, &[]);
+            let (first, terms) = (self.splat(first, self.lanes), self.cast(Cast::ZExt, lanes, Type::I32));
+            let zero = self.int(self.ty(terms), 0);
+            let (earlier, _) = self.running_values(Binary::Add, zero, terms);
+            let values = self.code.advance(first, &step.into(), earlier, &[]);
+            self.define(carried.phi, values);
+            carried.links.iter().for_each(|&link| self.recipe(link));
+        }
+        advances
+    }
+
+    /// For `h = k * h + x`, each lane runs `h = k^lanes * h + x` over its own share. After the loop
+    /// each is weighted by the power of `k` for the lanes behind it.
+    fn linear(&mut self, carried: &Carried, start: Value) -> Running {
+        let (scalar, lanes, ty) = (self.scalar, self.lanes, self.ty(start).with_lanes(self.lanes));
+        let zero = self.int(ty, 0);
+        let (powers, factor) = self.code.at(self.preheader, |code| {
+            let mut factors = FxHashMap::from_iter([(carried.phi, code.int(ty.element(), 1))]);
+            for &link in &carried.links {
+                let recipe = &scalar[link];
+                let adds = matches!(recipe.op, Op::Binary(Binary::Add | Binary::Sub));
+                let none = code.int(ty.element(), 0);
+                let factor =
+                    recipe.map_inputs(|x| factors.get(&x).copied().unwrap_or(if adds { none } else { x }));
+                factors.insert(link, code.emit(factor.with_flags(Flags::empty())));
+            }
+            let k = code.splat(factors[&carried.next], lanes);
+            let (powers, last) = (code.op(Op::Scan(Binary::Mul), ty, &[k]), last_of(code, lanes, None));
+            let factor = code.extract(powers, last);
+            (powers, code.splat(factor, lanes))
+        });
+        let phi = self.header_phi(|code| {
+            let last = last_of(code, lanes, None);
+            code.op(Op::Insert, ty, &[zero, start, last])
+        });
+        let (scaled, terms) = (self.binary(Binary::Mul, phi, factor), self.links(carried, zero, NO_WRAP));
+        let next = self.binary(Binary::Add, scaled, terms);
+        self.pass_on(phi, next);
+        Running { phi, companion: Some(powers) }
+    }
+}
+
+/// `start` after `count` applications of `link`, which adds or subtracts `step`.
+fn float_steps(code: &mut Code<'_>, link: &Recipe, start: Value, step: Value, count: Value) -> Value {
+    let flags = link.flags - Flags::POISONING;
+    let count = code.cast(Cast::SiToFp, count, link.ty);
+    let distance = code.binary_with(Binary::FMul, count, step, flags);
+    code.emit(link.retyped(code.ty(start), &[start, distance]).with_flags(flags))
+}

@@ -1,0 +1,95 @@
+//! Interleave groups: one wide access for all fields of a trip's records.
+//!
+//! ```text
+//! %re = load %p[2 * i]           %records = load <vf*2 x f32> %p[2 * i]
+//! %im = load %p[2 * i + 1]  =>   %re = deinterleave %records, 0 of 2
+//!                                %im = deinterleave %records, 1 of 2
+//! ```
+
+use vplan_core::{AccessForm, AliasClass, Binary, Emit, Op, Type, Value};
+
+use super::trip::Trip;
+use crate::analysis::access::Access;
+use crate::analysis::groups::Group;
+
+impl Trip<'_, '_> {
+    pub(super) fn group(&mut self, group: &Group) {
+        let analysis = self.analysis;
+        let members = || group.members.iter().map(|&(field, position)| (field, &analysis.accesses[position]));
+        let (field, first) = members().next().expect("a group has members");
+        self.code.b.set_source(self.scalar[first.recipe].source);
+        let has_gaps = (0..group.factor()).any(|field| group.member(field).is_none());
+        let may_overshoot = group.overshoots() && !analysis.keeps_last_iteration();
+        let is_masked = self.active.is_some()
+            || first.mask.is_some()
+            || if group.is_store { has_gaps } else { may_overshoot };
+        if is_masked
+            && !self.target.supports_access(
+                AccessForm::Masked,
+                first.ty.with_lanes(self.lanes),
+                group.is_store,
+            )
+        {
+            return members().for_each(|(_, access)| self.recipe(access.recipe));
+        }
+
+        let mut recipe = self.secured(first).with_mask(is_masked.then(|| self.fields_in_use(group, first)));
+        for other in members().map(|(_, access)| self.secured(access)) {
+            (recipe.flags, recipe.align) = (recipe.flags & other.flags, recipe.align.min(other.align));
+            recipe.class = if recipe.class == other.class { recipe.class } else { AliasClass::UNKNOWN };
+        }
+        let address = self.address(&first.address.clone().offset(-field * first.size));
+        let address =
+            if group.stride < 0 { self.in_last_lane(address, group.stride * first.size) } else { address };
+        let ty = first.ty.with_lanes(self.lanes);
+        let stored = group.is_store.then(|| {
+            let unused = self.poison(ty);
+            self.interleave(group, unused, |trip, access| trip.vector(trip.scalar[access.recipe].operands[1]))
+        });
+        let wide = first.ty.with_lanes(self.lanes.times(group.factor()));
+        if let Some(records) = self.load_or_store(&recipe, wide, address, stored) {
+            for (field, access) in members() {
+                let lanes = self.op(Op::Deinterleave(field as u32), ty, &[records]);
+                let lanes = if group.stride < 0 { self.reverse(lanes) } else { lanes };
+                self.define(access.recipe, lanes);
+            }
+        }
+    }
+
+    /// The mask of the wide access.
+    fn fields_in_use(&mut self, group: &Group, first: &Access) -> Value {
+        let ty = Type::BOOL.with_lanes(self.lanes);
+        let factor = group.factor();
+        let used = (0..factor).filter(|&field| group.member(field).is_some());
+        let is_prefix = first.mask.is_none()
+            && group.stride > 0
+            && (!group.is_store || used.clone().count() == factor as usize);
+        if let Some(length) = self.length.filter(|_| is_prefix) {
+            let unused_at_end = factor - 1 - used.max().expect("a group has members");
+            let elements = self.binary_int(Binary::Mul, length, factor.into());
+            let (zero, elements) =
+                (self.int(Type::I64, 0), self.binary_int(Binary::Sub, elements, unused_at_end.into()));
+            return self.op(Op::LaneMask, ty.with_lanes(self.lanes.times(factor)), &[zero, elements]);
+        }
+        let (none, all) = (self.int(ty, 0), self.int(ty, 1));
+        let records = self.mask(first.mask).unwrap_or(all);
+        self.interleave(group, none, |_, _| records)
+    }
+
+    /// The lanes of each field, or `gap`, in the order of memory.
+    fn interleave(
+        &mut self,
+        group: &Group,
+        gap: Value,
+        lanes_of: impl Fn(&mut Self, &Access) -> Value,
+    ) -> Value {
+        let analysis = self.analysis;
+        let fields = (0..group.factor()).map(|field| {
+            let Some(position) = group.member(field) else { return gap };
+            let lanes = lanes_of(self, &analysis.accesses[position]);
+            if group.stride < 0 { self.reverse(lanes) } else { lanes }
+        });
+        let fields: Vec<Value> = fields.collect();
+        self.op(Op::Interleave, self.ty(gap).with_lanes(self.lanes.times(group.factor())), &fields)
+    }
+}

@@ -1,0 +1,129 @@
+//! Loads and stores, each in the form that the pattern of its addresses allows.
+
+use vplan_core::{Binary, Emit, Flags, Op, Recipe, Type, Value};
+
+use super::trip::{Trip, last_of};
+use crate::analysis::access::{Access, Pattern};
+use crate::analysis::polynomial::{Atom, Polynomial};
+
+impl Trip<'_, '_> {
+    pub(super) fn access(&mut self, access: &Access) {
+        let operands = &self.scalar[access.recipe].operands;
+        let address = match access.pattern {
+            Pattern::Indexed => self.uniform(operands[0]).unwrap_or_else(|| self.vector(operands[0])),
+            _ => self.address(&access.address),
+        };
+        if access.pattern == Pattern::Uniform
+            || (access.pattern == Pattern::Indexed && !self.ty(address).is_vector())
+        {
+            return self.uniform_access(access, address);
+        }
+        let mut recipe = self.secured(access);
+        let mut mask = self.mask(access.mask);
+        let mut stored = operands.get(1).map(|&value| self.vector(value));
+        let address = match access.pattern {
+            Pattern::Strided(1) => address,
+            Pattern::Strided(-1) => {
+                [&mut mask, &mut stored]
+                    .into_iter()
+                    .flatten()
+                    .for_each(|lanes| *lanes = self.reverse(*lanes));
+                self.in_last_lane(address, -access.size)
+            }
+            Pattern::Packed | Pattern::Trailing(_) => {
+                recipe.flags |= Flags::PACKED;
+                if let Pattern::Trailing(counter) = access.pattern {
+                    mask = Some(self.kept_lanes(counter));
+                }
+                address
+            }
+            Pattern::Indexed => address,
+            _ => {
+                let step = access.address.split(Atom::Iteration(self.analysis.header())).1;
+                let (first, steps) = (
+                    self.splat(address, self.lanes),
+                    self.op(Op::StepVector, Type::I32.with_lanes(self.lanes), &[]),
+                );
+                self.code.advance(first, &step, steps, &self.bindings)
+            }
+        };
+        if !access.is_regular() {
+            recipe.flags |= Flags::REPLICATE;
+        }
+        let ty = access.ty.with_lanes(self.lanes);
+        if let Some(loaded) = self.load_or_store(&recipe.with_mask(mask), ty, address, stored) {
+            let loaded = if access.pattern == Pattern::Strided(-1) { self.reverse(loaded) } else { loaded };
+            self.define(access.recipe, loaded);
+        }
+    }
+
+    /// The address in the first lane.
+    pub(super) fn address(&mut self, address: &Polynomial) -> Value {
+        self.code.polynomial(address, Type::PTR, &self.bindings)
+    }
+
+    /// The address in the last lane of a full trip, when lanes lie `step` bytes apart.
+    pub(super) fn in_last_lane(&mut self, first: Value, step: i64) -> Value {
+        let last = last_of(self.code, self.lanes, None);
+        self.code.advance(first, &step.into(), last, &[])
+    }
+
+    pub(super) fn reverse(&mut self, x: Value) -> Value {
+        self.op(Op::Reverse, self.ty(x), &[x])
+    }
+
+    /// The recipe of an access, with what is true of it in the vector loop. The guards have shown
+    /// that it does not trap.
+    pub(super) fn secured(&self, access: &Access) -> Recipe {
+        let recipe = &self.scalar[access.recipe];
+        let mut flags = recipe.flags - Flags::MAY_TRAP;
+        flags.set(Flags::SPECULATIVE, access.is_speculative && access.pattern != Pattern::Uniform);
+        let align = if access.is_unguarded { 1 } else { recipe.align.min(1 << access.size.trailing_zeros()) };
+        recipe.clone().with_flags(flags).with_align(align)
+    }
+
+    /// Stores `stored`, or else loads a value of type `ty`.
+    pub(super) fn load_or_store(
+        &mut self,
+        like: &Recipe,
+        ty: Type,
+        address: Value,
+        stored: Option<Value>,
+    ) -> Option<Value> {
+        let Some(stored) = stored else { return Some(self.emit(like.retyped(ty, &[address]))) };
+        self.emit(like.retyped(Type::VOID, &[address, stored]));
+        None
+    }
+
+    /// One access for all lanes, if any asks for it. Of several stores, the last counts.
+    fn uniform_access(&mut self, access: &Access, address: Value) {
+        let is_plain = !access.is_nested && access.mask.is_none_or(|mask| self.uniform(mask).is_some());
+        let lanes = self.mask(access.mask);
+        let mask = access
+            .mask
+            .map(|mask| self.uniform(mask).unwrap_or_else(|| self.any(lanes.expect("it is masked"))));
+        let stored = self.scalar[access.recipe].operands.get(1).map(|&value| match lanes {
+            Some(lanes) if !is_plain && self.uniform(value).is_none() => {
+                let (reversed, last) = (self.reverse(lanes), last_of(self.code, self.lanes, None));
+                let from_the_end = self.op(Op::FirstTrue, Type::I64, &[reversed]);
+                let (lane, vector) = (self.binary(Binary::Sub, last, from_the_end), self.vector(value));
+                self.extract(vector, lane)
+            }
+            _ => self.last_lane_of(value),
+        });
+        let recipe = self.secured(access).with_mask(mask);
+        if let Some(loaded) = self.load_or_store(&recipe, access.ty, address, stored) {
+            self.define(access.recipe, loaded);
+        }
+    }
+
+    /// The lanes of a trailing store that no later lane overwrites: those that advance the counter,
+    /// and the last.
+    fn kept_lanes(&mut self, counter: usize) -> Value {
+        let advancing = self.advancing_lanes(counter);
+        let (ty, zero, last) = (self.ty(advancing), self.int(Type::I64, 0), self.last_lane());
+        let before_last = self.op(Op::LaneMask, ty, &[zero, last]);
+        let all = self.int(ty, 1);
+        self.select(before_last, advancing, self.active.unwrap_or(all))
+    }
+}
