@@ -113,11 +113,13 @@ impl Options {
 
     /// Reads options as a shell would split them: `--vf 8 --tail=mask --target 'my core.toml'`.
     pub fn parse(text: &str) -> Result<Self, OptionError> {
-        let mut options = Self::new();
-        for (name, value) in split(text)? {
-            options.set(&name, &value)?;
-        }
-        Ok(options)
+        Self::new().with_parsed(text)
+    }
+
+    /// These options with those in `text` laid over them.
+    pub fn with_parsed(mut self, text: &str) -> Result<Self, OptionError> {
+        split(text)?.iter().try_for_each(|(name, value)| self.set(name, value))?;
+        Ok(self)
     }
 
     /// Sets one of the [`Self::NAMES`] from text, loading the file that it names, if any.

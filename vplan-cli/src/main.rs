@@ -1,5 +1,6 @@
 //! The `vplan` command.
 
+mod clock;
 mod commands;
 mod failure;
 mod input;

@@ -1,7 +1,8 @@
 //! The planning options as arguments. The library reads their values, as it does for the plugin.
 
 use anyhow::Result;
-use vplan::{OptionError, Options};
+use vplan::cost::TargetError;
+use vplan::{Machine, OptionError, Options};
 
 use crate::failure::Usage;
 
@@ -62,12 +63,23 @@ impl Planning {
         let mut options = Options::new();
         for (name, value) in given {
             let Some(value) = value else { continue };
-            options.set(name, value).map_err(|error| match error {
-                OptionError::Usage(message) => Usage(message).into(),
-                OptionError::Target(error) if !value.ends_with(".toml") => Usage(error.to_string()).into(),
-                error => anyhow::Error::from(error),
-            })?;
+            options.set(name, value).map_err(option_error)?;
         }
         Ok(options)
+    }
+}
+
+/// The built-in target or the target file that an argument names.
+pub(crate) fn load_target(name: &str) -> Result<Machine> {
+    Machine::load(name).map_err(|error| option_error(error.into()))
+}
+
+/// A wrong word is bad usage, and a wrong file bad input.
+pub(crate) fn option_error(error: OptionError) -> anyhow::Error {
+    match error {
+        OptionError::Usage(_) | OptionError::Target(TargetError::Unknown { .. }) => {
+            Usage(error.to_string()).into()
+        }
+        error => error.into(),
     }
 }

@@ -3,15 +3,18 @@
 use vplan_core::{Choice, Lanes, Tail, Value};
 
 use crate::count::Width;
+use crate::form::Form;
 use crate::machine::Parameter;
 use crate::region::{Region, Stretch, Survey};
 use crate::trip::{Trip, exit_misses};
-use crate::{Bottleneck, CostModel, Estimate, Estimator, Machine, Problem, Setting, Sketch};
+use crate::{Bottleneck, CostModel, Estimate, Estimator, Machine, Problem, Setting};
 
 /// The share of the latency of code that runs once which the code around it does not hide.
 const EXPOSED_LATENCY: f32 = 0.15;
 /// The cycles of getting into a loop and out again.
 const LOOP_ENTRY: f32 = 2.0;
+/// The cycles of asking whether a further vector loop has work.
+const STAGE_TEST: f32 = 0.5;
 /// The most instructions of a scalar loop that a host unrolls.
 const UNROLL_LIMIT: f32 = 32.0;
 
@@ -58,35 +61,8 @@ struct Study<'a> {
     /// The bytes that an iteration moves.
     traffic: f32,
     forms: Vec<Form>,
-}
-
-/// A sketch, summed up.
-struct Form {
-    /// The guards and what else comes before the first loop.
-    before: Stretch,
-    unmasked: Region,
-    masked: Option<Region>,
-    /// The final reductions and what else follows the last vector loop.
-    after: Stretch,
-    /// What lies between the two vector loops.
-    between: Stretch,
-    /// The trips that have been timed, by whether they are masked.
-    timed: Vec<(bool, Width, Trip)>,
-}
-
-impl Form {
-    fn new(sketch: &Sketch, setting: Setting<'_>) -> Self {
-        let mut survey = Survey::new(&sketch.plan, setting);
-        let order = survey.cfg.order().to_vec();
-        let first = survey.cfg.position(sketch.unmasked);
-        let last = sketch.masked.map_or(first, |masked| survey.cfg.position(masked).max(first));
-        let before = survey.stretch(order[..first].iter().copied());
-        let unmasked = survey.region(sketch.unmasked);
-        let between = survey.stretch(order[first..last].iter().copied());
-        let masked = sketch.masked.map(|header| survey.region(header));
-        let after = survey.stretch(order[last..].iter().copied());
-        Self { before, unmasked, masked, after, between, timed: Vec::with_capacity(32) }
-    }
+    /// The stages so far, by their form, whether they are masked, and their width.
+    stages: Vec<((usize, bool, Width), Stage)>,
 }
 
 /// One of the loops that share the iterations.
@@ -97,6 +73,31 @@ struct Stage {
     masked: bool,
     /// The cycles that it takes besides its trips, if it runs at all.
     overhead: f32,
+    /// Whether it hands on the very iteration that leaves early, rather than the start of its trip.
+    finds_exit: bool,
+}
+
+impl Stage {
+    fn scalar(trip: Trip) -> Self {
+        Self { trip, lanes: 1, masked: false, overhead: LOOP_ENTRY, finds_exit: false }
+    }
+
+    /// The trips that it makes when `left` iterations are left, and the iterations that those finish.
+    fn share(&self, left: u64, problem: &Problem<'_>) -> (f32, u64) {
+        let whole = |count: u64| (count >> self.lanes.ilog2(), count & !(self.lanes - 1));
+        let (trips, done) = match self.lanes {
+            1 => (left, left),
+            // The trip that meets the exit does nothing. A bound is taken to lie not far beyond it.
+            _ if problem.exits_early && left > 1 && (self.masked || 2 * left > self.lanes) => {
+                let (trips, done) = whole(left - 1);
+                (trips + 1, if self.finds_exit { left - 1 } else { done })
+            }
+            _ if problem.exits_early => (0, 0),
+            _ if self.masked => (whole(left + self.lanes - 1).0, left),
+            _ => whole(left.saturating_sub(problem.keeps_last_iteration.into())),
+        };
+        (trips as f32, done)
+    }
 }
 
 impl<'a> Study<'a> {
@@ -109,7 +110,16 @@ impl<'a> Study<'a> {
         let unrolled = if unrolls { machine.parameter(Parameter::HostUnroll) } else { 1.0 };
         let scalar = timer(&region, Width { unrolled, ..rolled }, distance, machine);
         let forms = problem.sketches.iter().map(|sketch| Form::new(sketch, setting)).collect();
-        Self { problem, setting, timer, scalar, remainder, traffic: region.traffic, forms }
+        Self {
+            problem,
+            setting,
+            timer,
+            scalar,
+            remainder,
+            traffic: region.traffic,
+            forms,
+            stages: Vec::with_capacity(32),
+        }
     }
 
     fn width(&self, vf: Lanes, parts: u32) -> Width {
@@ -119,16 +129,25 @@ impl<'a> Study<'a> {
         Width::new(vf.count_with(machine.vscale()), parts, register_bits)
     }
 
-    fn stage(&mut self, form: usize, masked: bool, width: Width, overhead: f32) -> Stage {
-        let form = &mut self.forms[form];
-        let known = form.timed.iter().find(|&&(was_masked, at, _)| (was_masked, at) == (masked, width));
-        let trip = known.map(|&(.., trip)| trip).unwrap_or_else(|| {
-            let region = form.masked.as_ref().filter(|_| masked).unwrap_or(&form.unmasked);
-            let trip = (self.timer)(region, width, self.problem.forwarding_distance, self.setting.machine);
-            form.timed.push((masked, width, trip));
-            trip
-        });
-        Stage { trip, lanes: width.lanes().into(), masked, overhead: overhead + LOOP_ENTRY }
+    fn stage(&mut self, form: usize, masked: bool, width: Width) -> Stage {
+        let key = (form, masked, width);
+        if let Some(&(_, stage)) = self.stages.iter().find(|(known, _)| *known == key) {
+            return stage;
+        }
+        let form = &self.forms[form];
+        let vector_loop = form.masked.as_ref().filter(|_| masked).unwrap_or(&form.unmasked);
+        let mut trip =
+            (self.timer)(&vector_loop.body, width, self.problem.forwarding_distance, self.setting.machine);
+        let mut overhead = LOOP_ENTRY;
+        for stretch in [&vector_loop.before, &vector_loop.after] {
+            let (cycles, size) = self.once(stretch, width);
+            overhead += cycles;
+            trip.size += size;
+        }
+        let stage =
+            Stage { trip, lanes: width.lanes().into(), masked, overhead, finds_exit: form.finds_exit };
+        self.stages.push((key, stage));
+        stage
     }
 
     /// The cycles and the instructions of code that runs once.
@@ -145,21 +164,13 @@ impl<'a> Study<'a> {
             if misses_cache { self.traffic / machine.parameter(Parameter::CacheBandwidth) } else { 0.0 };
         let (mut left, mut cycles) = (count, 0.0);
         for stage in stages {
-            let kept = u64::from(stage.lanes > 1 && (problem.keeps_last_iteration || problem.exits_early));
-            let whole = if stage.masked {
-                left.div_ceil(stage.lanes)
-            } else {
-                left.saturating_sub(kept) / stage.lanes
-            };
-            // A trip that finds the exit is run for nothing.
-            let trips = whole as f32
-                + if problem.exits_early && !stage.masked && stage.lanes > 1 { 1.0 } else { 0.0 };
+            let (trips, done) = stage.share(left, problem);
             if trips > 0.0 {
                 let trip = stage.trip.cycles.max(floor * stage.lanes as f32 + 0.1 * stage.trip.cycles);
                 let exit = exit_misses(trips, machine) * machine.parameter(Parameter::Mispredict);
                 cycles += stage.overhead + trips * trip + exit;
             }
-            left = left.saturating_sub(whole * stage.lanes);
+            left -= done;
         }
         cycles
     }
@@ -194,25 +205,18 @@ fn is_folded(choice: Choice) -> bool {
 
 impl Estimator for Study<'_> {
     fn estimate(&mut self, choice: Option<Choice>) -> Estimate {
-        let scalar = |trip| Stage { trip, lanes: 1, masked: false, overhead: LOOP_ENTRY };
-        let Some(choice) = choice else { return self.total(&[scalar(self.scalar)], LOOP_ENTRY, 0.0) };
-        let (form, remainder) = (self.form_of(choice), scalar(self.remainder));
-        let (width, narrow) = (self.width(choice.vf, choice.interleave), self.width(choice.epilogue_vf, 1));
-        let (before, before_size) = self.once(&self.forms[form].before, width);
-        let (after, after_size) = self.once(&self.forms[form].after, width);
-        let (fixed, size) = (LOOP_ENTRY + before, before_size + after_size);
+        let Some(choice) = choice else { return self.total(&[Stage::scalar(self.scalar)], LOOP_ENTRY, 0.0) };
+        let (form, remainder) = (self.form_of(choice), Stage::scalar(self.remainder));
+        let width = self.width(choice.vf, choice.interleave);
+        let (guards, size) = self.once(&self.forms[form].guards, width);
+        let main = self.stage(form, is_folded(choice), width);
         match choice.tail {
             Tail::Epilogue | Tail::MaskedEpilogue => {
-                let (between, between_size) = self.once(&self.forms[form].between, width);
-                let (finish, _) = self.once(&self.forms[form].after, narrow);
-                let main = self.stage(form, false, width, between);
-                let epilogue = self.stage(form, choice.tail == Tail::MaskedEpilogue, narrow, 1.0);
-                self.total(&[main, epilogue, remainder], fixed + finish, size + between_size)
+                let epilogue =
+                    self.stage(form, choice.tail == Tail::MaskedEpilogue, self.width(choice.epilogue_vf, 1));
+                self.total(&[main, epilogue, remainder], LOOP_ENTRY + guards + STAGE_TEST, size)
             }
-            _ => {
-                let main = self.stage(form, is_folded(choice), width, after);
-                self.total(&[main, remainder], fixed, size)
-            }
+            _ => self.total(&[main, remainder], LOOP_ENTRY + guards, size),
         }
     }
 

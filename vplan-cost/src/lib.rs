@@ -1,8 +1,10 @@
 //! The cost model and target descriptions of the vplan loop vectorizer.
 
+mod calibrate;
 mod chain;
 mod count;
 mod estimate;
+mod form;
 mod machine;
 mod model;
 mod pressure;
@@ -12,6 +14,7 @@ mod region;
 mod trip;
 mod usage;
 
+pub use calibrate::calibrate;
 pub use estimate::{Additive, Bounds};
 pub use machine::{Machine, TargetError, Unit, suggest};
 pub use model::{Bottleneck, CostModel, Estimate, Estimator, Setting};

@@ -31,7 +31,7 @@ pub(crate) struct Region {
     pub(crate) pressure: Pressure,
     /// The bytes that it reads or writes at addresses that step.
     pub(crate) traffic: f32,
-    /// Whether it is one block that counts its trips, which is what a host unrolls.
+    /// Whether its one branch counts its trips, which is what a host unrolls.
     pub(crate) is_simple: bool,
     pub(crate) inner: Vec<(Trips, Region)>,
 }
@@ -89,15 +89,11 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// Sums up those of `blocks` that are in no loop.
+    /// Sums up `blocks` as if each ran once.
     pub(crate) fn stretch(&mut self, blocks: impl IntoIterator<Item = Block>) -> Stretch {
         let mut body = Body::new(self.plan);
         self.pricer.weight = 1.0;
-        for block in blocks {
-            if self.loops.innermost(block).is_none() {
-                self.visit(block, None, &mut body);
-            }
-        }
+        blocks.into_iter().for_each(|block| self.visit(block, None, &mut body));
         Stretch { usage: take(&mut self.pricer.usage), depth: body.depth(&self.pricer.delays) }
     }
 
@@ -133,6 +129,8 @@ impl<'a> Survey<'a> {
                 _ => {}
             }
         }
+        self.pricer.usage.entry(Count::UNROLLED).taken += 1.0;
+        let branches = blocks.iter().filter(|&&block| plan.successors(block).len() > 1).count();
         let delays = &self.pricer.delays;
         let carried = plan
             .phis(header)
@@ -144,7 +142,7 @@ impl<'a> Survey<'a> {
             depth: body.depth(delays),
             pressure: Pressure::of(plan, &body, &self.pricer, self.setting.machine),
             traffic: self.traffic(&body),
-            is_simple: blocks.len() == 1 && self.exit_motion(id) < Motion::Free,
+            is_simple: branches == 1 && self.exit_motion(id) < Motion::Free,
             inner,
         }
     }
@@ -172,11 +170,10 @@ impl<'a> Survey<'a> {
             return;
         }
         let leaves = within.is_none_or(|id| recipe.blocks.iter().any(|&to| !self.loops.contains(id, to)));
-        let repeats = within.is_some_and(|id| recipe.blocks.contains(&self.loops[id].header));
-        let (count, taken) = match (repeats, leaves) {
-            (true, _) => (Count::UNROLLED, 1.0),
-            (false, true) => (Count::ONCE, if within.is_some() { 0.0 } else { 0.25 }),
-            (false, false) => (Count::ONCE, 0.75),
+        let (count, taken) = match (within, leaves) {
+            (None, _) => (Count::ONCE, 0.25),
+            (Some(_), true) => (Count::UNROLLED, 0.0),
+            (Some(_), false) => (Count::ONCE, 0.75),
         };
         // A switch becomes a tree of branches.
         for _ in 0..recipe.blocks.len().next_power_of_two().ilog2() {

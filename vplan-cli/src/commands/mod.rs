@@ -1,5 +1,6 @@
 //! The commands, one a file.
 
+mod calibrate;
 mod check;
 mod completions;
 mod dot;
@@ -7,6 +8,8 @@ mod explain;
 mod opt;
 mod passes;
 mod run;
+mod sweep;
+mod targets;
 mod vectorize;
 
 #[derive(clap::Subcommand)]
@@ -18,6 +21,9 @@ pub(crate) enum Command {
     Dot(dot::Dot),
     Opt(opt::Opt),
     Passes(passes::Passes),
+    Sweep(sweep::Sweep),
+    Calibrate(calibrate::Calibrate),
+    Targets(targets::Targets),
     Completions(completions::Completions),
 }
 
@@ -31,6 +37,9 @@ impl Command {
             Self::Dot(command) => command.run(),
             Self::Opt(command) => command.run(),
             Self::Passes(command) => command.run(),
+            Self::Sweep(command) => command.run(),
+            Self::Calibrate(command) => command.run(),
+            Self::Targets(command) => command.run(),
             Self::Completions(command) => command.run(),
         }
     }

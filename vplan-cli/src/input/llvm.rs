@@ -1,14 +1,16 @@
 //! `.ll`, `.bc` and `.c` files.
 
+use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use vplan::ir::Plan;
+use vplan::transforms::FINISH;
 use vplan::{Options, Report};
 use vplan_cranelift::jit::Native;
 use vplan_llvm::{Jit, Region};
 
-use super::{Edit, Input, Location, Program, Runnable, Scope, Unit, read_bytes, read_text};
+use super::{Edit, Location, Program, Runnable, Scope, Unit, read_bytes, read_text};
 use crate::failure::Usage;
 use crate::output;
 
@@ -18,11 +20,11 @@ pub(crate) struct Module {
 }
 
 impl Module {
-    pub(crate) fn open(input: &Input, extension: &str) -> Result<Self> {
-        let (path, name) = (&*input.file, input.file.to_string_lossy());
+    pub(crate) fn open(path: &Path, extension: &str, cflags: &[String]) -> Result<Self> {
+        let name = path.to_string_lossy();
         let program = match extension {
             "c" => {
-                let flags = shlex::split(&input.cflags.join(" "));
+                let flags = shlex::split(&cflags.join(" "));
                 let flags = flags.ok_or_else(|| Usage("--cflags has a quote that is not closed".into()))?;
                 vplan_llvm::Program::compile_c(path, &flags)?
             }
@@ -111,4 +113,21 @@ impl Runnable for Member {
         }
         Ok((self.compile(&program)?, whole))
     }
+}
+
+/// Compiles a plan `@probe(ptr, i64, i64)` for this machine.
+pub(crate) fn compile_probe(probe: &Plan) -> Result<Native> {
+    let program =
+        vplan_llvm::Program::parse("probe", b"define void @probe(ptr %p, i64 %n, i64 %z) { ret void }")?;
+    program.assume_host();
+    for function in program.functions() {
+        let planner = function.planner(Options::new());
+        function.edit(planner.target(), |region| {
+            region.plan.clone_from(probe);
+            FINISH.iter().for_each(|pass| pass.run(region.plan, &planner.context()));
+            true
+        })?;
+    }
+    let jit = Jit::compile(&program, probe)?;
+    Ok(Native::at(jit.address(), probe, jit)?)
 }

@@ -15,6 +15,8 @@ use vplan::ir::{Plan, Source, text};
 use vplan::{Options, Planner, Report};
 use vplan_cranelift::jit::Native;
 
+#[cfg(feature = "llvm")]
+pub(crate) use self::llvm::compile_probe;
 use crate::failure::Usage;
 
 /// A file in one of the formats, read and found valid.
@@ -97,14 +99,18 @@ pub(crate) struct Input {
 impl Input {
     /// Reads the file, in the format that its extension names.
     pub(crate) fn open(&self) -> Result<Box<dyn Program>> {
-        let path = &*self.file;
+        self.open_as(&self.file)
+    }
+
+    /// Reads another file as [`Self::open`] does.
+    pub(crate) fn open_as(&self, path: &Path) -> Result<Box<dyn Program>> {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         Ok(match &*extension {
             _ if path == Path::new("-") => Box::new(plans::Plans::open(path)?),
             "clif" => Box::new(clif::Clif::open(path, &self.promises)?),
             "vplan" => Box::new(plans::Plans::open(path)?),
             #[cfg(feature = "llvm")]
-            "ll" | "bc" | "c" => Box::new(llvm::Module::open(self, &extension)?),
+            "ll" | "bc" | "c" => Box::new(llvm::Module::open(path, &extension, &self.cflags)?),
             #[cfg(not(feature = "llvm"))]
             "ll" | "bc" | "c" => bail!(
                 "{}: this vplan was built without LLVM; install llvm-22-dev and clang-22, then build with \

@@ -48,7 +48,7 @@ impl Unit {
 }
 
 /// A class of instructions that cost the same. `docs/targets.md` says what each covers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount, EnumString, VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount, EnumIter, EnumString, IntoStaticStr, VariantNames)]
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum Class {
     Add,

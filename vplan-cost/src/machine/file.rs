@@ -18,7 +18,7 @@ const VERSION: f32 = 1.0;
 /// The longest chain of files, each inheriting from the next.
 const MAX_DEPTH: usize = 16;
 
-const FEATURES: [(&str, Feature); 4] = [
+pub(super) const FEATURES: [(&str, Feature); 4] = [
     ("any-vector-type", Feature::AnyVectorType),
     ("speculative-loads", Feature::SpeculativeLoads),
     ("explicit-vector-length", Feature::ExplicitVectorLength),

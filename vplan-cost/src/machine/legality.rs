@@ -1,6 +1,7 @@
 //! What a machine's host can emit.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use strum::IntoEnumIterator;
 use vplan_core::{AccessForm, Binary, Cast, Feature, Op, Partial, Predicate, ReduceForm, Scale};
@@ -26,6 +27,19 @@ impl Pattern {
     pub(super) fn parse(text: &str) -> Option<Self> {
         let (result, operand) = text.split_once(" from ").unwrap_or((text, "*"));
         Some(Self([Types::parse(result.trim())?, Types::parse(operand.trim())?]))
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [result, operand] = self.0.map(|types| match (types.vector, types.element) {
+            (Some(true), Some(element)) => format!("<{element}>"),
+            (_, Some(element)) => element.to_string(),
+            (Some(true), None) => "<*>".into(),
+            (Some(false), None) => "scalar".into(),
+            (None, None) => "*".into(),
+        });
+        if operand == "*" { f.write_str(&result) } else { write!(f, "{result} from {operand}") }
     }
 }
 

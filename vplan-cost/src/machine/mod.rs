@@ -6,6 +6,7 @@ mod file;
 mod legality;
 #[cfg(test)]
 mod tests;
+mod write;
 
 use std::fmt;
 use std::path::Path;
@@ -50,11 +51,6 @@ impl Machine {
     /// The built-in target with this name.
     pub fn named(name: &str) -> Option<Self> {
         Some(Self::as_described(builtin::find(name)?.description().clone()))
-    }
-
-    /// The file of the built-in target with this name.
-    pub fn source(name: &str) -> Option<&'static str> {
-        Some(builtin::find(name)?.source)
     }
 
     /// The target file at this path, if it ends in `.toml`, or else the built-in target of this name.

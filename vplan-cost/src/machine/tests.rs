@@ -100,3 +100,12 @@ fn switched_features_outlive_a_change_of_target() {
     assert!(zen.has(Feature::SpeculativeLoads));
     assert!(!zen.with_features_of(&sanitized).has(Feature::SpeculativeLoads));
 }
+
+#[test]
+fn a_written_target_reads_back_the_same() {
+    for name in Machine::names() {
+        let machine = Machine::named(name).unwrap();
+        let copy = Machine::parse(&machine.to_string(), "copy.toml").unwrap();
+        assert_eq!((&copy.timings, copy.to_string()), (&machine.timings, machine.to_string()), "{name}");
+    }
+}

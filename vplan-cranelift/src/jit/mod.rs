@@ -108,6 +108,11 @@ impl Native {
         self.in_sandbox(arguments, |call, _| call()).map(|(results, _)| results)
     }
 
+    /// The time of one such call at best, over as many tries as fit in `budget`.
+    pub fn time(&self, arguments: &[u64], budget: Duration) -> Result<Duration, Fault> {
+        self.best_time(arguments, 1, budget, || ())
+    }
+
     /// The time of `calls` calls at best, over as many tries as fit in `budget`. Each try starts
     /// with `prepare`, which should restore what the function changes, and must not allocate.
     fn best_time(

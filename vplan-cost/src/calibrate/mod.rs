@@ -1,0 +1,165 @@
+//! Measures a machine with generated loops, and writes a target file.
+
+mod probes;
+
+use std::fmt::Write;
+
+use vplan_core::{Lanes, Plan, Target, Type};
+
+use crate::machine::{Class, Timing};
+use crate::{Machine, Unit};
+
+/// Enough chains to keep any unit busy, and few enough for 16 registers.
+const MANY_CHAINS: usize = 12;
+const INTEGERS: &[Type] = &[Type::I8, Type::I16, Type::I32, Type::I64];
+const WORDS: &[Type] = &[Type::I32, Type::I64];
+const FLOATS: &[Type] = &[Type::F32, Type::F64];
+
+/// An instruction class, the lane types to try, and a step that uses it. A class with one operand
+/// follows another, which keeps its results from settling.
+struct Experiment(Class, &'static [Type], &'static str, Option<Class>);
+
+const SCALAR_AND_VECTOR: &[Experiment] = &[
+    Experiment(Class::Mul, INTEGERS, "$next = mul $x, %y", None),
+    Experiment(Class::Div, WORDS, "$next = udiv $x, %y", None),
+    Experiment(Class::CountBits, WORDS, "$t = add $x, %y\n$next = ctpop $t", Some(Class::Add)),
+    Experiment(Class::CountZeros, WORDS, "$t = add $x, %y\n$next = ctlz $t", Some(Class::Add)),
+    Experiment(Class::Fadd, FLOATS, "$next = fadd $x, %y", None),
+    Experiment(Class::Fmul, FLOATS, "$next = fmul $x, %y", None),
+    Experiment(Class::Fma, FLOATS, "$next = fmuladd $x, %y, %y", None),
+    Experiment(Class::Fdiv, FLOATS, "$next = fdiv $x, %y", None),
+    Experiment(Class::Sqrt, FLOATS, "$t = fadd $x, %y\n$next = sqrt $t", Some(Class::Fadd)),
+    Experiment(Class::Fpick, FLOATS, "$next = pickmin $x, %y", None),
+    Experiment(Class::FminMax, FLOATS, "$next = minnum $x, %y", None),
+    Experiment(Class::Round, FLOATS, "$t = fadd $x, %y\n$next = floor $t", Some(Class::Fadd)),
+];
+
+const VECTOR_ONLY: &[Experiment] = &[
+    Experiment(Class::Add, INTEGERS, "$next = add $x, %y", None),
+    Experiment(Class::Shift, INTEGERS, "$t = add $x, %y\n$next = lshr $t, 3", Some(Class::Add)),
+    Experiment(Class::ShiftLanes, INTEGERS, "$next = shl $x, %y", None),
+    Experiment(Class::MinMax, INTEGERS, "$next = smin $x, %y", None),
+    Experiment(Class::Saturate, INTEGERS, "$next = uaddsat $x, %y", None),
+    Experiment(Class::Shuffle, INTEGERS, "$t = add $x, %y\n$next = reverse $t", Some(Class::Add)),
+    Experiment(
+        Class::Gather,
+        WORDS,
+        "$t = and $x, %y\n$cells = broadcast %cell to ADDRESSES\n$p = ptradd $cells, $t * 8\n$next = load TYPE $p",
+        Some(Class::Logic),
+    ),
+];
+
+/// The scalar step that goes through memory, at two addresses that no compiler knows to be one.
+const FORWARDING: &str = "$p = ptradd %cell, %nothing * 1\nstore %cell, $x\n$next = load TYPE $p";
+
+/// Measures the machine that the built-in target `base` comes nearest to, and returns a target file
+/// that inherits from it. Only the instructions that `base` has are measured.
+///
+/// `cycles` compiles a function `(ptr %scratch, i64 %trips, i64 %zero)` and returns the cycles of
+/// one trip of its loop. The first argument must point to 32 KiB of zeros, aligned to 512 bytes,
+/// and the last must be 0.
+pub fn calibrate<E>(base: &Machine, cycles: &mut dyn FnMut(&Plan) -> Result<f64, E>) -> Result<String, E> {
+    let mut bench = Bench { base, cycles };
+    let mispredict = 2.0 * (bench.time(&probes::branching(true))? - bench.time(&probes::branching(false))?);
+    let forward = bench.step(bench.vector_of(Type::I32), FORWARDING, 1)?;
+    let (scalar, vector) = (bench.table(false)?, bench.table(true)?);
+    Ok(format!(
+        "version = 1\ninherits = {name:?}\nsummary = \"A calibrated machine like {name}\"\n\
+         provenance = \"The lines of this file were measured by `vplan calibrate`; the rest is inherited.\"\n\n\
+         [core]\nmispredict = {:.0}\nforward = {:.0}\n\n[scalar]\n{scalar}\n[vector]\n{vector}",
+        mispredict.clamp(0.0, 1000.0),
+        forward.min(1000.0),
+        name = base.name(),
+    ))
+}
+
+struct Bench<'a, E> {
+    base: &'a Machine,
+    cycles: &'a mut dyn FnMut(&Plan) -> Result<f64, E>,
+}
+
+impl<E> Bench<'_, E> {
+    fn time(&mut self, probe: &Plan) -> Result<f32, E> {
+        Ok((self.cycles)(probe)? as f32)
+    }
+
+    /// The cycles of one step, when `chains` of them run side by side.
+    fn step(&mut self, ty: Type, step: &str, chains: usize) -> Result<f32, E> {
+        let step = step
+            .replace("TYPE", &ty.to_string())
+            .replace("ADDRESSES", &ty.with_element(Type::PTR).to_string());
+        Ok(self.time(&probes::chains(ty, &step, chains))? / chains as f32)
+    }
+
+    fn vector_of(&self, lane: Type) -> Type {
+        lane.with_lanes(Lanes::fixed((self.base.vector_bits() / lane.bits()).max(2)))
+    }
+
+    fn timing(&self, class: Class, ty: Type) -> Option<Timing> {
+        if ty.is_vector() {
+            self.base.vector(class, ty.bits())
+        } else {
+            Some(self.base.scalar(class, ty.bits()))
+        }
+    }
+
+    /// The lines of the `[scalar]` or the `[vector]` table.
+    fn table(&mut self, is_vector: bool) -> Result<String, E> {
+        let mut text = String::new();
+        for experiment in SCALAR_AND_VECTOR.iter().chain(if is_vector { VECTOR_ONLY } else { &[] }) {
+            for &lane in experiment.1 {
+                let ty = if is_vector { self.vector_of(lane) } else { lane };
+                if let Some(Timing { latency, busy, .. }) = self.measure(experiment, ty)? {
+                    let class: &str = experiment.0.into();
+                    writeln!(text, "{class}-{} = {{ latency = {latency:.0}, busy = {busy:.1} }}", ty.bits())
+                        .expect("a string takes any text");
+                }
+            }
+        }
+        Ok(text)
+    }
+
+    fn measure(
+        &mut self,
+        &Experiment(class, _, step, helper): &Experiment,
+        ty: Type,
+    ) -> Result<Option<Timing>, E> {
+        let Some(known) = self.timing(class, ty) else { return Ok(None) };
+        let helper = helper.and_then(|class| self.timing(class, ty));
+        let latency = self.step(ty, step, 1)? - helper.map_or(0.0, |helper| helper.latency);
+        let lanes = ty.fixed_lanes().unwrap_or(1);
+        let mut busy =
+            self.step(ty, step, MANY_CHAINS)? * self.base.pipes(lanes * ty.bits())[known.unit as usize];
+        busy -= helper.filter(|helper| helper.unit == known.unit).map_or(0.0, |helper| helper.busy);
+        if class == Class::Gather {
+            busy /= (lanes + 2) as f32;
+        } else if known.unit == Unit::Divide {
+            busy /= (lanes * ty.bits()).div_ceil(128) as f32;
+        }
+        Ok(Some(Timing { latency: latency.clamp(1.0, 10_000.0), busy: busy.clamp(0.1, 10_000.0), ..known }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+
+    use vplan_core::{Binary, Op};
+
+    use super::*;
+
+    #[test]
+    fn what_is_measured_replaces_what_is_inherited() {
+        // A machine on which a float multiplication takes 9 cycles, and a new one starts every 2.
+        let mut cycles = |probe: &Plan| {
+            let recipes = probe.blocks().flat_map(|block| probe.recipes(block));
+            let products = recipes.filter(|&value| probe[value].op == Op::Binary(Binary::FMul)).count();
+            Ok::<_, Infallible>(if products == 0 { 4.0 } else { (2.0 * products as f64).max(9.0) })
+        };
+        let text = calibrate(&Machine::named("x86-64-v3").unwrap(), &mut cycles).unwrap();
+        let machine = Machine::parse(&text, "mine.toml").unwrap();
+        let product = machine.vector(Class::Fmul, 32).unwrap();
+        assert_eq!((product.latency, product.busy, product.unit), (9.0, 4.0, Unit::Float));
+        assert_eq!(machine.vector(Class::Div, 32), None);
+    }
+}
