@@ -7,3 +7,4 @@ mod native;
 mod operations;
 mod platform;
 mod plugin;
+mod rust;
