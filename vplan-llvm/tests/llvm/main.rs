@@ -7,4 +7,5 @@ mod native;
 mod operations;
 mod platform;
 mod plugin;
+mod random;
 mod rust;

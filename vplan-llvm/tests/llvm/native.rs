@@ -17,6 +17,8 @@ const ENDINGS: [&str; 4] =
 pub(crate) struct Batch {
     platform: Platform,
     plans: Vec<Plan>,
+    /// For each plan, what a failure should say of it.
+    pub(crate) labels: Vec<String>,
     pub(crate) program: Program,
 }
 
@@ -36,12 +38,12 @@ impl Batch {
             emitted.unwrap_or_else(|error| panic!("{error}\n{plan}"));
         }
         program.verify().unwrap();
-        Self { platform, plans, program }
+        Self { platform, labels: vec![String::new(); plans.len()], plans, program }
     }
 
-    /// Builds the module with `clang` and runs each function on up to `inputs` inputs. Returns what
-    /// clang said, and the number of plans for which an input was conclusive.
-    pub(crate) fn check(&self, mut clang: Command, inputs: u32) -> (String, usize) {
+    /// Builds the module with `clang` and runs each function on up to `inputs` inputs. Returns the
+    /// number of plans for which an input was conclusive.
+    pub(crate) fn check(&self, mut clang: Command, inputs: u32) -> usize {
         let scratch = tempfile::tempdir().unwrap();
         let (executable, build) = (scratch.path().join("batch"), format!("{clang:?}"));
         clang.args(self.platform.flags.split(' ')).args(["-static", "-fuse-ld=lld", "-Wno-unused-result"]);
@@ -63,11 +65,11 @@ impl Batch {
                 conclusive[number] |= verdicts.contains(&Ok(true));
                 let failure = verdicts.into_iter().find_map(Result::err);
                 failures
-                    .extend(failure.map(|failure| format!("f{number} under `{runner}`: {failure}\n{plan}")));
+                    .extend(failure.map(|failure| format!("f{number} {} under `{runner}`: {failure}\n{plan}", self.labels[number])));
             }
         }
         assert!(failures.is_empty(), "{build}: {} failures\n{}", failures.len(), failures.join("\n"));
-        (messages, conclusive.into_iter().filter(|&is| is).count())
+        conclusive.into_iter().filter(|&is| is).count()
     }
 
     fn request(&self, references: &[Reference]) -> Vec<u8> {

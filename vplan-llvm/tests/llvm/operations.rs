@@ -134,7 +134,7 @@ fn check(platform: Platform, scale: &str, bytes: u32) {
     plans.retain(|plan| is_supported(plan, &machine) && platform.can_run(plan));
     let count = plans.len();
     assert!(count > 100, "only {count} operations are supported");
-    let (_, conclusive) = Batch::new(platform, plans).check(clang("-O1"), 12);
+    let conclusive = Batch::new(platform, plans).check(clang("-O1"), 12);
     assert!(conclusive * 10 >= count * 9, "only {conclusive} of {count} were conclusive");
 }
 

@@ -1,0 +1,105 @@
+//! Generated loops, vectorized as LLVM IR and run. `LOOPS=20000 SEED=2` makes a long run of each test.
+
+use vplan::Options;
+use vplan::ir::Lanes;
+use vplan_llvm::Program;
+use vplan_testkit::{Case, Dialect, for_random_cases, reduction_matrix};
+
+use crate::native::Batch;
+use crate::platform::*;
+
+const BATCH: usize = 100;
+
+fn setting(name: &str) -> Option<u32> {
+    std::env::var(name).ok().map(|number| number.parse().unwrap())
+}
+
+/// Runs `cases`, each under its own options, and gives the number that were vectorized. With
+/// `optimized`, the loops are first put into the form that clang gives the plugin.
+fn check(platform: Platform, cases: &[Case], optimized: bool, options: impl Fn(&Case) -> Options) -> usize {
+    let mut batch = Batch::new(platform, cases.iter().map(|case| case.plan.clone()).collect());
+    if optimized {
+        let early = clang(&format!("{} -O3 -flto=thin -emit-llvm -c -xir - -o -", platform.flags));
+        batch.program = Program::parse("batch.bc", &succeed(early, batch.program.to_bitcode()).stdout).unwrap();
+    }
+    let mut vectorized = 0;
+    for function in batch.program.functions() {
+        let Some(number) = function.name().strip_prefix('f').and_then(|it| it.parse::<usize>().ok()) else { continue };
+        let (case, options) = (&cases[number], options(&cases[number]));
+        batch.labels[number] = case.options.clone();
+        let planner = function.planner(options);
+        let edited = function.edit_loops(planner.target(), |nest| {
+            let report = planner.vectorize(nest.plan);
+            assert!(report.remarks().all(|remark| remark.code() != "internal"), "{report}\n{case}");
+            report.changed()
+        });
+        let edited = edited.into_iter().map(|outcome| outcome.unwrap_or_else(|error| panic!("{error}\n{case}")));
+        vectorized += usize::from(edited.fold(false, |any, changed| any | changed));
+    }
+    batch.program.verify().unwrap();
+    let conclusive = batch.check(clang("-O2 -fno-vectorize -fno-slp-vectorize"), 16);
+    assert!(conclusive * 10 >= cases.len() * 8, "only {conclusive} of {} were conclusive", cases.len());
+    vectorized
+}
+
+fn check_random(platform: Platform, count: u32, options: impl Fn(&Case) -> Options) {
+    let mut cases = Vec::new();
+    for_random_cases(Dialect::Portable, setting("SEED").unwrap_or(1).into(), setting("LOOPS").unwrap_or(count), |case| {
+        cases.extend(platform.can_run(&case.plan).then(|| case.clone()));
+        Ok(())
+    });
+    let batches = cases.chunks(BATCH.min(cases.len().div_ceil(2))).enumerate();
+    let vectorized: usize = batches.map(|(turn, cases)| check(platform, cases, turn % 2 == 1, &options)).sum();
+    println!("{}: {vectorized} of {} loops vectorized", platform.flags, cases.len());
+    assert!(vectorized * 5 >= cases.len());
+}
+
+/// The case's options, with two forced widths in three made scalable.
+fn mostly_scalable(case: &Case) -> Options {
+    let options = case.options();
+    match options.overrides().vf.filter(|_| !case.seed.is_multiple_of(3)) {
+        Some(vf) => options.with_vf(Lanes::scalable(vf.min_count())),
+        None => options,
+    }
+}
+
+#[test]
+fn on_this_machine() {
+    check_random(HOST, 200, Case::options);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn on_older_x86() {
+    check_random(SSE2, 60, Case::options);
+    check_random(AVX2, 60, Case::options);
+}
+
+#[test]
+fn on_neon() {
+    check_random(NEON, 60, Case::options);
+}
+
+#[test]
+fn on_sve() {
+    check_random(SVE, 80, mostly_scalable);
+}
+
+#[test]
+fn on_rvv() {
+    check_random(RVV, 80, mostly_scalable);
+}
+
+#[test]
+fn on_big_endian() {
+    check_random(S390X, 60, Case::options);
+}
+
+/// Every eleventh entry, or in a long run all.
+#[test]
+fn every_kind_of_reduction() {
+    let cases: Vec<_> = reduction_matrix().step_by(if setting("LOOPS").is_some() { 1 } else { 11 }).collect();
+    for cases in cases.chunks(BATCH) {
+        assert_eq!(check(HOST, cases, false, Case::options), cases.len());
+    }
+}
