@@ -2,6 +2,7 @@
 
 mod explain;
 mod files;
+mod llvm;
 mod usage;
 
 #[path = "../support/mod.rs"]
