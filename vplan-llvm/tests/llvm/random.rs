@@ -1,4 +1,4 @@
-//! Generated loops, vectorized as LLVM IR and run. `LOOPS=20000 SEED=2` makes a long run of each test.
+//! Generated loops, vectorized as LLVM IR and run. `VPLAN_CASES` and `VPLAN_SEED` make a longer run.
 
 use vplan::Options;
 use vplan::ir::Lanes;
@@ -44,7 +44,7 @@ fn check(platform: Platform, cases: &[Case], optimized: bool, options: impl Fn(&
 
 fn check_random(platform: Platform, count: u32, options: impl Fn(&Case) -> Options) {
     let mut cases = Vec::new();
-    for_random_cases(Dialect::Portable, setting("SEED").unwrap_or(1).into(), setting("LOOPS").unwrap_or(count), |case| {
+    for_random_cases(Dialect::Portable, setting("VPLAN_SEED").unwrap_or(1).into(), setting("VPLAN_CASES").unwrap_or(count), |case| {
         cases.extend(platform.can_run(&case.plan).then(|| case.clone()));
         Ok(())
     });
@@ -98,7 +98,7 @@ fn on_big_endian() {
 /// Every eleventh entry, or in a long run all.
 #[test]
 fn every_kind_of_reduction() {
-    let cases: Vec<_> = reduction_matrix().step_by(if setting("LOOPS").is_some() { 1 } else { 11 }).collect();
+    let cases: Vec<_> = reduction_matrix().step_by(if setting("VPLAN_CASES").is_some() { 1 } else { 11 }).collect();
     for cases in cases.chunks(BATCH) {
         assert_eq!(check(HOST, cases, false, Case::options), cases.len());
     }
