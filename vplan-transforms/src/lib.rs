@@ -8,6 +8,7 @@ mod analysis;
 pub mod copy;
 mod kernel;
 mod lanes;
+mod legalize;
 mod lower;
 mod pass;
 mod prepare;
@@ -49,10 +50,13 @@ pub const REFINE: &[Pass] = &[
 ];
 
 /// The passes that take an abstract plan to one that the target's host can emit, in order.
-pub const FINISH: &[Pass] = &[unroll::UNROLL, lower::LOWER];
+pub const FINISH: &[Pass] = &[unroll::UNROLL, lower::LOWER, legalize::LEGALIZE];
+
+/// The last of [`FINISH`]: those that any plan with no symbolic length needs before it is emitted.
+pub const FIT: &[Pass] = &[lower::LOWER, legalize::LEGALIZE];
 
 /// The passes that the pipeline runs only as parts of others.
-const PARTS: &[Pass] = &[simplify::SIMPLIFY, tidy::REMOVE_DEAD_RECIPES];
+const PARTS: &[Pass] = &[simplify::SIMPLIFY, legalize::SPLIT_VECTORS, legalize::PAD_VECTORS, tidy::REMOVE_DEAD_RECIPES];
 
 /// Every pass, each once.
 pub fn passes() -> impl Iterator<Item = &'static Pass> {

@@ -1,0 +1,85 @@
+//! Fits vectors to the registers of a host that lacks [`Feature::AnyVectorType`].
+//!
+//! Afterwards every vector fills one register, and a mask has as many lanes as the vectors that it
+//! comes from or selects between. A shorter vector occurs only on its way between a register and
+//! memory or a conversion:
+//!
+//! ```text
+//! %bytes = load <4 x i8> %p                  ; touches four bytes
+//! %whole = shuffle %bytes, poison, [0, 1, 2, 3, poison, …]
+//! %half  = part %whole, 0 of 2
+//! %words = zext <8 x i8> %half to i16
+//! ```
+
+mod conversions;
+mod masks;
+mod pad;
+mod partial;
+mod shifts;
+mod wide;
+
+use vplan_core::{Feature, Plan, Target, Type};
+
+use crate::copy::{Fixpoint, Reducer, copy};
+use crate::simplify::ValueNumbering;
+use crate::split::Split;
+use crate::{Context, Pass, tidy};
+
+/// Splits wide vectors and then pads narrow ones.
+pub(crate) const LEGALIZE: Pass = Pass::new("legalize", "fits vectors and masks to whole registers", legalize);
+
+/// The first half of [`LEGALIZE`].
+pub(crate) const SPLIT_VECTORS: Pass =
+    Pass::new("split-vectors", "splits vectors that are wider than a register", split_vectors);
+
+/// The second half of [`LEGALIZE`].
+pub(crate) const PAD_VECTORS: Pass = Pass::new("pad-vectors", "pads vectors that are narrower than a register", pad_vectors);
+
+fn legalize(plan: &mut Plan, context: &Context<'_>) {
+    split_vectors(plan, context);
+    pad_vectors(plan, context);
+}
+
+fn split_vectors(plan: &mut Plan, context: &Context<'_>) {
+    let Some(register) = Register::of(plan, context.target) else { return };
+    let steps = conversions::Conversions(register)
+        .then(masks::Masks(register))
+        .then(shifts::Shifts(context.target))
+        .then(partial::PartialSums);
+    *plan = copy(plan, Fixpoint(steps).then(Split(wide::ByRegister(register))).then(ValueNumbering::for_copy_of(plan)));
+    tidy::remove_dead_recipes(plan, &[]);
+}
+
+fn pad_vectors(plan: &mut Plan, context: &Context<'_>) {
+    let Some(register) = Register::of(plan, context.target) else { return };
+    let recipes = || plan.blocks().flat_map(|block| plan.recipes(block));
+    if recipes().any(|value| pad::concerns(register, plan, &plan[value])) {
+        *plan = copy(plan, pad::Pad(register).then(ValueNumbering::for_copy_of(plan)));
+        tidy::remove_dead_recipes(plan, &[]);
+    }
+}
+
+/// The size of a vector register.
+#[derive(Clone, Copy)]
+struct Register {
+    bits: u32,
+    pointer_bits: u32,
+}
+
+impl Register {
+    /// The target's register, if `plan` has to be fitted to it.
+    fn of(plan: &Plan, target: &dyn Target) -> Option<Self> {
+        let register = Self { bits: target.vector_bits(), pointer_bits: plan.layout().pointer_bits };
+        (!target.has(Feature::AnyVectorType)).then_some(register)
+    }
+
+    /// The bits in a lane of `ty`. A truth value takes at least a byte.
+    fn lane_bits(self, ty: Type) -> u32 {
+        if ty.is_ptr() { self.pointer_bits } else { ty.bits().next_power_of_two().max(8) }
+    }
+
+    /// How many lanes of `ty` it holds.
+    fn lanes(self, ty: Type) -> u32 {
+        self.bits / self.lane_bits(ty)
+    }
+}
