@@ -1,6 +1,7 @@
 //! `.clif` files, read by Cranelift's own reader.
 
 use std::fmt;
+use std::ops::Range;
 
 use cranelift_codegen::ir::Function;
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
@@ -27,10 +28,17 @@ pub struct FileError {
 pub struct File {
     /// The functions, in order.
     pub functions: Vec<Function>,
-    maps: Vec<SourceMap>,
+    originals: Vec<Original>,
     isa: Option<OwnedTargetIsa>,
-    /// The commands, settings and targets before the first function.
-    preamble: String,
+    text: String,
+}
+
+/// A function as it was read.
+struct Original {
+    function: Function,
+    map: SourceMap,
+    /// Its bytes in the text, from its keyword to its closing brace.
+    span: Range<usize>,
 }
 
 impl File {
@@ -47,15 +55,15 @@ impl File {
                 return Err(FileError { line, message: error.to_string() });
             }
         }
-        let before_first =
-            file.functions.first().map_or(usize::MAX, |(_, details)| details.location.line_number - 1);
         let isa = match file.isa_spec {
             IsaSpec::Some(isas) => isas.into_iter().find(|isa| crate::machine_for(&**isa).is_some()),
             IsaSpec::None(_) => None,
         };
-        let (functions, maps) =
-            file.functions.into_iter().map(|(function, details)| (function, details.map)).unzip();
-        Ok(Self { functions, maps, isa, preamble: text.split_inclusive('\n').take(before_first).collect() })
+        let originals: Vec<_> = (file.functions.into_iter().zip(function_spans(&text)))
+            .map(|((function, details), span)| Original { function, map: details.map, span })
+            .collect();
+        let functions = originals.iter().map(|original| original.function.clone()).collect();
+        Ok(Self { functions, originals, isa, text })
     }
 
     /// The ISA that the file is meant for: that of the built-in `target` if one is given, or else
@@ -69,16 +77,45 @@ impl File {
 
     /// The line that a source tag in the function at `position` stands for.
     pub fn line(&self, position: usize, source: Source) -> Option<usize> {
-        Some(self.maps.get(position)?.location(crate::inst_of(source).into())?.line_number)
+        Some(self.originals.get(position)?.map.location(crate::inst_of(source).into())?.line_number)
     }
 }
 
-/// The file with its functions as they are now.
+/// The text that was read, comments and all, with each function that has changed written anew.
 impl fmt::Display for File {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let functions: Vec<_> = self.functions.iter().map(Function::to_string).collect();
-        write!(f, "{}{}", self.preamble, functions.join("\n"))
+        let mut written = 0;
+        for (function, original) in self.functions.iter().zip(&self.originals) {
+            if *function != original.function {
+                write!(f, "{}{}", &self.text[written..original.span.start], function.to_string().trim_end())?;
+                written = original.span.end;
+            }
+        }
+        f.write_str(&self.text[written..])
     }
+}
+
+/// Where each function stands in `text`, which has been parsed. Only functions have braces.
+fn function_spans(text: &str) -> Vec<Range<usize>> {
+    let (mut spans, mut start, mut depth, mut offset) = (Vec::new(), None, 0, 0);
+    for line in text.split_inclusive('\n') {
+        let code = line.split(';').next().unwrap_or(line);
+        for (at, letter) in code.char_indices() {
+            let starts_word = || !code[..at].ends_with(|before: char| before.is_alphanumeric() || before == '_');
+            match letter {
+                'f' if start.is_none() && code[at..].starts_with("function") && starts_word() => start = Some(offset + at),
+                '{' => depth += 1,
+                '}' if depth > 1 => depth -= 1,
+                '}' => {
+                    spans.extend(start.take().map(|start| start..offset + at + 1));
+                    depth = 0;
+                }
+                _ => {}
+            }
+        }
+        offset += line.len();
+    }
+    spans
 }
 
 /// The least ISA that the built-in target of this name describes.

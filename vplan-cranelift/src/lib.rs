@@ -49,7 +49,7 @@ use cranelift_codegen::ir::{AbiParam, Function, Inst, Signature, UserFuncName};
 use cranelift_codegen::isa::TargetIsa;
 pub use vplan;
 use vplan::ir::{ByteOrder, DataLayout, Op, Plan, Reason, Source, Type};
-use vplan::transforms::{Context, FINISH};
+use vplan::transforms::{Context, FIT};
 use vplan::{Machine, Planner, Remark, Report};
 
 pub use crate::emit::EmitError;
@@ -95,7 +95,7 @@ fn withdraw(report: &mut Report, error: &EmitError) {
 pub fn fit(plan: &mut Plan, isa: &dyn TargetIsa) {
     if let Some(machine) = machine_for(isa) {
         let context = Context::new(&machine);
-        FINISH.iter().for_each(|pass| pass.run(plan, &context));
+        FIT.iter().for_each(|pass| pass.run(plan, &context));
     }
 }
 

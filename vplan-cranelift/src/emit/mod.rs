@@ -1,4 +1,4 @@
-//! Concrete plans to CLIF: blocks, edges and accesses.
+//! Concrete plans to CLIF: blocks, edges and values.
 //!
 //! Every value is held in one CLIF value:
 //!
@@ -9,6 +9,8 @@
 //! | a vector of up to 128 bits | the low lanes of a 128-bit vector |
 //! | `<n x i1>` | `n` integer lanes that fill 128 bits, each all ones or all zeros |
 
+mod calls;
+mod memory;
 mod scalar;
 mod shuffle;
 mod vector;
@@ -24,8 +26,10 @@ use cranelift_codegen::ir::{
 use cranelift_codegen::isa::TargetIsa;
 use smallvec::SmallVec;
 use vplan::ir::analysis::Cfg;
-use vplan::ir::{Block, BlockMap, Flags, Op, Opaque, Plan, Recipe, Scalar, Type, Value, ValueMap};
+use vplan::ir::{Block, BlockMap, Op, Plan, Recipe, Scalar, Type, Value, ValueMap};
 
+#[cfg(feature = "jit")]
+pub(crate) use self::calls::MATH;
 use crate::import::Handles;
 
 /// The bits in a vector register.
@@ -162,7 +166,10 @@ impl<'a> Emitter<'a> {
             op if op.is_terminator() => return self.terminator(block, recipe),
             Op::Store => return self.store(recipe),
             Op::Load => self.load(recipe)?,
-            Op::Opaque(opaque) => self.opaque(opaque, recipe)?,
+            Op::Opaque(opaque) if self.handles.is_some() => self.copy(opaque, recipe)?,
+            Op::Opaque(opaque) if recipe.ty == Type::VOID => return self.call(&opaque.name, recipe).map(drop),
+            Op::Opaque(opaque) => self.call(&opaque.name, recipe)??,
+            _ if let Some(name) = calls::math_function(recipe) => self.call(&name, recipe)??,
             _ => self.compute(recipe)?,
         };
         self.values.insert(value, result);
@@ -236,94 +243,6 @@ impl<'a> Emitter<'a> {
             plan.phis(to).map(|phi| Some(BlockArg::from(self.value(plan[phi].incoming_from(from)?)?)));
         let arguments = arguments.collect::<Option<_>>()?;
         Some((self.blocks[to], arguments))
-    }
-}
-
-/// Memory and opaque operations.
-impl Emitter<'_> {
-    /// The flags, base and offset of an access.
-    fn place(&mut self, access: &Recipe) -> Option<(MemFlagsData, clif::Value, i32)> {
-        let (mut address, mut offset) = (access.operands[0], 0i32);
-        if self.plan.ty(address).is_vector() || access.flags.intersects(Flags::SPECULATIVE | Flags::PACKED) {
-            return None;
-        }
-        while let Op::PtrAdd(scale) = self.plan[address].op
-            && let Some(index) = self.plan.as_signed(self.plan[address].operands[1])
-            && let Ok(sum) = index.wrapping_mul(scale as i64).wrapping_add(offset.into()).try_into()
-        {
-            (address, offset) = (self.plan[address].operands[0], sum);
-        }
-        let mut flags = match self.handles {
-            Some(handles) => handles.flags(access.class)?,
-            None if access.flags.contains(Flags::MAY_TRAP) => MemFlagsData::new(),
-            None => MemFlagsData::new().with_notrap(),
-        };
-        if access.flags.contains(Flags::READONLY) {
-            flags.set_readonly();
-        }
-        Some((flags, self.value(address)?, offset))
-    }
-
-    /// What an access to `data` moves: a vector that fills no register moves as one scalar.
-    fn moved_as(data: Type) -> Option<clif::Type> {
-        let held = held_as(data)?;
-        match data.fixed_lanes().map(|lanes| lanes * data.bits()) {
-            None if held.bytes() == data.bits().div_ceil(8) => Some(held),
-            _ if data.is_bool() => None,
-            Some(REGISTER_BITS) => Some(held),
-            Some(64) => Some(types::F64),
-            Some(32) => Some(types::F32),
-            Some(bits) => clif::Type::int(bits as u16),
-            None => None,
-        }
-    }
-
-    fn load(&mut self, recipe: &Recipe) -> Option<clif::Value> {
-        let (held, moved) = (held_as(recipe.ty)?, Self::moved_as(recipe.ty)?);
-        let (flags, base, offset) = self.place(recipe)?;
-        let loaded = self.ins().load(moved, flags, base, offset);
-        if moved == held {
-            return Some(self.confined(loaded, recipe.ty));
-        }
-        let register = moved.by(REGISTER_BITS / moved.bits())?;
-        let vector = if moved.is_float() {
-            self.ins().scalar_to_vector(register, loaded)
-        } else {
-            self.ins().splat(register, loaded)
-        };
-        Some(self.reinterpret(vector, held))
-    }
-
-    fn store(&mut self, recipe: &Recipe) -> Option<()> {
-        let (mut data, moved) =
-            (self.value(recipe.operands[1])?, Self::moved_as(self.plan.ty(recipe.operands[1]))?);
-        if moved != self.type_of(data) {
-            let register = self.reinterpret(data, moved.by(REGISTER_BITS / moved.bits())?);
-            data = self.ins().extractlane(register, 0);
-        }
-        let (flags, base, offset) = self.place(recipe)?;
-        self.ins().store(flags, data, base, offset);
-        Some(())
-    }
-
-    /// A copy of the pure instruction that `opaque` was imported from.
-    fn opaque(&mut self, opaque: &Opaque, recipe: &Recipe) -> Option<clif::Value> {
-        if self.handles.is_none()
-            || opaque.effects != vplan::ir::Effects::Speculatable
-            || recipe.ty.is_vector()
-        {
-            return None;
-        }
-        let operands = self.operands(recipe)?;
-        let dfg = &self.cursor.func.dfg;
-        let mut data = dfg.insts[clif::Inst::from_u32(opaque.handle)];
-        let (held, pool) = (held_as(recipe.ty)?, &mut self.cursor.func.dfg.value_lists);
-        data.arguments_mut(pool).copy_from_slice(&operands);
-        let controlling =
-            data.typevar_operand(pool).filter(|_| data.opcode().constraints().requires_typevar_operand());
-        let controlling = controlling.map_or(held, |operand| self.type_of(operand));
-        let (inst, dfg) = clif::InstBuilderBase::build(self.ins(), data, controlling);
-        Some(dfg.first_result(inst))
     }
 }
 

@@ -103,8 +103,16 @@ impl Emitter<'_> {
                 let wide = self.unary(opcode, at_least_32(held), x);
                 self.resize(wide, held, false)
             }
-            _ if to.bits() == at_least_32(held).bits() => self.unary(CASTS.emit(cast)?, held, x),
-            _ => return None,
+            FpToSiSat | FpToUiSat if !matches!(to.bits(), 32 | 64) => {
+                let end = 1u64 << (to.bits() - u32::from(cast == FpToSiSat));
+                let least = if cast == FpToSiSat { end.wrapping_neg() } else { 0 };
+                let [least, greatest] = [least, end - 1].map(|bound| self.int(types::I64, bound));
+                let wide = self.ins().fcvt_to_sint_sat(types::I64, x);
+                let wide = self.ins().smax(wide, least);
+                let wide = self.ins().smin(wide, greatest);
+                self.resize(wide, held, false)
+            }
+            _ => self.unary(CASTS.emit(cast)?, held, x),
         };
         Some(self.confined(result, to))
     }

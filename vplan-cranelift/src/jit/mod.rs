@@ -16,11 +16,12 @@ use cranelift_codegen::ir::{
 use cranelift_codegen::isa::{OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{FuncId, Module, default_libcall_names};
+use cranelift_module::{FuncId, Linkage, Module, default_libcall_names};
 use vplan::ir::Plan;
 
 pub use self::sandbox::{Buffer, Fault};
 pub use self::trial::{Trial, TrialError};
+use crate::emit::MATH;
 
 /// The bytes between two arguments or results on their way to or from a function.
 const SLOT: usize = size_of::<u64>();
@@ -190,6 +191,10 @@ fn link<'a>(
         let name = callee.name.display(Some(&function.params)).to_string();
         let id = match declared.iter().find(|(known, _)| known.name.to_string() == name) {
             Some(&(_, id)) => id,
+            None if let Some(symbol) = math_symbol(&name) => {
+                let signature = &function.dfg.signatures[callee.signature];
+                module.declare_function(symbol, Linkage::Import, signature).map_err(failed)?
+            }
             None => {
                 let found = others.iter().find(|other| other.name.to_string() == name);
                 let found = found.ok_or_else(|| {
@@ -204,6 +209,12 @@ fn link<'a>(
         linked.dfg.ext_funcs[reference].name = ExternalName::user(name);
     }
     Ok(linked)
+}
+
+/// The function of C's math library that a callee's name stands for, if it is one.
+fn math_symbol(name: &str) -> Option<&str> {
+    let symbol = name.strip_prefix('%')?;
+    MATH.iter().any(|&(_, known)| known == symbol.strip_suffix('f').unwrap_or(symbol)).then_some(symbol)
 }
 
 fn trampoline(callee: &Signature, isa: &dyn TargetIsa) -> Result<Function, JitError> {

@@ -1,0 +1,76 @@
+//! Random loops and every kind of reduction: what is emitted verifies, compiles and runs as the
+//! interpreter says.
+
+use vplan::ir::Reason;
+use vplan::ir::check::{Reference, Settings};
+use vplan::{Planner, Report};
+use vplan_cranelift::{Options, emit_function, machine_for, vectorize};
+use vplan_testkit::{Case, Dialect, for_random_cases, reduction_matrix};
+
+use crate::native::{ISAS, Isa, cases};
+
+/// How a case gets to be vector code.
+#[derive(Clone, Copy)]
+enum Route {
+    /// The plan is vectorized, then emitted.
+    Plan,
+    /// The scalar plan is emitted, and that function vectorized.
+    Clif,
+}
+
+/// Gives the number of conclusive native runs, if a loop was vectorized.
+fn try_case(case: &Case, isa: &Isa, route: Route) -> Result<Option<u32>, String> {
+    let (function, report): (_, Report) = match route {
+        Route::Plan => {
+            let mut plan = case.plan.clone();
+            let report = Planner::new(machine_for(&*isa.isa).unwrap()).with_options(case.options()).vectorize(&mut plan);
+            (emit_function(&plan, &*isa.isa), report)
+        }
+        Route::Clif => {
+            let mut function = emit_function(&case.plan, &*isa.isa).map_err(|error| error.to_string())?;
+            let report = vectorize(&mut function, &*isa.isa, &Options::new().with_planning(case.options()));
+            (Ok(function), report)
+        }
+    };
+    if report.remarks().any(|remark| remark.reason == Reason::Internal) {
+        return Err(format!("on {}: {report}", isa.name));
+    }
+    let function = function.map_err(|error| format!("on {}: {error}", isa.name))?;
+    let reference = Reference::new(&case.plan, &Settings::default().with_inputs(8).with_seed(case.seed));
+    isa.check(&function, &reference).map(|runs| report.changed().then_some(runs))
+}
+
+fn try_random(route: Route) {
+    let (range, mut vectorized, mut runs) = (cases(40), 0, 0);
+    for_random_cases(Dialect::Portable, range.start * 2 + route as u64, range.count() as u32, |case| {
+        if let Some(conclusive) = try_case(case, &ISAS[case.seed as usize % ISAS.len()], route)? {
+            (vectorized, runs) = (vectorized + 1, runs + conclusive);
+        }
+        Ok(())
+    });
+    println!("{vectorized} vectorized functions compiled, {runs} conclusive native runs of them");
+    assert!(runs > 0);
+}
+
+#[test]
+fn random_plans() {
+    try_random(Route::Plan);
+}
+
+#[test]
+fn random_functions() {
+    try_random(Route::Clif);
+}
+
+#[test]
+fn every_reduction() {
+    let all: Vec<_> = reduction_matrix().collect();
+    let share = (all.len() / cases(120).count()).max(1) | 1;
+    for (turn, case) in all.iter().step_by(share).enumerate() {
+        for isa in [Isa::native(), &ISAS[1 + turn % (ISAS.len() - 1)]] {
+            let runs = try_case(case, isa, Route::Plan).unwrap_or_else(|error| panic!("{error}\n{case}"));
+            let runs = runs.unwrap_or_else(|| panic!("not vectorized on {}\n{case}", isa.name));
+            assert!(runs > 0 || isa.name != Isa::native().name, "no input was conclusive\n{case}");
+        }
+    }
+}
