@@ -1,5 +1,6 @@
 //! Makes the arithmetic of an abstract vector plan cheaper, before any candidate is costed.
 
+mod collapse;
 mod division;
 mod elementary;
 mod idioms;
@@ -57,6 +58,12 @@ pub(crate) const APPROXIMATE_FUNCTIONS: Pass = Pass::new(
     "approximate-functions",
     "computes exponentials and logarithms inline where `afn` permits",
     |plan, context| elementary::approximate_functions(plan, context.target),
+);
+
+pub(crate) const COLLAPSE_GROUPS: Pass = Pass::new(
+    "collapse-groups",
+    "does at full width what is done alike to each member of an interleave group",
+    |plan, _| collapse::collapse_groups(plan),
 );
 
 /// The recipes that give vectors and are `wanted`, each after its operands but for phis.

@@ -15,6 +15,9 @@ pub(super) struct ShuffleCombining<'t>(pub(super) &'t dyn Target);
 
 impl Reducer for ShuffleCombining<'_> {
     fn on_output(&mut self, recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
+        if matches!(recipe.op, Op::Interleave | Op::Deinterleave(_) | Op::Reverse) {
+            return within_one_vector(recipe, out);
+        }
         let (Op::Shuffle(_), &[x, y]) = (&recipe.op, &recipe.operands[..]) else { return None };
         let can_open = |inner: &[Value]| inner.iter().all(|&it| lanes::is_rearrangement(&out.plan()[it]));
         let both = [x, y];
@@ -51,6 +54,19 @@ impl ShuffleCombining<'_> {
             self.0.shuffle_cost(kind, lanes::resized(ty, each.max(lanes.len() as u32)))
         })
     }
+}
+
+/// Fields that are taken apart and put together again move within the vector that they came from.
+/// Whatever the order, one shuffle of it costs no more than they do.
+fn within_one_vector(recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
+    let plan = out.plan();
+    let is_moved = |&operand: &Value| lanes::is_rearrangement(&plan[operand]) && plan[operand].op != Op::Concat;
+    if !lanes::is_rearrangement(recipe) || !recipe.operands.iter().all(is_moved) {
+        return None;
+    }
+    let open = |(vector, at)| lanes::source(plan, &plan[vector], at);
+    let combined: Vec<Lane> = lanes::sources(plan, recipe).into_iter().map(|lane| lane.and_then(open)).collect();
+    (lanes::vectors(&combined).len() == 1).then(|| lanes::assemble(out, recipe.ty.element(), combined))
 }
 
 /// Whether the recipe being copied is the only user of `value`.

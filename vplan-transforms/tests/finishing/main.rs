@@ -1,5 +1,6 @@
 //! Unrolling, lowering and clean-up, held against the interpreter.
 
+mod collapsing;
 mod lowering;
 mod shuffles;
 mod simplifying;
