@@ -44,6 +44,7 @@ pub const REFINE: &[Pass] = &[
     refine::PERMUTE_TABLES,
     refine::FORM_NARROW_IDIOMS,
     refine::NARROW_LANES,
+    refine::NARROW_EXTREMA,
     refine::FORM_PARTIAL_REDUCTIONS,
     refine::EXPAND_DIVISIONS,
     refine::APPROXIMATE_FUNCTIONS,

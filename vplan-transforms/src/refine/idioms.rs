@@ -10,7 +10,7 @@
 //! An operand counts as narrow by its range, however it was computed.
 
 use smallvec::{SmallVec, smallvec};
-use vplan_core::{Binary, Builder, Cast, Emit, Op, Plan, Recipe, Target, Type, Unary, Value};
+use vplan_core::{Binary, Builder, Cast, Emit, Op, Plan, Predicate, Recipe, Target, Type, Unary, Value};
 
 use super::ranges::Ranges;
 use super::resize::{as_extension, is_uniform, resized};
@@ -23,13 +23,14 @@ pub(super) fn form_narrow_idioms(plan: &mut Plan, target: &dyn Target) {
     let is_root = |recipe: &Recipe| {
         let ends_idiom =
             matches!(recipe.op, Op::Binary(SMin | SMax | UMin | LShr | AShr) | Op::Unary(Unary::Abs));
-        ends_idiom && recipe.mask.is_none() && recipe.ty.bits() > 8
+        matches!(recipe.op, Op::Compare(_)) || (ends_idiom && recipe.mask.is_none() && recipe.ty.bits() > 8)
     };
     let (mut ranges, stamp) = (Ranges::default(), plan.stamp());
     for root in vector_recipes(plan, is_root) {
         let ty = plan.ty(root);
         let mut at = Idioms { b: Builder::before(plan, root), ranges: &mut ranges, target, root, ty };
         let found = match at.b.plan()[root].op {
+            Op::Compare(predicate) => at.comparison(predicate),
             Op::Unary(_) => at.distance(),
             Op::Binary(LShr | AShr) => at.average().or_else(|| at.high_product()),
             _ => at.saturation(),
@@ -182,6 +183,31 @@ impl Idioms<'_> {
         let low = self.b.binary_int(LShr, low, by.into());
         let middle = self.b.binary(Or, high, low);
         Some(self.b.resize(middle, self.ty, signed))
+    }
+
+    /// A comparison of narrow numbers with one wide number. That one is clamped to the narrow type,
+    /// and where this changes it, the outcome on equality is put right.
+    fn comparison(&mut self, predicate: Predicate) -> Option<Value> {
+        use Predicate::*;
+        let (plan, lanes) = (self.b.plan(), self.ty.lanes()?);
+        let (predicate, x, y) = match plan[self.root].operands[..] {
+            [x, y] if plan[y].op == Op::Splat => (predicate, x, y),
+            [y, x] if plan[y].op == Op::Splat => (predicate.swapped(), x, y),
+            _ => return None,
+        };
+        let ((source, signed), wide) = (as_extension(plan, x)?, plan[y].operands[0]);
+        let (bits, by_sign) = (plan.ty(source).bits(), predicate.is_signed() || matches!(predicate, Eq | Ne));
+        if !matches!(bits, 8 | 16) || (signed && !by_sign) || self.range(y).fits(bits, signed) {
+            return None;
+        }
+        let (b, Range { low, high }) = (&mut self.b, Range::full(bits, signed));
+        let clamped = b.binary_int(if by_sign { Binary::SMin } else { Binary::UMin }, wide, high as i64);
+        let clamped = if by_sign { b.binary_int(Binary::SMax, clamped, low as i64) } else { clamped };
+        let correction = b.compare(predicate, clamped, wide);
+        let [clamped, correction] = [clamped, correction].map(|scalar| b.splat(scalar, lanes));
+        let narrow = b.compare(predicate, x, clamped);
+        let holds_on_equality = matches!(predicate, Eq | Ule | Uge | Sle | Sge);
+        Some(b.binary(if holds_on_equality { Binary::And } else { Binary::Or }, narrow, correction))
     }
 
     /// The absolute difference of two narrow numbers.

@@ -3,6 +3,7 @@
 mod collapse;
 mod division;
 mod elementary;
+mod extrema;
 mod idioms;
 mod narrow;
 mod partial;
@@ -42,6 +43,11 @@ pub(crate) const FORM_NARROW_IDIOMS: Pass = Pass::new(
 pub(crate) const NARROW_LANES: Pass =
     Pass::new("narrow-lanes", "computes integers in the narrowest lanes that pay", |plan, context| {
         narrow::narrow_lanes(plan, context.target);
+    });
+
+pub(crate) const NARROW_EXTREMA: Pass =
+    Pass::new("narrow-extrema", "keeps the minimum or maximum of narrow numbers narrow", |plan, _| {
+        extrema::narrow_extrema(plan);
     });
 
 pub(crate) const FORM_PARTIAL_REDUCTIONS: Pass =

@@ -92,6 +92,50 @@ fn a_cycle_of_which_few_bits_matter_is_narrowed() {
     assert_becomes(text, "generic", &["phi <vf x i8>"], &["i32"]);
 }
 
+#[test]
+fn a_wide_invariant_does_not_widen_a_comparison() {
+    for (extend, predicates) in [("zext", "eq ne ult ule ugt uge slt sge"), ("sext", "eq ne slt sle sgt sge")] {
+        for predicate in predicates.split(' ') {
+            let text = format!(
+                "func @f(<vf x i8> %x, i10 %k) {{
+                   %a = {extend} %x to <vf x i32>\n%wide = sext %k to i32\n%b = broadcast %wide to <vf x i32>
+                   %r = icmp {predicate} %a, %b\n%s = icmp {predicate} %b, %a\nreturn %r, %s\n}}"
+            );
+            assert_becomes(&text, "generic", &[], &["<vf x i32>", "<vf x i16>"]);
+        }
+    }
+}
+
+#[test]
+fn extrema_stay_narrow_unless_no_term_could_be_told_from_the_least() {
+    let text = |op: &str, extend: &str, start: &str, mask: &str| {
+        format!(
+            "func @f(<vf x i8> %x, i32 %any) {{
+               %few = and %any, 127
+               %starts = broadcast {start} to <vf x i32>
+               jump loop
+             loop:
+               %i = phi i64 [0, entry], [%j, loop]
+               %s = phi <vf x i32> [%starts, entry], [%t, loop]
+               %a = {extend} %x to <vf x i32>
+               %m = icmp eq %x, 77
+               %t = {op} %s, %a {mask}
+               %j = add %i, 1
+               %more = icmp ult %j, 2
+               branch %more, loop, middle
+             middle:
+               %r = reduce {op} {start}, %t
+               return %r
+             }}"
+        )
+    };
+    for (op, extend) in [("smax", "sext"), ("smin", "sext"), ("smax", "zext"), ("umin", "zext")] {
+        assert_becomes(&text(op, extend, "%any", ""), "generic", &[], &["<vf x i32>"]);
+        assert_becomes(&text(op, extend, "%few", "mask(%m)"), "generic", &[], &["<vf x i32>"]);
+        assert_becomes(&text(op, extend, "%any", "mask(%m)"), "generic", &["phi <vf x i32>"], &[]);
+    }
+}
+
 /// A function of bytes, words and doublewords that computes at random in lanes of `bits` bits.
 fn random_expression(random: &mut TestRng, bits: u32) -> String {
     let ty = format!("<vf x i{bits}>");

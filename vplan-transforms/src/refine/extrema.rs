@@ -1,0 +1,81 @@
+//! Keeps the running minimum or maximum of narrow numbers in narrow lanes.
+//!
+//! ```text
+//! %m = phi <vf x i32> (broadcast %start), %n          %m = phi <vf x i8> 0, %n
+//! %n = smax %m, (zext %x)                       =>    %n = umax %m, %x
+//! %r = reduce smax %start, %n                         %r = smax %start, (zext (reduce umax 0, %n))
+//! ```
+
+use vplan_core::{Binary, Builder, Emit, Flags, Op, Plan, Recipe, Value};
+
+use super::ranges::Ranges;
+use super::resize::as_extension;
+use super::{supersede, vector_recipes};
+use crate::range::Range;
+use crate::tidy::remove_dead_recipes;
+
+pub(super) fn narrow_extrema(plan: &mut Plan) {
+    let (mut ranges, stamp) = (Ranges::default(), plan.stamp());
+    for phi in vector_recipes(plan, |recipe| recipe.op == Op::Phi && recipe.ty.is_int()) {
+        narrow(plan, &mut ranges, phi);
+    }
+    if plan.stamp() != stamp {
+        remove_dead_recipes(plan, &[]);
+    }
+}
+
+fn narrow(plan: &mut Plan, ranges: &mut Ranges, phi: Value) -> Option<()> {
+    use Binary::*;
+    let link = plan.users(phi).find(|&user| matches!(plan[user].op, Op::Binary(_)))?;
+    let Recipe { op: Op::Binary(op @ (SMin | SMax | UMin | UMax)), ref operands, mask, .. } = plan[link] else {
+        return None;
+    };
+    let term = if operands[0] == phi { operands[1] } else { mask.is_none().then_some(operands[0])? };
+    let (term, signed) = as_extension(plan, term).filter(|&(term, _)| !plan.ty(term).is_bool())?;
+    let keeps = |&user: &Value| plan[user].op == Op::Select && plan[user].operands[1..] == [link, phi];
+    let select = plan.users(link).find(keeps);
+    let next = select.unwrap_or(link);
+    let [(entry, starts), (latch, _)] = match plan[phi].incoming().collect::<Vec<_>>()[..] {
+        [a, b] | [b, a] if b.1 == next => [a, b],
+        _ => return None,
+    };
+    let is_total = |&user: &Value| {
+        let takes_start = |start| match plan[starts].op {
+            Op::Splat => plan[starts].operands[0] == start,
+            _ => plan.as_const(start).is_some_and(|bits| plan.as_const(starts) == Some(bits)),
+        };
+        plan[user].op == Op::Reduce(op) && plan[user].mask.is_none() && takes_start(plan[user].operands[0])
+    };
+    let totals: Vec<Value> = plan.users(next).filter(is_total).collect();
+    let selects = usize::from(select.is_some());
+    let is_private = plan.users(phi).len() == 1 + selects
+        && plan.users(next).len() == 1 + totals.len()
+        && (next == link || plan.users(link).len() == 1);
+
+    // If no lane takes a term, the narrow identity must lose to the start.
+    let (ty, is_min, by_sign) = (plan.ty(term), matches!(op, SMin | UMin), matches!(op, SMin | SMax));
+    let (start, terms) = (ranges.read(plan, starts, by_sign), Range::full(ty.bits(), signed));
+    let identity_loses = if is_min { start.high <= terms.high } else { start.low >= terms.low };
+    let may_take_none = mask.is_some() || select.is_some();
+    (is_private && (by_sign || !signed) && (identity_loses || !may_take_none)).then_some(())?;
+
+    let narrow_op = if signed { op } else { [UMax, UMin][usize::from(is_min)] };
+    let identity = narrow_op.identity(ty, Flags::empty())?;
+    let identities = plan.constant(ty, identity);
+    let running = Builder::before(plan, phi).phi(ty, &[(entry, identities)]);
+    let mut b = Builder::before(plan, next);
+    let mut updated = b.emit(Recipe::new(Op::Binary(narrow_op), ty, &[running, term]).with_mask(mask));
+    if let Some(select) = select {
+        updated = b.select(b.plan()[select].operands[0], updated, running);
+    }
+    plan.add_incoming(running, latch, updated);
+    for total in totals {
+        let mut b = Builder::before(plan, total);
+        let (start, identity) = (b.plan()[total].operands[0], b.constant(ty.element(), identity));
+        let best = b.reduce(narrow_op, identity, updated, Flags::empty());
+        let best = b.resize(best, b.ty(start), signed);
+        let best = b.binary(op, start, best);
+        supersede(plan, total, best);
+    }
+    Some(())
+}
