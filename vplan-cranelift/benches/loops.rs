@@ -28,7 +28,8 @@ struct Row {
 
 fn main() {
     let criterion = Criterion::default().sample_size(20).nresamples(1000);
-    let criterion = criterion.warm_up_time(Duration::from_millis(20)).measurement_time(Duration::from_millis(200));
+    let criterion =
+        criterion.warm_up_time(Duration::from_millis(20)).measurement_time(Duration::from_millis(200));
     let mut criterion = criterion.configure_from_args();
     let (file, isa) = (File::parse(include_str!("loops.clif")).unwrap(), host_isa().unwrap());
     let rows = file.functions.iter().map(|function| measure(&mut criterion, function, &isa));
@@ -57,7 +58,11 @@ fn measure(criterion: &mut Criterion, scalar: &Function, isa: &OwnedTargetIsa) -
     Row {
         scalar: best(group, "scalar", |calls| trial.time(&code[0], calls).unwrap()),
         vector: best(group, "vector", |calls| trial.time(&code[1], calls).unwrap()),
-        planning: best(group, "planning", on_copies(scalar, |function| _ = black_box(vectorize(function, &**isa, &options)))),
+        planning: best(
+            group,
+            "planning",
+            on_copies(scalar, |function| _ = black_box(vectorize(function, &**isa, &options))),
+        ),
         compile_scalar: best(group, "compile scalar", on_copies(scalar, &mut compile)),
         compile_vector: best(group, "compile vector", on_copies(&vector, &mut compile)),
         name,
@@ -91,9 +96,12 @@ fn on_copies(function: &Function, mut work: impl FnMut(&mut Function)) -> impl F
 }
 
 fn print_table(rows: &[Row]) {
-    println!("\n| loop | scalar µs | vector µs | speed-up | planning µs | compile scalar µs | compile vector µs |");
+    println!(
+        "\n| loop | scalar µs | vector µs | speed-up | planning µs | compile scalar µs | compile vector µs |"
+    );
     println!("| --- | ---: | ---: | ---: | ---: | ---: | ---: |");
-    let mean = |of: fn(&Row) -> f64| (rows.iter().map(|row| of(row).ln()).sum::<f64>() / rows.len() as f64).exp();
+    let mean =
+        |of: fn(&Row) -> f64| (rows.iter().map(|row| of(row).ln()).sum::<f64>() / rows.len() as f64).exp();
     let means = Row {
         name: "**geometric mean**".into(),
         scalar: mean(|row| row.scalar),
@@ -102,8 +110,11 @@ fn print_table(rows: &[Row]) {
         compile_scalar: mean(|row| row.compile_scalar),
         compile_vector: mean(|row| row.compile_vector),
     };
-    for Row { name, scalar, vector, planning, compile_scalar, compile_vector } in rows.iter().chain([&means]) {
+    for Row { name, scalar, vector, planning, compile_scalar, compile_vector } in rows.iter().chain([&means])
+    {
         let speedup = scalar / vector;
-        println!("| {name} | {scalar:.2} | {vector:.3} | {speedup:.1}× | {planning:.0} | {compile_scalar:.0} | {compile_vector:.0} |");
+        println!(
+            "| {name} | {scalar:.2} | {vector:.3} | {speedup:.1}× | {planning:.0} | {compile_scalar:.0} | {compile_vector:.0} |"
+        );
     }
 }

@@ -101,9 +101,12 @@ fn function_spans(text: &str) -> Vec<Range<usize>> {
     for line in text.split_inclusive('\n') {
         let code = line.split(';').next().unwrap_or(line);
         for (at, letter) in code.char_indices() {
-            let starts_word = || !code[..at].ends_with(|before: char| before.is_alphanumeric() || before == '_');
+            let starts_word =
+                || !code[..at].ends_with(|before: char| before.is_alphanumeric() || before == '_');
             match letter {
-                'f' if start.is_none() && code[at..].starts_with("function") && starts_word() => start = Some(offset + at),
+                'f' if start.is_none() && code[at..].starts_with("function") && starts_word() => {
+                    start = Some(offset + at)
+                }
                 '{' => depth += 1,
                 '}' if depth > 1 => depth -= 1,
                 '}' => {

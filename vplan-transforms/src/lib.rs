@@ -58,7 +58,8 @@ pub const FINISH: &[Pass] = &[unroll::UNROLL, lower::LOWER, legalize::LEGALIZE];
 pub const FIT: &[Pass] = &[lower::LOWER, legalize::LEGALIZE];
 
 /// The passes that the pipeline runs only as parts of others.
-const PARTS: &[Pass] = &[simplify::SIMPLIFY, legalize::SPLIT_VECTORS, legalize::PAD_VECTORS, tidy::REMOVE_DEAD_RECIPES];
+const PARTS: &[Pass] =
+    &[simplify::SIMPLIFY, legalize::SPLIT_VECTORS, legalize::PAD_VECTORS, tidy::REMOVE_DEAD_RECIPES];
 
 /// Every pass, each once.
 pub fn passes() -> impl Iterator<Item = &'static Pass> {

@@ -69,7 +69,10 @@ impl Range {
                 Some(Self::spanning_all(lanes.iter().flatten().map(lane)))
             }
             (Op::Permute | Op::Deinterleave(_) | Op::Reverse | Op::Extract, &[x, ..]) => Some(range(x)),
-            (Op::Reduce(Binary::SMin | Binary::SMax | Binary::UMin | Binary::UMax) | Op::Insert, &[x, y, ..]) => Some(Self::spanning_all([range(x), range(y)])),
+            (
+                Op::Reduce(Binary::SMin | Binary::SMax | Binary::UMin | Binary::UMax) | Op::Insert,
+                &[x, y, ..],
+            ) => Some(Self::spanning_all([range(x), range(y)])),
             (Op::Splice | Op::Interleave, all) => Some(Self::spanning_all(all.iter().map(|&x| range(x)))),
             (Op::Const(_), _) => plan.as_signed(value).map(|c| Self::spanning(&[c.into()])),
             (Op::Splat | Op::Cast(Cast::SExt | Cast::Trunc), &[x]) => Some(range(x)),

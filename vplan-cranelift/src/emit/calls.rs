@@ -32,7 +32,12 @@ impl Emitter<'_> {
         signature.params.extend(operands.iter().map(|&operand| AbiParam::new(self.type_of(operand))));
         signature.returns.extend(held_as(recipe.ty).map(AbiParam::new));
         let (name, signature) = (ExternalName::testcase(name), self.cursor.func.import_signature(signature));
-        let callee = self.cursor.func.import_function(ExtFuncData { name, signature, colocated: false, patchable: false });
+        let callee = self.cursor.func.import_function(ExtFuncData {
+            name,
+            signature,
+            colocated: false,
+            patchable: false,
+        });
         let call = self.ins().call(callee, &operands);
         Some(self.cursor.func.dfg.inst_results(call).first().copied())
     }
@@ -45,7 +50,8 @@ impl Emitter<'_> {
         let operands = self.operands(recipe)?;
         let original = clif::Inst::from_u32(opaque.handle);
         let dfg = &mut self.cursor.func.dfg;
-        let (mut data, controlling) = (dfg.insts[original].deep_clone(&mut dfg.value_lists), dfg.ctrl_typevar(original));
+        let (mut data, controlling) =
+            (dfg.insts[original].deep_clone(&mut dfg.value_lists), dfg.ctrl_typevar(original));
         data.arguments_mut(&mut dfg.value_lists).copy_from_slice(&operands);
         let (inst, dfg) = clif::InstBuilderBase::build(self.ins(), data, controlling);
         Some(dfg.first_result(inst))

@@ -167,7 +167,9 @@ impl<'a> Emitter<'a> {
             Op::Store => return self.store(recipe),
             Op::Load => self.load(recipe)?,
             Op::Opaque(opaque) if self.handles.is_some() => self.copy(opaque, recipe)?,
-            Op::Opaque(opaque) if recipe.ty == Type::VOID => return self.call(&opaque.name, recipe).map(drop),
+            Op::Opaque(opaque) if recipe.ty == Type::VOID => {
+                return self.call(&opaque.name, recipe).map(drop);
+            }
             Op::Opaque(opaque) => self.call(&opaque.name, recipe)??,
             _ if let Some(name) = calls::math_function(recipe) => self.call(&name, recipe)??,
             _ => self.compute(recipe)?,

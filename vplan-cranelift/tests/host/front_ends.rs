@@ -152,7 +152,8 @@ fn a_call_stays_and_is_named_in_the_remark() {
 
 #[test]
 fn a_file_keeps_its_comments_and_its_other_functions() {
-    let (before, after) = ("test run ; {\n\nfunction %g() { ; kept\nblock0:\n  return\n}\n; two\n", "\n; run: %increment()\n");
+    let (before, after) =
+        ("test run ; {\n\nfunction %g() { ; kept\nblock0:\n  return\n}\n; two\n", "\n; run: %increment()\n");
     let mut file = File::parse(&format!("{before}{}{after}", increment("notrap", "notrap"))).unwrap();
     assert!(vplan_cranelift::vectorize(&mut file.functions[1], &*Isa::native().isa, &forced()).changed());
     assert_eq!(file.to_string(), format!("{before}{}{after}", file.functions[1].to_string().trim_end()));

@@ -4,16 +4,16 @@ use std::ops::Range;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use vplan::Report;
-use vplan::ir::{Lanes, Plan, Reason};
-use vplan_cranelift::file::File;
-use vplan_cranelift::{Options, Parts};
 use vplan::ir::check::{Case, Reference, Settings};
 use vplan::ir::interp::{End, PAGE};
+use vplan::ir::{Lanes, Plan, Reason};
 use vplan_cranelift::codegen::ir::Function;
 use vplan_cranelift::codegen::isa::{OwnedTargetIsa, TargetIsa};
 use vplan_cranelift::codegen::settings::{self, Configurable};
 use vplan_cranelift::codegen::{Context, isa, verify_function};
+use vplan_cranelift::file::File;
 use vplan_cranelift::jit::{Buffer, Fault, Native};
+use vplan_cranelift::{Options, Parts};
 
 /// An instruction set, and whether this machine runs it.
 pub(crate) struct Isa {
@@ -87,7 +87,11 @@ pub(crate) fn vectorize_checked(scalar: &Function, options: &Options) -> Report 
     let reports = ISAS.iter().map(|isa| {
         let mut function = scalar.clone();
         let report = vplan_cranelift::vectorize(&mut function, &*isa.isa, options);
-        assert!(report.remarks().all(|remark| remark.reason != Reason::Internal), "on {}: {report}", isa.name);
+        assert!(
+            report.remarks().all(|remark| remark.reason != Reason::Internal),
+            "on {}: {report}",
+            isa.name
+        );
         assert_eq!(report.changed(), function != *scalar);
         let runs = isa.check(&function, &reference).unwrap_or_else(|error| panic!("{error}"));
         assert!(runs > 0 || !isa.runs_here, "no input was conclusive for {}", scalar.name);

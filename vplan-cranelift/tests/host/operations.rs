@@ -105,8 +105,11 @@ fn comparisons() {
 
 #[test]
 fn conversions() {
-    let bodies =
-        |cast| LANES.into_iter().flat_map(move |to| [format!("%r = {cast} %x to <N x {to}>"), format!("%r = {cast} %s to {to}")]);
+    let bodies = |cast| {
+        LANES
+            .into_iter()
+            .flat_map(move |to| [format!("%r = {cast} %x to <N x {to}>"), format!("%r = {cast} %s to {to}")])
+    };
     try_all(&LANES, Cast::iter().flat_map(bodies));
     try_all(
         &INTEGERS,

@@ -23,7 +23,9 @@ fn try_case(case: &Case, isa: &Isa, route: Route) -> Result<Option<u32>, String>
     let (function, report): (_, Report) = match route {
         Route::Plan => {
             let mut plan = case.plan.clone();
-            let report = Planner::new(machine_for(&*isa.isa).unwrap()).with_options(case.options()).vectorize(&mut plan);
+            let report = Planner::new(machine_for(&*isa.isa).unwrap())
+                .with_options(case.options())
+                .vectorize(&mut plan);
             (emit_function(&plan, &*isa.isa), report)
         }
         Route::Clif => {

@@ -11,7 +11,9 @@ use crate::native::{Isa, forced, parse, vectorize_checked};
 fn a_trapping_access_is_refused_unless_it_is_proven_or_waived() {
     for (load, store) in [("", "notrap"), ("notrap", "")] {
         let function = parse(&increment(load, store));
-        let refusal = |options: Options| vectorize_checked(&function, &options).remarks().next().map(|remark| remark.reason);
+        let refusal = |options: Options| {
+            vectorize_checked(&function, &options).remarks().next().map(|remark| remark.reason)
+        };
         assert_eq!(refusal(forced()), Some(Reason::MayTrap));
         assert_eq!(refusal(forced().with_trap_order_waived(true)), None);
         assert_eq!(refusal(forced().with_accessible_length(0, 3).with_accessible_length(1, 3)), None);
@@ -42,8 +44,16 @@ fn a_trapping_operation_stops_the_loop_where_it_did() {
         let [to, mut from] = [4 * 64, 4 * 64].map(|bytes| Buffer::new(bytes).unwrap());
         from.copy_from_slice(&[1, 0, 0, 0].repeat(64));
         from[4 * 37] = 0;
-        let outcome = Native::compile(&function, &[], isa.clone()).unwrap().call(&[to.address(), from.address(), 64, 0]);
+        let outcome = Native::compile(&function, &[], isa.clone()).unwrap().call(&[
+            to.address(),
+            from.address(),
+            64,
+            0,
+        ]);
         assert!(matches!(outcome, Err(Fault::Trap)));
-        assert_eq!(to.chunks(4).map(|word| word[0] != 0).collect::<Vec<_>>(), Vec::from_iter((0..64).map(|at| at < 37)));
+        assert_eq!(
+            to.chunks(4).map(|word| word[0] != 0).collect::<Vec<_>>(),
+            Vec::from_iter((0..64).map(|at| at < 37))
+        );
     }
 }

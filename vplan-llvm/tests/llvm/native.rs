@@ -64,8 +64,9 @@ impl Batch {
                 let verdicts: Vec<_> = reference.cases().iter().map(judge).collect();
                 conclusive[number] |= verdicts.contains(&Ok(true));
                 let failure = verdicts.into_iter().find_map(Result::err);
-                failures
-                    .extend(failure.map(|failure| format!("f{number} {} under `{runner}`: {failure}\n{plan}", self.labels[number])));
+                failures.extend(failure.map(|failure| {
+                    format!("f{number} {} under `{runner}`: {failure}\n{plan}", self.labels[number])
+                }));
             }
         }
         assert!(failures.is_empty(), "{build}: {} failures\n{}", failures.len(), failures.join("\n"));

@@ -20,11 +20,14 @@ fn check(platform: Platform, cases: &[Case], optimized: bool, options: impl Fn(&
     let mut batch = Batch::new(platform, cases.iter().map(|case| case.plan.clone()).collect());
     if optimized {
         let early = clang(&format!("{} -O3 -flto=thin -emit-llvm -c -xir - -o -", platform.flags));
-        batch.program = Program::parse("batch.bc", &succeed(early, batch.program.to_bitcode()).stdout).unwrap();
+        batch.program =
+            Program::parse("batch.bc", &succeed(early, batch.program.to_bitcode()).stdout).unwrap();
     }
     let mut vectorized = 0;
     for function in batch.program.functions() {
-        let Some(number) = function.name().strip_prefix('f').and_then(|it| it.parse::<usize>().ok()) else { continue };
+        let Some(number) = function.name().strip_prefix('f').and_then(|it| it.parse::<usize>().ok()) else {
+            continue;
+        };
         let (case, options) = (&cases[number], options(&cases[number]));
         batch.labels[number] = case.options.clone();
         let planner = function.planner(options);
@@ -33,7 +36,8 @@ fn check(platform: Platform, cases: &[Case], optimized: bool, options: impl Fn(&
             assert!(report.remarks().all(|remark| remark.code() != "internal"), "{report}\n{case}");
             report.changed()
         });
-        let edited = edited.into_iter().map(|outcome| outcome.unwrap_or_else(|error| panic!("{error}\n{case}")));
+        let edited =
+            edited.into_iter().map(|outcome| outcome.unwrap_or_else(|error| panic!("{error}\n{case}")));
         vectorized += usize::from(edited.fold(false, |any, changed| any | changed));
     }
     batch.program.verify().unwrap();
@@ -44,12 +48,18 @@ fn check(platform: Platform, cases: &[Case], optimized: bool, options: impl Fn(&
 
 fn check_random(platform: Platform, count: u32, options: impl Fn(&Case) -> Options) {
     let mut cases = Vec::new();
-    for_random_cases(Dialect::Portable, setting("VPLAN_SEED").unwrap_or(1).into(), setting("VPLAN_CASES").unwrap_or(count), |case| {
-        cases.extend(platform.can_run(&case.plan).then(|| case.clone()));
-        Ok(())
-    });
+    for_random_cases(
+        Dialect::Portable,
+        setting("VPLAN_SEED").unwrap_or(1).into(),
+        setting("VPLAN_CASES").unwrap_or(count),
+        |case| {
+            cases.extend(platform.can_run(&case.plan).then(|| case.clone()));
+            Ok(())
+        },
+    );
     let batches = cases.chunks(BATCH.min(cases.len().div_ceil(2))).enumerate();
-    let vectorized: usize = batches.map(|(turn, cases)| check(platform, cases, turn % 2 == 1, &options)).sum();
+    let vectorized: usize =
+        batches.map(|(turn, cases)| check(platform, cases, turn % 2 == 1, &options)).sum();
     println!("{}: {vectorized} of {} loops vectorized", platform.flags, cases.len());
     assert!(vectorized * 5 >= cases.len());
 }
@@ -98,7 +108,8 @@ fn on_big_endian() {
 /// Every eleventh entry, or in a long run all.
 #[test]
 fn every_kind_of_reduction() {
-    let cases: Vec<_> = reduction_matrix().step_by(if setting("VPLAN_CASES").is_some() { 1 } else { 11 }).collect();
+    let cases: Vec<_> =
+        reduction_matrix().step_by(if setting("VPLAN_CASES").is_some() { 1 } else { 11 }).collect();
     for cases in cases.chunks(BATCH) {
         assert_eq!(check(HOST, cases, false, Case::options), cases.len());
     }

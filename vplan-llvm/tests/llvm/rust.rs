@@ -12,8 +12,12 @@ const RUSTC: &str = "rustc --edition 2024 -O -C target-cpu=native -C no-vectoriz
 
 /// The `loop_` functions that work on vectors.
 fn vectorized(module: &str) -> BTreeSet<&str> {
-    let functions = module.split("\ndefine ").filter_map(|text| text.split_once("\n}")?.0.split_once("@loop_"));
-    functions.filter(|(_, body)| body.contains("= load <")).filter_map(|(_, body)| body.split('(').next()).collect()
+    let functions =
+        module.split("\ndefine ").filter_map(|text| text.split_once("\n}")?.0.split_once("@loop_"));
+    functions
+        .filter(|(_, body)| body.contains("= load <"))
+        .filter_map(|(_, body)| body.split('(').next())
+        .collect()
 }
 
 /// What the module prints, once it is linked with the standard library.
@@ -46,11 +50,20 @@ fn more_loops_than_llvm_with_the_same_results_and_partial_writes() {
         }
         let ours = program.to_text();
         let output = output_of(&ours, "-O1");
-        assert_eq!(output.lines().zip(expected.lines()).find(|(got, wanted)| got != wanted), None, "{options}");
+        assert_eq!(
+            output.lines().zip(expected.lines()).find(|(got, wanted)| got != wanted),
+            None,
+            "{options}"
+        );
         assert_eq!(output.len(), expected.len());
 
         let (ours, theirs) = (vectorized(&ours), vectorized(&theirs));
-        println!("`{options}`: vplan {}, LLVM {}; only LLVM: {:?}", ours.len(), theirs.len(), &theirs - &ours);
+        println!(
+            "`{options}`: vplan {}, LLVM {}; only LLVM: {:?}",
+            ours.len(),
+            theirs.len(),
+            &theirs - &ours
+        );
         assert!(ours.len() > theirs.len());
     }
 }

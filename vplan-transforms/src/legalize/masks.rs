@@ -113,7 +113,8 @@ fn unpack(x: Value, length: Lanes, out: &mut Out<'_>) -> Value {
     let bits = out.bitcast(x, Type::int(count));
     let bits = out.resize(bits, lane, false);
     let bits = out.splat(bits, length);
-    let own = lanes::constant(out, out.ty(bits), (0..count).map(|lane| Some(1 << order.position(lane, count))));
+    let own =
+        lanes::constant(out, out.ty(bits), (0..count).map(|lane| Some(1 << order.position(lane, count))));
     let own_bits = out.binary(Binary::And, bits, own);
     out.compare(Predicate::Eq, own_bits, own)
 }

@@ -26,14 +26,16 @@ use crate::split::Split;
 use crate::{Context, Pass, tidy};
 
 /// Splits wide vectors and then pads narrow ones.
-pub(crate) const LEGALIZE: Pass = Pass::new("legalize", "fits vectors and masks to whole registers", legalize);
+pub(crate) const LEGALIZE: Pass =
+    Pass::new("legalize", "fits vectors and masks to whole registers", legalize);
 
 /// The first half of [`LEGALIZE`].
 pub(crate) const SPLIT_VECTORS: Pass =
     Pass::new("split-vectors", "splits vectors that are wider than a register", split_vectors);
 
 /// The second half of [`LEGALIZE`].
-pub(crate) const PAD_VECTORS: Pass = Pass::new("pad-vectors", "pads vectors that are narrower than a register", pad_vectors);
+pub(crate) const PAD_VECTORS: Pass =
+    Pass::new("pad-vectors", "pads vectors that are narrower than a register", pad_vectors);
 
 fn legalize(plan: &mut Plan, context: &Context<'_>) {
     split_vectors(plan, context);
@@ -46,7 +48,10 @@ fn split_vectors(plan: &mut Plan, context: &Context<'_>) {
         .then(masks::Masks(register))
         .then(shifts::Shifts(context.target))
         .then(partial::PartialSums);
-    *plan = copy(plan, Fixpoint(steps).then(Split(wide::ByRegister(register))).then(ValueNumbering::for_copy_of(plan)));
+    *plan = copy(
+        plan,
+        Fixpoint(steps).then(Split(wide::ByRegister(register))).then(ValueNumbering::for_copy_of(plan)),
+    );
     tidy::remove_dead_recipes(plan, &[]);
 }
 

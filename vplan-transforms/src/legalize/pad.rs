@@ -34,7 +34,9 @@ impl Reducer for Pad {
     fn on_output(&mut self, recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
         let types = || recipe.operands.iter().map(|&operand| out.ty(operand)).chain([recipe.ty]);
         let vectors = || types().filter(|ty| ty.is_vector());
-        let fits = |ty: Type| ty.fixed_lanes().is_some_and(|count| count.is_power_of_two() && count <= self.0.lanes(ty));
+        let fits = |ty: Type| {
+            ty.fixed_lanes().is_some_and(|count| count.is_power_of_two() && count <= self.0.lanes(ty))
+        };
         let is_affected = vectors().any(Type::is_bool) || concerns(self.0, out.plan(), recipe);
         if !is_affected || !vectors().all(fits) || recipe.mask.is_some() {
             return None;
@@ -198,7 +200,9 @@ fn fitted(value: Value, length: u32, out: &mut Out<'_>) -> Value {
             let known = known.clone();
             return lanes::constant(out, ty, (0..length).map(|lane| known[(lane % given) as usize]));
         }
-        _ if !ty.is_bool() && lanes::length(out.plan(), value) < length => return lanes::fitted(out, value, length),
+        _ if !ty.is_bool() && lanes::length(out.plan(), value) < length => {
+            return lanes::fitted(out, value, length);
+        }
         _ if !ty.is_bool() => return first_lanes(value, length, out),
         _ => {}
     }

@@ -33,7 +33,8 @@ impl Reducer for Shifts<'_> {
             && op == Binary::Shl
             && self.0.supports(&Op::Binary(Binary::Mul), ty, ty)
         {
-            let power = |count: &Option<u64>| count.filter(|&count| count < ty.bits().into()).map(|count| 1 << count);
+            let power =
+                |count: &Option<u64>| count.filter(|&count| count < ty.bits().into()).map(|count| 1 << count);
             let factors = lanes::constant(out, ty, known.iter().map(power));
             return Some(out.binary(Binary::Mul, x, factors));
         }

@@ -34,7 +34,8 @@ impl Policy for ByRegister {
             Op::Concat => return None,
             _ => {}
         }
-        let vectors = || recipe.inputs().map(|input| out.ty(input)).chain([recipe.ty]).filter(|ty| ty.is_vector());
+        let vectors =
+            || recipe.inputs().map(|input| out.ty(input)).chain([recipe.ty]).filter(|ty| ty.is_vector());
         let needed = vectors().filter_map(|ty| self.parts_of(ty)).max()?;
         if !vectors().all(Type::is_bool) {
             return Some(needed);

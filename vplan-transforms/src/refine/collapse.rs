@@ -69,7 +69,9 @@ fn are_alike(plan: &Plan, a: Value, b: Value) -> bool {
     let operand_type = |value: Value| plan[value].operands.first().map(|&operand| plan.ty(operand));
     match (&plan[a].op, &plan[b].op) {
         (Op::Deinterleave(_), Op::Deinterleave(_)) => plan[a].operands == plan[b].operands,
-        (this, that) => (this == that && operand_type(a) == operand_type(b)) || (this.is_constant() && that.is_constant()),
+        (this, that) => {
+            (this == that && operand_type(a) == operand_type(b)) || (this.is_constant() && that.is_constant())
+        }
     }
 }
 
@@ -78,7 +80,8 @@ impl Tree {
         let mut tree = Self { root, blends, bundles: IndexMap::default() };
         let is_gap = |value: Value| plan[value].op == Op::Poison;
         let has_members = !plan[root].operands.iter().all(|&value| is_gap(value));
-        let bundle = plan[root].operands.iter().map(|&value| (!has_members || !is_gap(value)).then_some(value));
+        let bundle =
+            plan[root].operands.iter().map(|&value| (!has_members || !is_gap(value)).then_some(value));
         tree.visit(plan, bundle.collect(), LIMITS.0);
         tree
     }
@@ -96,7 +99,8 @@ impl Tree {
             Wide::Shared(operands.into_iter().map(|operand| self.visit(plan, operand, depth - 1)).collect())
         } else if self.blends && !members(&bundle).all(|member| are_alike(plan, member, model)) {
             Wide::Blended([true, false].map(|alike| {
-                let some = bundle.iter().map(|member| member.filter(|&it| are_alike(plan, it, model) == alike));
+                let some =
+                    bundle.iter().map(|member| member.filter(|&it| are_alike(plan, it, model) == alike));
                 self.visit(plan, some.collect(), depth - 1)
             }))
         } else {
@@ -138,10 +142,12 @@ impl Tree {
         let operand = |member: Value, position: usize| {
             let (own, like) = (&plan[member].operands, &plan[model].operands);
             let fit = |first: usize| (0..2).filter(|&at| are_alike(plan, own[at ^ first], like[at])).count();
-            let is_swapped = matches!(plan[member].op, Op::Binary(op) if op.is_commutative() && fit(1) > fit(0));
+            let is_swapped =
+                matches!(plan[member].op, Op::Binary(op) if op.is_commutative() && fit(1) > fit(0));
             own[position ^ usize::from(is_swapped)]
         };
-        let column = |position| bundle.iter().map(|member| member.map(|member| operand(member, position))).collect();
+        let column =
+            |position| bundle.iter().map(|member| member.map(|member| operand(member, position))).collect();
         Some((0..plan[model].operands.len()).map(column).collect())
     }
 
@@ -154,7 +160,9 @@ impl Tree {
         let kept = self.bundles.iter().filter(|(_, wide)| matches!(wide, Wide::Shuffled));
         let kept: FxHashSet<Value> = kept.flat_map(|(bundle, _)| members(bundle)).collect();
         for (bundle, wide) in self.bundles.iter().rev() {
-            let is_one_record = |member| matches!(plan[member].op, Op::Deinterleave(_)) && are_alike(plan, member, first(bundle));
+            let is_one_record = |member| {
+                matches!(plan[member].op, Op::Deinterleave(_)) && are_alike(plan, member, first(bundle))
+            };
             let steps = match wide {
                 Wide::Source(_) => 0,
                 Wide::Shuffled if members(bundle).all(|member| self.is_invariant(plan, member)) => 0,
@@ -164,7 +172,9 @@ impl Tree {
                 Wide::Shared(_) | Wide::Blended(_) => 1,
             };
             change += steps * factor * bits(first(bundle));
-            for member in members(bundle).filter(|member| !kept.contains(member) && !matches!(wide, Wide::Blended(_))) {
+            for member in
+                members(bundle).filter(|member| !kept.contains(member) && !matches!(wide, Wide::Blended(_)))
+            {
                 if plan.users(member).all(|user| gone.contains(&user)) && gone.insert(member) {
                     change -= bits(member) * if matches!(wide, Wide::Source(_)) { factor } else { 1 };
                     dead.push(member);
@@ -185,12 +195,15 @@ impl Tree {
                 Wide::Shuffled => self.shuffled(bundle, ty, b),
                 Wide::Shared(operands) => {
                     let operands: SmallVec<[Value; 3]> = operands.iter().map(|&at| values[at]).collect();
-                    let flags = members(bundle).fold(model.flags, |flags, member| flags & b.plan()[member].flags);
+                    let flags =
+                        members(bundle).fold(model.flags, |flags, member| flags & b.plan()[member].flags);
                     b.emit(model.retyped(ty, &operands).with_flags(flags))
                 }
                 &Wide::Blended([these, those]) => {
-                    let (mask, chosen) = (model.ty.mask(), self.bundles.get_index(these).expect("it was visited").0);
-                    let pattern = chosen.iter().map(|member| Some(b.constant(mask, member.is_some().into()))).collect();
+                    let (mask, chosen) =
+                        (model.ty.mask(), self.bundles.get_index(these).expect("it was visited").0);
+                    let pattern =
+                        chosen.iter().map(|member| Some(b.constant(mask, member.is_some().into()))).collect();
                     let pattern = self.shuffled(&pattern, ty.mask(), b);
                     b.select(pattern, values[these], values[those])
                 }
@@ -201,10 +214,13 @@ impl Tree {
 
     fn shuffled(&self, bundle: &Bundle, ty: Type, b: &mut Builder<'_>) -> Value {
         let model = &b.plan()[first(bundle)];
-        if matches!(model.op, Op::Const(_) | Op::Splat) && members(bundle).all(|member| member == first(bundle)) {
+        if matches!(model.op, Op::Const(_) | Op::Splat)
+            && members(bundle).all(|member| member == first(bundle))
+        {
             return b.emit(model.retyped(ty, &model.operands));
         }
-        let members: SmallVec<[Value; 4]> = bundle.iter().map(|member| member.unwrap_or(first(bundle))).collect();
+        let members: SmallVec<[Value; 4]> =
+            bundle.iter().map(|member| member.unwrap_or(first(bundle))).collect();
         b.emit(Recipe::new(b.plan()[self.root].op.clone(), ty, &members))
     }
 }

@@ -27,7 +27,8 @@ pub(super) fn narrow_extrema(plan: &mut Plan) {
 fn narrow(plan: &mut Plan, ranges: &mut Ranges, phi: Value) -> Option<()> {
     use Binary::*;
     let link = plan.users(phi).find(|&user| matches!(plan[user].op, Op::Binary(_)))?;
-    let Recipe { op: Op::Binary(op @ (SMin | SMax | UMin | UMax)), ref operands, mask, .. } = plan[link] else {
+    let Recipe { op: Op::Binary(op @ (SMin | SMax | UMin | UMax)), ref operands, mask, .. } = plan[link]
+    else {
         return None;
     };
     let term = if operands[0] == phi { operands[1] } else { mask.is_none().then_some(operands[0])? };

@@ -7,7 +7,8 @@ use crate::support::{Having, function, operations, run};
 /// Runs `body` on the fields `%x0`, `%x1`, `%y0` and `%y1` of two vectors of records.
 #[track_caller]
 fn check(passes: &[&str], body: &str, expected: &str) {
-    let fields = ["x", "y"].map(|it| format!("%{it}0 = deinterleave %{it}, 0 of 2; %{it}1 = deinterleave %{it}, 1 of 2"));
+    let fields = ["x", "y"]
+        .map(|it| format!("%{it}0 = deinterleave %{it}, 0 of 2; %{it}1 = deinterleave %{it}, 1 of 2"));
     let params = "<vf*2 x i32> %x, <vf*2 x i32> %y, <vf x i32> %v, <vf x i32> %w";
     let plan = function(params, "", &format!("{}; {body}", fields.join(";")));
     let plan = run(&plan, &[passes, &["remove-dead-recipes"]].concat(), &Context::new(&Having::All));
@@ -29,7 +30,10 @@ fn shared_operations_become_wide() {
 
 #[test]
 fn what_would_take_more_shuffles_stays() {
-    collapses("%s = splice %v, %w; %t = splice %w, %v; %a = add %s, %t; %b = add %t, %x0", "deinterleave splice splice add add interleave return");
+    collapses(
+        "%s = splice %v, %w; %t = splice %w, %v; %a = add %s, %t; %b = add %t, %x0",
+        "deinterleave splice splice add add interleave return",
+    );
     collapses("%a = udiv %x0, 3; %b = udiv %x1, 5", "deinterleave deinterleave udiv udiv interleave return");
 }
 

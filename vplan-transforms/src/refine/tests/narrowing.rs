@@ -94,7 +94,8 @@ fn a_cycle_of_which_few_bits_matter_is_narrowed() {
 
 #[test]
 fn a_wide_invariant_does_not_widen_a_comparison() {
-    for (extend, predicates) in [("zext", "eq ne ult ule ugt uge slt sge"), ("sext", "eq ne slt sle sgt sge")] {
+    for (extend, predicates) in [("zext", "eq ne ult ule ugt uge slt sge"), ("sext", "eq ne slt sle sgt sge")]
+    {
         for predicate in predicates.split(' ') {
             let text = format!(
                 "func @f(<vf x i8> %x, i10 %k) {{
