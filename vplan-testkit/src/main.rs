@@ -4,13 +4,19 @@
 //! folder as a file test.
 
 use std::collections::BTreeMap;
+use std::panic::AssertUnwindSafe;
 use std::process::ExitCode;
+use std::sync::Mutex;
 use std::{env, fs, panic};
 
+use vplan::Miscompile;
 use vplan_testkit::{Case, Dialect, Verdict, find_failure};
 
 const BATCH: u32 = 100;
 const INPUTS: u32 = 12;
+
+/// Where the last panic was. Shrinking causes too many to print each.
+static LAST_PANIC: Mutex<Option<String>> = Mutex::new(None);
 
 #[derive(Debug, Default)]
 struct Totals {
@@ -38,6 +44,13 @@ impl Totals {
     }
 }
 
+/// The plan before and after the transform that is at fault, as comments.
+fn plans_at_fault(case: &Case) -> String {
+    let error = Totals::default().check(case).err().and_then(|error| error.downcast::<Miscompile>().ok());
+    let plans = error.map(|wrong| format!("{wrong}\n{}{}", wrong.before, wrong.after)).unwrap_or_default();
+    plans.lines().map(|line| format!("; {line}\n")).collect()
+}
+
 fn main() -> ExitCode {
     let arguments: Vec<String> = env::args().skip(1).collect();
     let number = |position: usize| arguments.get(position)?.parse::<u64>().ok();
@@ -46,7 +59,9 @@ fn main() -> ExitCode {
         return ExitCode::from(2);
     };
     let (folder, mut totals) = (arguments.get(2).map_or(".", String::as_str), Totals::default());
-    panic::set_hook(Box::new(|_| {}));
+    panic::set_hook(Box::new(|panic| {
+        *LAST_PANIC.lock().unwrap() = panic.location().map(ToString::to_string)
+    }));
     for seed in (first..).take(seeds as usize) {
         // Once a case has failed, the runs that follow only shrink it, and do not count.
         let (mut is_shrinking, mut shrinking) = (false, Totals::default());
@@ -57,8 +72,12 @@ fn main() -> ExitCode {
         if let Some((case, reason)) = failure {
             totals.failures += 1;
             let path = format!("{folder}/seed-{seed}.vplan");
-            println!("{path}: {reason}");
-            fs::write(&path, case.to_string()).unwrap_or_else(|error| eprintln!("{path}: {error}\n{case}"));
+            let plans = panic::catch_unwind(AssertUnwindSafe(|| plans_at_fault(&case)));
+            let place = LAST_PANIC.lock().unwrap().take().filter(|_| plans.is_err());
+            println!("{path}: {reason}{}", place.map(|place| format!(" at {place}")).unwrap_or_default());
+            let plans = plans.unwrap_or_default();
+            fs::write(&path, format!("{case}{plans}"))
+                .unwrap_or_else(|error| eprintln!("{path}: {error}\n{case}"));
         }
     }
     println!("{totals:#?}");

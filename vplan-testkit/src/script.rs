@@ -45,7 +45,7 @@ pub fn find_failure(
         cases: count,
         rng_seed: RngSeed::Fixed(seed),
         failure_persistence: None,
-        max_shrink_iters: 8000,
+        max_shrink_iters: 1500,
         result_cache: basic_result_cache,
         ..Config::default()
     };

@@ -161,6 +161,7 @@ impl Target for Machine {
                 sums_fit && self.has_instruction(partial_class(kind), operand)
             }
             Op::Reduce(Binary::Mul | Binary::FMul) => !scalable,
+            Op::Reduce(Binary::MinimumNum | Binary::MaximumNum) => false,
             _ => !(scalable && is_math(op)) || self.has(Feature::VectorMath),
         };
         native && !self.lacks(op, result, operand)

@@ -86,6 +86,13 @@ impl Emitter<'_> {
     /// Adds `terms`, which have the lane type of `sums`, into any of its lanes.
     fn accumulate(&self, ty: Type, sums: Val, terms: Val) -> Option<Val> {
         let (length, count) = (terms.ty().length(), sums.ty().length());
+        // The back ends cannot legalize the intrinsic for sums that do not fill registers.
+        if length > count
+            && ty.fixed_lanes().is_some_and(|count| !count.is_power_of_two() || count * ty.bits() < 128)
+        {
+            let parts = (0..length / count).map(|part| self.b.pick(terms, part * count..(part + 1) * count));
+            return Some(parts.fold(sums, |sums, part| self.b.binary(Opcode::LLVMAdd, sums, part)));
+        }
         if length > count {
             return self.call("vector.partial.reduce.add", ty, &[sums, terms]);
         }

@@ -15,7 +15,7 @@ fn vectorized(module: &str) -> BTreeSet<&str> {
     let functions =
         module.split("\ndefine ").filter_map(|text| text.split_once("\n}")?.0.split_once("@loop_"));
     functions
-        .filter(|(_, body)| body.contains("= load <"))
+        .filter(|(_, body)| body.contains("= load <") || body.contains("@llvm.masked."))
         .filter_map(|(_, body)| body.split('(').next())
         .collect()
 }

@@ -28,8 +28,8 @@ fn fields_that_are_treated_alike_stay_together() {
 }
 
 #[test]
-fn fields_that_cross_over_stay_apart() {
-    let body = "%r0 = mul %a0, %b1\n%r1 = mul %b0, %b0\n%r = interleave %r0, %r1\nreturn %r";
+fn fields_that_are_treated_differently_stay_apart() {
+    let body = "%r0 = mul %a0, %b1\n%r1 = usubsat %b0, %a1\n%r = interleave %r0, %r1\nreturn %r";
     assert_becomes(&on_fields(2, "", body), "generic", &["interleave <vf x i8> %r0, %r1"], &[]);
 }
 
