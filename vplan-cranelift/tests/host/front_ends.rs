@@ -93,10 +93,10 @@ const WASM: &str = "
 
 #[test]
 fn a_webassembly_loop_needs_its_trap_order_waived() {
-    let function = parse(WASM);
-    let report = vectorize_checked(&function, &Options::new());
+    let (function, options) = (parse(WASM), Options::new().with_accessible_bytes(0, 64));
+    let report = vectorize_checked(&function, &options);
     assert_eq!(report.remarks().map(|remark| remark.reason).collect::<Vec<_>>(), [Reason::MayTrap]);
-    let report = vectorize_checked(&function, &Options::new().with_trap_order_waived(true));
+    let report = vectorize_checked(&function, &options.with_trap_order_waived(true));
     assert!(report.changed(), "{report}");
 }
 
