@@ -8,6 +8,7 @@ use crate::{Flags, Op, Plan, Value};
 const MAX_ORIGINS: usize = 16;
 
 /// `pointer` without the offsets added to it.
+#[inline]
 pub fn root(plan: &Plan, mut pointer: Value) -> Value {
     while matches!(plan[pointer].op, Op::PtrAdd(_) | Op::Splat) {
         pointer = plan[pointer].operands[0];
@@ -21,6 +22,10 @@ pub fn may_alias(plan: &Plan, a: Value, b: Value) -> bool {
     let (a, b) = (&plan[a], &plan[b]);
     if (a.flags | b.flags).contains(Flags::READONLY) || plan.are_disjoint(a.class, b.class) {
         return false;
+    }
+    let roots = [a, b].map(|access| root(plan, access.operands[0]));
+    if roots.iter().all(|&root| !matches!(plan[root].op, Op::Phi | Op::Select)) {
+        return !are_distinct(plan, roots[0], roots[1]);
     }
     let (Some(these), Some(those)) = (origins(plan, a.operands[0]), origins(plan, b.operands[0])) else {
         return true;

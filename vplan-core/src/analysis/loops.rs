@@ -2,6 +2,9 @@
 //!
 //! Regions are found from the flow graph, so that no transform can leave them out of date.
 
+use std::iter::successors;
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 use super::Cfg;
@@ -31,33 +34,37 @@ pub struct Loop {
 
 /// The forest of a plan's natural loops. It holds until an edge changes.
 #[derive(Clone, Debug)]
-pub struct Loops {
+pub struct Loops(Arc<Forest>);
+
+#[derive(Debug)]
+struct Forest {
+    /// Each before the loops around it.
     loops: Vec<Loop>,
     innermost: BlockMap<LoopId>,
 }
 
-impl Loops {
-    /// Finds the loops of the plan that `cfg` describes.
-    pub fn new(cfg: &Cfg) -> Self {
-        let mut forest = Self { loops: Vec::new(), innermost: BlockMap::new() };
+impl Forest {
+    fn new(cfg: &Cfg) -> Self {
+        let mut forest = Self { loops: Vec::new(), innermost: BlockMap::with_capacity(2 * cfg.order().len()) };
         for &header in cfg.order().iter().rev() {
             let predecessors = cfg.predecessors(header).iter().copied();
-            let latches: SmallVec<_> = predecessors.filter(|&from| cfg.dominates(header, from)).collect();
-            if !latches.is_empty() {
-                forest.discover(cfg, header, latches);
+            let latches = predecessors.filter(|&from| cfg.dominates(header, from));
+            if latches.clone().next().is_some() {
+                forest.discover(cfg, header, latches.collect());
             }
         }
-        for id in forest.ids() {
-            if let Some(parent) = forest[id].parent {
-                forest.loops[id.0].depth = forest[parent].depth + 1;
-                forest.loops[parent.0].children.push(id);
+        let loops = &mut forest.loops;
+        for id in (0..loops.len()).rev() {
+            if let Some(parent) = loops[id].parent {
+                loops[id].depth = loops[parent.0].depth + 1;
+                loops[parent.0].children.push(LoopId(id));
             }
         }
         for &block in cfg.order() {
-            let mut around = forest.innermost(block);
+            let mut around = forest.innermost.get(block).copied();
             while let Some(id) = around {
-                forest.loops[id.0].blocks.push(block);
-                around = forest[id].parent;
+                loops[id.0].blocks.push(block);
+                around = loops[id.0].parent;
             }
         }
         forest
@@ -66,33 +73,41 @@ impl Loops {
     /// Walks back from the latches to the header, adopting the loops met on the way.
     fn discover(&mut self, cfg: &Cfg, header: Block, latches: SmallVec<[Block; 1]>) {
         let id = LoopId(self.loops.len());
-        let mut work = latches.to_vec();
+        let mut work = SmallVec::<[Block; 8]>::from_slice(&latches);
         let (blocks, children) = (SmallVec::new(), SmallVec::new());
         self.loops.push(Loop { header, latches, blocks, parent: None, children, depth: 0 });
         self.innermost.insert(header, id);
         while let Some(block) = work.pop() {
-            match self.around(block).last() {
+            match successors(self.innermost.get(block).copied(), |id| self.loops[id.0].parent).last() {
                 None => {
                     self.innermost.insert(block, id);
-                    work.extend(cfg.predecessors(block));
+                    work.extend_from_slice(cfg.predecessors(block));
                 }
                 Some(inner) if inner != id => {
                     self.loops[inner.0].parent = Some(id);
-                    work.extend(cfg.predecessors(self[inner].header));
+                    work.extend_from_slice(cfg.predecessors(self.loops[inner.0].header));
                 }
                 Some(_) => {}
             }
         }
     }
+}
+
+impl Loops {
+    /// Finds the loops of the plan that `cfg` describes. Asking again is cheap.
+    pub fn new(cfg: &Cfg) -> Self {
+        cfg.loops().get_or_init(|| Self(Arc::new(Forest::new(cfg)))).clone()
+    }
 
     /// Every loop, in the order of the headers, so each before those in it.
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = LoopId> + use<> {
-        (0..self.loops.len()).rev().map(LoopId)
+        (0..self.0.loops.len()).rev().map(LoopId)
     }
 
     /// The innermost loop that holds `block`.
+    #[inline]
     pub fn innermost(&self, block: Block) -> Option<LoopId> {
-        self.innermost.get(block).copied()
+        self.0.innermost.get(block).copied()
     }
 
     /// The loop that `block` heads.
@@ -101,11 +116,13 @@ impl Loops {
     }
 
     /// The loops that hold `block`, from the inside out.
+    #[inline]
     pub fn around(&self, block: Block) -> impl Iterator<Item = LoopId> + '_ {
-        std::iter::successors(self.innermost(block), |&id| self[id].parent)
+        successors(self.innermost(block), |&id| self[id].parent)
     }
 
     /// Whether the loop, or one in it, holds `block`.
+    #[inline]
     pub fn contains(&self, id: LoopId, block: Block) -> bool {
         self.around(block).any(|around| around == id)
     }
@@ -135,7 +152,8 @@ impl Loops {
 impl std::ops::Index<LoopId> for Loops {
     type Output = Loop;
 
+    #[inline]
     fn index(&self, id: LoopId) -> &Loop {
-        &self.loops[id.0]
+        &self.0.loops[id.0]
     }
 }

@@ -218,6 +218,7 @@ pub struct Builder<'p> {
 
 impl<'p> Builder<'p> {
     /// Builds at the end of `block`, before its terminator if it has one.
+    #[inline]
     pub fn at_end(plan: &'p mut Plan, block: Block) -> Self {
         let anchor = plan.terminator(block);
         Self { plan, block, anchor, source: None }
@@ -278,6 +279,7 @@ impl Emit for Builder<'_> {
         self.plan
     }
 
+    #[inline]
     fn emit(&mut self, mut recipe: Recipe) -> Value {
         if recipe.op.is_constant() {
             return self.plan.intern(recipe.op, recipe.ty);

@@ -19,5 +19,5 @@ pub use op::{Binary, Cast, Effects, Op, Opaque, Partial, Predicate, Ternary, Una
 pub use plan::{Block, Plan, Value};
 pub use recipe::{Operands, Recipe};
 pub use shuffle::ShuffleKind;
-pub use table::{BlockMap, SideTable, Stamp, ValueMap};
+pub use table::{BlockMap, SideTable, Stamp, ValueMap, ValueSet};
 pub use types::{Lanes, Scalar, Scale, Type, sign_extend, truncate};

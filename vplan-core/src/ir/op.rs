@@ -112,6 +112,7 @@ pub enum Op {
 
 impl Op {
     /// Whether this is a parameter or a constant, which stand in no block.
+    #[inline]
     pub fn is_live_in(&self) -> bool {
         matches!(self, Self::Param(_)) || self.is_constant()
     }

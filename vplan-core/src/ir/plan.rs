@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::iter::successors;
 use std::ops::Index;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 use slotmap::{SlotMap, new_key_type};
@@ -11,6 +12,7 @@ use smallvec::SmallVec;
 
 use super::table::Identity;
 use super::*;
+use crate::analysis::Cfg;
 
 new_key_type! {
     /// Names a recipe, a parameter or a constant, and with it the one value that it defines.
@@ -49,7 +51,7 @@ struct BlockData {
 /// Methods panic when given a value or block that the plan does not hold.
 #[derive(Clone, Debug)]
 pub struct Plan {
-    name: String,
+    name: Arc<str>,
     layout: DataLayout,
     nodes: SlotMap<Value, Node>,
     blocks: SlotMap<Block, BlockData>,
@@ -57,8 +59,10 @@ pub struct Plan {
     params: Vec<(Value, ParamFacts)>,
     constants: FxHashMap<(Op, Type), Value>,
     names: FxHashMap<Value, Box<str>>,
-    disjoint: BTreeSet<(AliasClass, AliasClass)>,
+    disjoint: Arc<BTreeSet<(AliasClass, AliasClass)>>,
     identity: Identity,
+    /// The flow graph, from when it is first asked for until the end of a block changes.
+    pub(crate) flow: OnceLock<Cfg>,
 }
 
 impl Index<Value> for Plan {
@@ -74,25 +78,37 @@ impl Index<Value> for Plan {
 impl Plan {
     /// A plan with an empty entry block, for a little-endian machine with 64-bit addresses.
     pub fn new(name: impl Into<String>) -> Self {
+        Self::empty(name.into().into(), DataLayout::default(), Arc::default())
+    }
+
+    /// A plan with this one's name, layout and alias classes, and no parameters or recipes.
+    pub fn empty_like(&self) -> Self {
+        Self::empty(self.name.clone(), self.layout, self.disjoint.clone())
+    }
+
+    fn empty(name: Arc<str>, layout: DataLayout, disjoint: Arc<BTreeSet<(AliasClass, AliasClass)>>) -> Self {
         let mut plan = Self {
-            name: name.into(),
-            layout: DataLayout::default(),
-            nodes: SlotMap::with_capacity_and_key(64),
-            blocks: SlotMap::with_key(),
+            name,
+            layout,
+            nodes: SlotMap::with_key(),
+            blocks: SlotMap::with_capacity_and_key(7),
             entry: Block::default(),
             params: Vec::new(),
             constants: FxHashMap::default(),
             names: FxHashMap::default(),
-            disjoint: BTreeSet::new(),
+            disjoint,
             identity: Identity::default(),
+            flow: OnceLock::new(),
         };
         plan.entry = plan.add_block("entry");
         plan
     }
 
-    /// A plan with this one's name, layout and alias classes, and no parameters or recipes.
-    pub fn empty_like(&self) -> Self {
-        Self { layout: self.layout, disjoint: self.disjoint.clone(), ..Self::new(&*self.name) }
+    /// Makes room for so many more values and blocks, which saves time if they are coming.
+    pub fn reserve(&mut self, values: usize, blocks: usize) {
+        self.nodes.reserve(values);
+        self.blocks.reserve(blocks);
+        self.constants.reserve((values / 4).min(32));
     }
 
     /// The function's name.
@@ -124,7 +140,7 @@ impl Plan {
     /// Promises that an access of class `a` never touches a byte that one of class `b` does.
     pub fn declare_disjoint(&mut self, a: AliasClass, b: AliasClass) {
         self.identity.touch();
-        self.disjoint.insert((a.min(b), a.max(b)));
+        Arc::make_mut(&mut self.disjoint).insert((a.min(b), a.max(b)));
     }
 
     /// Whether the two classes were declared disjoint.
@@ -153,6 +169,7 @@ impl Plan {
     }
 
     /// What is known of `value`, if it is a parameter.
+    #[inline]
     pub fn facts(&self, value: Value) -> Option<&ParamFacts> {
         let Op::Param(position) = self[value].op else { return None };
         Some(&self.params[position as usize].1)
@@ -183,12 +200,14 @@ impl Plan {
     }
 
     /// The bits in every lane of `value`, if it is such a constant.
+    #[inline]
     pub fn as_const(&self, value: Value) -> Option<u64> {
         let Op::Const(bits) = self[value].op else { return None };
         Some(bits)
     }
 
     /// [`Self::as_const`], read as a signed number.
+    #[inline]
     pub fn as_signed(&self, value: Value) -> Option<i64> {
         Some(sign_extend(self.as_const(value)?, self.layout.bits(self[value].ty)))
     }
@@ -222,6 +241,7 @@ impl Plan {
     }
 
     /// Every block, reachable or not, in no useful order: see [`Cfg`](crate::analysis::Cfg).
+    #[inline]
     pub fn blocks(&self) -> impl ExactSizeIterator<Item = Block> + '_ {
         self.blocks.keys()
     }
@@ -242,6 +262,7 @@ impl Plan {
     }
 
     /// What is said about the loop that `header` heads.
+    #[inline]
     pub fn hints(&self, header: Block) -> &Hints {
         &self.blocks[header].hints
     }
@@ -252,21 +273,25 @@ impl Plan {
     }
 
     /// The recipes of a block: phis first, terminator last.
+    #[inline]
     pub fn recipes(&self, block: Block) -> impl Iterator<Item = Value> + '_ {
         successors(self.blocks[block].first, |&value| self.nodes[value].next)
     }
 
     /// The phis of a block.
+    #[inline]
     pub fn phis(&self, block: Block) -> impl Iterator<Item = Value> + '_ {
         self.recipes(block).take_while(|&value| matches!(self[value].op, Op::Phi))
     }
 
     /// The terminator of a block, once it has one.
+    #[inline]
     pub fn terminator(&self, block: Block) -> Option<Value> {
         self.blocks[block].last.filter(|&last| self[last].op.is_terminator())
     }
 
     /// Where a block can go. A block appears once for each edge to it.
+    #[inline]
     pub fn successors(&self, block: Block) -> &[Block] {
         self.terminator(block).map_or(&[], |last| &self[last].blocks)
     }
@@ -275,8 +300,15 @@ impl Plan {
 /// Reading recipes.
 impl Plan {
     /// Whether the plan holds this value.
+    #[inline]
     pub fn contains(&self, value: Value) -> bool {
         self.nodes.contains_key(value)
+    }
+
+    /// Every recipe, parameter and constant, in no useful order.
+    #[inline]
+    pub fn values(&self) -> impl ExactSizeIterator<Item = Value> + '_ {
+        self.nodes.keys()
     }
 
     /// The type of a value.
@@ -292,21 +324,25 @@ impl Plan {
     }
 
     /// The recipe after this one in its block.
+    #[inline]
     pub fn next(&self, value: Value) -> Option<Value> {
         self.nodes[value].next
     }
 
     /// The recipe before this one in its block.
+    #[inline]
     pub fn previous(&self, value: Value) -> Option<Value> {
         self.nodes[value].previous
     }
 
     /// The recipes that use a value, once for each use.
+    #[inline]
     pub fn users(&self, value: Value) -> impl ExactSizeIterator<Item = Value> + '_ {
         self.nodes[value].uses.iter().map(|&(user, _)| user)
     }
 
     /// The name given to a value, if any.
+    #[inline]
     pub fn value_name(&self, value: Value) -> Option<&str> {
         self.names.get(&value).map(|name| &**name)
     }
@@ -317,6 +353,7 @@ impl Plan {
     }
 
     /// Whether a recipe may run where, or on lanes where, it did not before.
+    #[inline]
     pub fn is_speculatable(&self, value: Value) -> bool {
         let recipe = &self[value];
         match &recipe.op {
@@ -378,7 +415,9 @@ impl Plan {
             assert!(self.nodes[value].uses.is_empty(), "an erased recipe is still used");
             self.unlink(value);
             self.nodes.remove(value);
-            self.names.remove(&value);
+            if !self.names.is_empty() {
+                self.names.remove(&value);
+            }
         }
     }
 
@@ -386,6 +425,7 @@ impl Plan {
     pub fn replace(&mut self, value: Value, recipe: Recipe) {
         assert!(!recipe.op.is_live_in() && !self[value].op.is_live_in(), "not a placed recipe");
         self.release_inputs(value);
+        self.forget_flow_if_last(value);
         self.nodes[value].recipe = recipe;
         self.claim_inputs(value);
     }
@@ -423,6 +463,7 @@ impl Plan {
     /// Gives a phi the value that comes from `block`. A phi has one for each predecessor, however
     /// many edges come from it.
     pub fn add_incoming(&mut self, phi: Value, block: Block, value: Value) {
+        self.identity.touch();
         let slot = self.claim(value, phi, self[phi].operands.len() as u32);
         let node = &mut self.nodes[phi];
         node.recipe.operands.push(value);
@@ -443,6 +484,7 @@ impl Plan {
     /// Makes a terminator or a phi name the block `new` wherever it names `old`.
     pub fn replace_block(&mut self, user: Value, old: Block, new: Block) {
         self.identity.touch();
+        self.forget_flow_if_last(user);
         let blocks = &mut self.nodes[user].recipe.blocks;
         blocks.iter_mut().filter(|block| **block == old).for_each(|block| *block = new);
     }
@@ -454,6 +496,15 @@ impl Plan {
         self.block_of(value).expect("parameters and constants stand in no block")
     }
 
+    /// The edges from a block are those of its last recipe.
+    #[inline]
+    fn forget_flow_if_last(&mut self, value: Value) {
+        if self.nodes[value].next.is_none() {
+            self.flow.take();
+        }
+    }
+
+    #[inline(always)]
     fn create(&mut self, recipe: Recipe) -> Value {
         let (uses, slots) = (SmallVec::new(), SmallVec::new());
         let node = Node { recipe, block: None, previous: None, next: None, uses, slots, mask_slot: 0 };
@@ -474,10 +525,12 @@ impl Plan {
         }
         let node = &mut self.nodes[value];
         (node.block, node.previous, node.next) = (Some(block), previous, next);
+        self.forget_flow_if_last(value);
     }
 
     fn unlink(&mut self, value: Value) {
         self.identity.touch();
+        self.forget_flow_if_last(value);
         let block = self.placed(value);
         let Node { previous, next, .. } = self.nodes[value];
         match previous {
@@ -492,14 +545,14 @@ impl Plan {
 
     fn claim_inputs(&mut self, user: Value) {
         self.identity.touch();
-        self.nodes[user].slots.clear();
-        for position in 0..self[user].operands.len() {
-            let slot = self.claim(self[user].operands[position], user, position as u32);
-            self.nodes[user].slots.push(slot);
+        let (count, mask) = (self[user].operands.len(), self[user].mask);
+        let mut slots = SmallVec::new();
+        for position in 0..count {
+            slots.push(self.claim(self[user].operands[position], user, position as u32));
         }
-        if let Some(mask) = self[user].mask {
-            self.nodes[user].mask_slot = self.claim(mask, user, MASK);
-        }
+        let mask_slot = mask.map_or(0, |mask| self.claim(mask, user, MASK));
+        let node = &mut self.nodes[user];
+        (node.slots, node.mask_slot) = (slots, mask_slot);
     }
 
     fn release_inputs(&mut self, user: Value) {
@@ -510,6 +563,7 @@ impl Plan {
     }
 
     fn set_input(&mut self, user: Value, position: u32, input: Value) {
+        self.identity.touch();
         self.release(user, position);
         let slot = self.claim(input, user, position);
         let (old_input, old_slot) = self.nodes[user].input_mut(position);
@@ -517,8 +571,8 @@ impl Plan {
     }
 
     /// Records a use of `input`, and returns its slot.
+    #[inline(always)]
     fn claim(&mut self, input: Value, user: Value, position: u32) -> u32 {
-        self.identity.touch();
         let uses = &mut self.nodes[input].uses;
         uses.push((user, position));
         uses.len() as u32 - 1

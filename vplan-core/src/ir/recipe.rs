@@ -11,7 +11,7 @@ pub type Operands = SmallVec<[Value; 3]>;
 /// [`Flags::REPLICATE`] one copy a lane.
 ///
 /// A plan lends its recipes only for reading, so that it can keep their def-use chains.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Recipe {
     /// What it does.
@@ -34,13 +34,30 @@ pub struct Recipe {
     pub source: Option<Source>,
 }
 
+impl Clone for Recipe {
+    #[inline]
+    fn clone(&self) -> Self {
+        self.retyped(self.ty, &self.operands)
+    }
+}
+
+/// A few items are copied one by one, which is quicker than a loop or a call.
+#[inline]
+fn copied<T: Copy + Default, const N: usize>(items: &[T]) -> SmallVec<[T; N]> {
+    if items.len() > N {
+        return SmallVec::from_slice(items);
+    }
+    SmallVec::from_buf_and_len(std::array::from_fn(|at| items.get(at).copied().unwrap_or_default()), items.len())
+}
+
 impl Recipe {
     /// A recipe with no mask and no flags.
+    #[inline]
     pub fn new(op: Op, ty: Type, operands: &[Value]) -> Self {
         Self {
             op,
             ty,
-            operands: Operands::from_slice(operands),
+            operands: copied(operands),
             mask: None,
             blocks: SmallVec::new(),
             flags: Flags::empty(),
@@ -51,24 +68,28 @@ impl Recipe {
     }
 
     /// This recipe with another type and other operands, and the rest kept.
+    #[inline]
     pub fn retyped(&self, ty: Type, operands: &[Value]) -> Self {
-        let (op, blocks) = (self.op.clone(), self.blocks.clone());
-        Self { op, ty, operands: Operands::from_slice(operands), blocks, ..*self }
+        let (op, blocks) = (self.op.clone(), copied(&self.blocks));
+        Self { op, ty, operands: copied(operands), blocks, ..*self }
     }
 
     /// Sets the mask.
+    #[inline]
     pub fn with_mask(self, mask: impl Into<Option<Value>>) -> Self {
         Self { mask: mask.into(), ..self }
     }
 
     /// Sets the flags.
+    #[inline]
     pub fn with_flags(self, flags: Flags) -> Self {
         Self { flags, ..self }
     }
 
     /// Sets the blocks.
+    #[inline]
     pub fn with_blocks(self, blocks: &[Block]) -> Self {
-        Self { blocks: SmallVec::from_slice(blocks), ..self }
+        Self { blocks: copied(blocks), ..self }
     }
 
     /// Sets the alignment.
@@ -82,25 +103,28 @@ impl Recipe {
     }
 
     /// Sets the source tag.
+    #[inline]
     pub fn with_source(self, source: impl Into<Option<Source>>) -> Self {
         Self { source: source.into(), ..self }
     }
 
     /// Every value that it uses: the operands, then the mask.
+    #[inline]
     pub fn inputs(&self) -> impl Iterator<Item = Value> + '_ {
         self.operands.iter().copied().chain(self.mask)
     }
 
     /// This recipe with each input replaced by what `map` gives for it.
+    #[inline]
     pub fn map_inputs(&self, mut map: impl FnMut(Value) -> Value) -> Self {
         let mut recipe = self.clone();
-        for input in recipe.operands.iter_mut().chain(&mut recipe.mask) {
-            *input = map(*input);
-        }
+        recipe.operands.iter_mut().for_each(|operand| *operand = map(*operand));
+        recipe.mask = recipe.mask.map(map);
         recipe
     }
 
     /// For a phi, each block with the value that comes from it.
+    #[inline]
     pub fn incoming(&self) -> impl Iterator<Item = (Block, Value)> + '_ {
         self.blocks.iter().copied().zip(self.operands.iter().copied())
     }
@@ -116,6 +140,7 @@ impl Recipe {
     }
 
     /// Whether it may read memory.
+    #[inline]
     pub fn reads_memory(&self) -> bool {
         match &self.op {
             Op::Opaque(opaque) => opaque.effects >= Effects::Reads,
@@ -124,6 +149,7 @@ impl Recipe {
     }
 
     /// Whether it may write memory.
+    #[inline]
     pub fn writes_memory(&self) -> bool {
         match &self.op {
             Op::Opaque(opaque) => opaque.effects == Effects::Any,
@@ -132,6 +158,7 @@ impl Recipe {
     }
 
     /// Whether it must stay even if nothing uses its value.
+    #[inline]
     pub fn has_effect(&self) -> bool {
         self.writes_memory() || self.op.is_terminator() || self.flags.contains(Flags::MAY_TRAP)
     }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use slotmap::SecondaryMap;
+use slotmap::{Key, SecondaryMap};
 
 use super::{Block, Plan, Value};
 
@@ -11,6 +11,43 @@ pub type ValueMap<T> = SecondaryMap<Value, T>;
 
 /// A transform's working notes on blocks.
 pub type BlockMap<T> = SecondaryMap<Block, T>;
+
+/// A set of values of one plan.
+#[derive(Clone, Debug, Default)]
+pub struct ValueSet {
+    /// For each slot of the plan, the version of its value if that is in the set. No version is 0.
+    versions: Vec<u32>,
+}
+
+impl ValueSet {
+    /// An empty set, with room for the values of `plan`.
+    pub fn new(plan: &Plan) -> Self {
+        Self { versions: vec![0; 2 * plan.size()] }
+    }
+
+    /// Adds `value`, and says whether it is new.
+    #[inline]
+    pub fn insert(&mut self, value: Value) -> bool {
+        let (slot, version) = Self::split(value);
+        if slot >= self.versions.len() {
+            self.versions.resize(2 * slot + 1, 0);
+        }
+        std::mem::replace(&mut self.versions[slot], version) != version
+    }
+
+    /// Whether it holds `value`.
+    #[inline]
+    pub fn contains(&self, value: Value) -> bool {
+        let (slot, version) = Self::split(value);
+        self.versions.get(slot) == Some(&version)
+    }
+
+    #[inline]
+    fn split(value: Value) -> (usize, u32) {
+        let bits = value.data().as_ffi();
+        (bits as u32 as usize, (bits >> 32) as u32)
+    }
+}
 
 /// One revision of one plan. A clone is another plan, though it uses the same keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

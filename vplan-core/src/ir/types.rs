@@ -54,6 +54,7 @@ impl Lanes {
     pub const VE: Self = Self { scale: Scale::Ve, count: Self::SYMBOL_PARTS };
 
     /// Exactly `count` lanes, from 1 to [`Self::MAX`].
+    #[inline]
     pub const fn fixed(count: u32) -> Self {
         assert!(count >= 1 && count <= Self::MAX, "lane count out of range");
         Self { scale: Scale::Fixed, count: count as u16 }
@@ -80,6 +81,7 @@ impl Lanes {
     }
 
     /// The number of lanes when the unit (`vscale`, `vf` or `ve`) is `unit`, and at least one.
+    #[inline]
     pub fn count_with(self, unit: u32) -> u32 {
         let count = u32::from(self.count);
         match self.scale {
@@ -90,6 +92,7 @@ impl Lanes {
     }
 
     /// The number of lanes when the unit is 1.
+    #[inline]
     pub fn min_count(self) -> u32 {
         self.count_with(1)
     }
@@ -114,6 +117,7 @@ impl Lanes {
     }
 
     /// One of `parts` equal parts, if there is such a length.
+    #[inline]
     pub fn divided(self, parts: u32) -> Option<Self> {
         let count = u32::from(self.count);
         count.is_multiple_of(parts).then(|| Self { count: (count / parts) as u16, ..self })
@@ -202,6 +206,7 @@ impl Type {
     }
 
     /// The length, if this is a vector of constant length.
+    #[inline]
     pub fn fixed_lanes(self) -> Option<u32> {
         self.lanes?.as_fixed()
     }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Invariant, Result};
 use crate::analysis::Cfg;
-use crate::{Block, Op, Plan, Value, ValueMap};
+use crate::{Block, Op, Plan, Value, ValueMap, ValueSet};
 
 pub(super) fn check_block(plan: &Plan, block: Block) -> Result {
     let mut past_phis = false;
@@ -51,29 +51,29 @@ fn check_edges(plan: &Plan, value: Value) -> Result {
 
 pub(super) fn check_uses(plan: &Plan) -> Result {
     let cfg = Cfg::new(plan);
-    let mut defined = ValueMap::with_capacity(plan.size());
+    let mut defined = ValueSet::new(plan);
     for &block in cfg.order() {
         for value in plan.recipes(block) {
             let recipe = &plan[value];
             let reaches = |input, to| {
-                plan.block_of(input).is_none_or(|home| cfg.is_reachable(home) && cfg.dominates(home, to))
+                plan.block_of(input).is_none_or(|home| home == to || (cfg.is_reachable(home) && cfg.dominates(home, to)))
             };
             let missing = if recipe.op == Op::Phi {
                 check_phi_edges(plan, &cfg, block, value)?;
                 let mut incoming = recipe.incoming().filter(|&(from, _)| cfg.is_reachable(from));
                 incoming.find(|&(from, input)| !reaches(input, from)).map(|(_, input)| input)
             } else {
-                let is_later = |input| plan.block_of(input) == Some(block) && !defined.contains_key(input);
+                let is_later = |input| plan.block_of(input) == Some(block) && !defined.contains(input);
                 recipe.inputs().find(|&input| is_later(input) || !reaches(input, block))
             };
             if let Some(input) = missing {
                 let detail = format!("`{:.200}` does not come before it on every path", plan.describe(input));
                 return Err(Invariant::Dominance.broken_by(plan, value, detail));
             }
-            defined.insert(value, ());
+            defined.insert(value);
         }
     }
-    check_unreachable(plan, &cfg)
+    if cfg.order().len() < plan.blocks().len() { check_unreachable(plan, &cfg) } else { Ok(()) }
 }
 
 fn check_phi_edges(plan: &Plan, cfg: &Cfg, block: Block, phi: Value) -> Result {
