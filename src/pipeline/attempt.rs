@@ -1,5 +1,7 @@
 //! The attempt to vectorize one loop, up to the decision.
 
+use std::cell::OnceCell;
+
 use vplan_core::analysis::{self, Cfg, Loops};
 use vplan_core::text::Listing;
 use vplan_core::{AccessForm, Choice, Hints, Lanes, Placement, Plan, Reason, Refusal, Tail, Type};
@@ -15,9 +17,11 @@ use crate::{LoopId, LoopReport, Planner, Remark, Stage};
 const FEW_ITERATIONS: u64 = 32;
 
 /// A loop in a canonical function.
-pub(super) struct Site<'a> {
+pub(super) struct Site<'a, 'f> {
     pub(super) planner: &'a Planner,
-    pub(super) function: &'a Plan,
+    pub(super) function: &'f Plan,
+    /// The function laid out, once a remark has quoted from it.
+    pub(super) listing: &'a OnceCell<Listing<'f>>,
     pub(super) cfg: &'a Cfg,
     pub(super) loops: &'a Loops,
     pub(super) id: analysis::LoopId,
@@ -65,7 +69,7 @@ impl Attempt {
     }
 }
 
-impl Site<'_> {
+impl Site<'_, '_> {
     fn hints(&self) -> &Hints {
         self.function.hints(self.loops[self.id].header)
     }
@@ -88,11 +92,11 @@ impl Site<'_> {
 
     fn remark(&self, plan: &Plan, refusal: Refusal) -> Remark {
         let source = refusal.recipe.and_then(|recipe| plan[recipe].source).or(self.hints().source);
-        Remark {
-            reason: refusal.reason,
-            recipe: refusal.recipe.map(|recipe| Listing::new(plan).recipe(recipe).to_string()),
-            source,
-        }
+        let quote = |recipe| match std::ptr::eq(plan, self.function) {
+            true => self.listing.get_or_init(|| Listing::new(self.function)).recipe(recipe).to_string(),
+            false => plan.describe(recipe),
+        };
+        Remark { reason: refusal.reason, recipe: refusal.recipe.map(quote), source }
     }
 
     pub(super) fn attempt(&self) -> Attempt {

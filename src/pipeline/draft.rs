@@ -1,6 +1,6 @@
 //! One loop on its way through the passes.
 
-use vplan_core::{Block, Choice, Plan, Tail};
+use vplan_core::{Block, Choice, Plan, Stamp, Tail};
 use vplan_transforms::{Analysis, Context, FINISH, Kernel, Pass, REFINE, TIDY, remove_unreachable_blocks};
 
 use crate::{Planner, Stage, Step};
@@ -11,11 +11,13 @@ pub(super) struct Draft {
     pub(super) kernel: Kernel,
     /// If anyone watches, the kernel after each pass so far.
     history: Option<Vec<(&'static str, Kernel)>>,
+    /// The revision of the kernel at which it last had no dead recipes.
+    swept: Option<Stamp>,
 }
 
 impl Draft {
     pub(super) fn new(kernel: Kernel, is_observed: bool) -> Self {
-        Self { kernel, history: is_observed.then(Vec::new) }
+        Self { kernel, history: is_observed.then(Vec::new), swept: None }
     }
 
     pub(super) fn run<'p>(&mut self, passes: impl IntoIterator<Item = &'p Pass>, context: &Context<'_>) {
@@ -27,7 +29,10 @@ impl Draft {
     }
 
     pub(super) fn remove_dead_recipes(&mut self) {
-        self.kernel.remove_dead_recipes();
+        if self.swept != Some(self.kernel.plan().stamp()) {
+            self.kernel.remove_dead_recipes();
+            self.swept = Some(self.kernel.plan().stamp());
+        }
         self.record("remove-dead-recipes");
     }
 
@@ -42,7 +47,7 @@ impl Draft {
         let span = tracing::debug_span!("pass", name = "widen").entered();
         let (kernel, headers) = self.kernel.widen(analysis, context.target, tail);
         drop(span);
-        let mut draft = Self { kernel, history: self.history.clone() };
+        let mut draft = Self { kernel, history: self.history.clone(), swept: None };
         draft.record("widen");
         draft.remove_dead_recipes();
         draft.run(REFINE.iter().chain(TIDY), context);

@@ -4,6 +4,8 @@ mod attempt;
 mod draft;
 mod features;
 
+use std::cell::OnceCell;
+
 use vplan_core::analysis::{self, Cfg, Loops};
 use vplan_core::{Plan, Reason};
 use vplan_transforms::{canonicalize_loops, remove_unreachable_blocks};
@@ -22,6 +24,8 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
     let ids: Vec<analysis::LoopId> = loops.ids().collect();
     let ordinal = |id| ids.binary_search_by(|other| other.cmp(&id).reverse()).expect("it is a loop");
 
+    let listing = OnceCell::new();
+
     // Inner loops come first.
     let mut attempts: Vec<Option<Attempt>> = ids.iter().map(|_| None).collect();
     for &id in ids.iter().rev() {
@@ -29,6 +33,7 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
         let site = Site {
             planner,
             function: &function,
+            listing: &listing,
             cfg: &cfg,
             loops: &loops,
             id,
@@ -50,6 +55,8 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
         }
         attempts[ordinal(id)] = Some(attempt);
     }
+
+    drop(listing);
 
     let (reports, drafts): (Vec<_>, Vec<_>) = attempts.into_iter().flatten().map(Attempt::into_parts).unzip();
     let report = Report { loops: reports };

@@ -23,8 +23,17 @@ impl Isa {
 
     pub(crate) fn has(self, extension: &str) -> bool {
         let features = self.0.attribute("target-features").unwrap_or_default();
-        let setting = features.rsplit(',').find(|feature| feature.get(1..) == Some(extension));
-        setting.map_or(extension == "sse2" && self.is_x86(), |feature| feature.starts_with('+'))
+        let sign = |(at, _): (usize, _)| {
+            let (before, after) = (&features[..at], &features[at + extension.len()..]);
+            let start = before.strip_suffix(['+', '-'])?;
+            let is_whole =
+                (start.is_empty() || start.ends_with(',')) && (after.is_empty() || after.starts_with(','));
+            is_whole.then(|| before.ends_with('+'))
+        };
+        features
+            .rmatch_indices(extension)
+            .find_map(sign)
+            .unwrap_or_else(|| extension == "sse2" && self.is_x86())
     }
 
     /// The bits in the widest x86 register that has instructions for bytes, or 0 if there is none.

@@ -3,7 +3,7 @@
 //! Planning a loop then takes time in proportion to the loop, not to the function, and a loop that
 //! stays scalar leaves no trace.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use vplan_core::analysis::{LoopId, Loops, origins};
 use vplan_core::{Binary, Block, Builder, Emit, Op, ParamFacts, Plan, Recipe, Tail, Target, Type, Value};
 
@@ -36,7 +36,8 @@ impl Kernel {
     pub fn extract(function: &Plan, loops: &Loops, id: LoopId, preheader: Block) -> Self {
         let exits: Vec<Block> = loops.exits(function, id).into_iter().map(|(_, to)| to).collect();
         let mut plan = function.empty_like();
-        let mut copy = Copy::default();
+        let size = loops[id].blocks.iter().map(|&block| function.recipes(block).count()).sum::<usize>();
+        let mut copy = Copy::for_target(&mut plan, 2 * size, loops[id].blocks.len() + exits.len());
         copy.blocks.insert(preheader, plan.entry());
         for &block in loops[id].blocks.iter().chain(&exits) {
             copy.blocks.insert(block, plan.add_block_like(function, block));
@@ -105,14 +106,17 @@ impl Kernel {
     pub fn splice(&self, function: &mut Plan) {
         let (plan, header) = (&self.plan, *self.destinations.last().expect("the header is last"));
         let cfg = vplan_core::analysis::Cfg::new(plan);
-        let mut copy = Copy::default();
+        let mut copy = Copy::for_target(function, plan.size(), cfg.order().len());
         copy.values.extend(plan.params().zip(self.arguments.iter().copied()));
         copy.blocks.extend(cfg.order().iter().map(|&block| (block, function.add_block_like(plan, block))));
         let start = copy.blocks[&plan.entry()];
         function.set_block_name(start, "vector.entry");
         let recipes = cfg.order().iter().flat_map(|&block| plan.recipes(block));
-        copy.recipes(plan, recipes, function, &mut |function, _, constant| {
-            function.intern(plan[constant].op.clone(), plan.ty(constant))
+        copy.recipes(plan, recipes, function, &mut |function, copy, constant| {
+            *copy
+                .values
+                .entry(constant)
+                .or_insert(function.intern(plan[constant].op.clone(), plan.ty(constant)))
         });
         for phi in function.phis(header).collect::<Vec<_>>() {
             function.remove_incoming(phi, self.preheader);
@@ -132,13 +136,21 @@ impl Kernel {
 }
 
 /// The correspondence between a part of one plan and its copy in another.
-#[derive(Default)]
 struct Copy {
     values: FxHashMap<Value, Value>,
     blocks: FxHashMap<Block, Block>,
 }
 
 impl Copy {
+    /// Prepares to copy about so many values and blocks into `target`.
+    fn for_target(target: &mut Plan, values: usize, blocks: usize) -> Self {
+        target.reserve(values, blocks);
+        Self {
+            values: FxHashMap::with_capacity_and_hasher(values, FxBuildHasher),
+            blocks: FxHashMap::with_capacity_and_hasher(blocks + 1, FxBuildHasher),
+        }
+    }
+
     /// Copies `recipes`, each after its operands but for phis. `outside` gives any other value.
     fn recipes(
         &mut self,

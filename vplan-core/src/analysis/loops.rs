@@ -45,7 +45,8 @@ struct Forest {
 
 impl Forest {
     fn new(cfg: &Cfg) -> Self {
-        let mut forest = Self { loops: Vec::new(), innermost: BlockMap::with_capacity(2 * cfg.order().len()) };
+        let mut forest =
+            Self { loops: Vec::new(), innermost: BlockMap::with_capacity(2 * cfg.order().len()) };
         for &header in cfg.order().iter().rev() {
             let predecessors = cfg.predecessors(header).iter().copied();
             let latches = predecessors.filter(|&from| cfg.dominates(header, from));

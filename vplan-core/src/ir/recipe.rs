@@ -47,7 +47,10 @@ fn copied<T: Copy + Default, const N: usize>(items: &[T]) -> SmallVec<[T; N]> {
     if items.len() > N {
         return SmallVec::from_slice(items);
     }
-    SmallVec::from_buf_and_len(std::array::from_fn(|at| items.get(at).copied().unwrap_or_default()), items.len())
+    SmallVec::from_buf_and_len(
+        std::array::from_fn(|at| items.get(at).copied().unwrap_or_default()),
+        items.len(),
+    )
 }
 
 impl Recipe {

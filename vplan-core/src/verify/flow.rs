@@ -56,7 +56,8 @@ pub(super) fn check_uses(plan: &Plan) -> Result {
         for value in plan.recipes(block) {
             let recipe = &plan[value];
             let reaches = |input, to| {
-                plan.block_of(input).is_none_or(|home| home == to || (cfg.is_reachable(home) && cfg.dominates(home, to)))
+                plan.block_of(input)
+                    .is_none_or(|home| home == to || (cfg.is_reachable(home) && cfg.dominates(home, to)))
             };
             let missing = if recipe.op == Op::Phi {
                 check_phi_edges(plan, &cfg, block, value)?;

@@ -99,12 +99,14 @@ pub(super) fn root() -> &'static Builtin {
 /// The attributes of an LLVM function that say what it runs on.
 pub(super) struct Attributes<'a> {
     triple: &'a str,
-    features: &'a str,
+    /// The words of the feature string, such as `+avx2`.
+    features: Vec<&'a str>,
     processor: Option<&'static Builtin>,
 }
 
 impl<'a> Attributes<'a> {
     pub(super) fn new(triple: &'a str, cpu: &str, features: &'a str) -> Self {
+        let features = features.split(',').map(str::trim_ascii).collect();
         let mut attributes = Self { triple, features, processor: None };
         let processor = attributes.family().find(|builtin| builtin.cpus.contains(&cpu));
         attributes.processor = processor;
@@ -119,7 +121,7 @@ impl<'a> Attributes<'a> {
 
     /// The last word that the feature string has on `feature`.
     fn stated(&self, feature: &str) -> Option<bool> {
-        let mut words = self.features.rsplit(',').map(str::trim);
+        let mut words = self.features.iter().rev();
         words.find(|word| word.get(1..) == Some(feature)).map(|word| word.starts_with('+'))
     }
 

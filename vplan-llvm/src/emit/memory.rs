@@ -22,9 +22,11 @@ impl Emitter<'_> {
         }
         if let Some(tags) = recipe.class.0.checked_sub(1).and_then(|at| self.origin.classes.get(at as usize))
         {
-            access.set_metadata(Kind::Tbaa, tags.tbaa);
-            access.set_metadata(Kind::AliasScope, tags.scopes);
-            access.set_metadata(Kind::NoAlias, tags.noalias);
+            let all =
+                [(Kind::Tbaa, tags.tbaa), (Kind::AliasScope, tags.scopes), (Kind::NoAlias, tags.noalias)];
+            for (kind, node) in all.into_iter().filter(|(_, node)| node.is_some()) {
+                access.set_metadata(kind, node);
+            }
         }
         Some(access)
     }

@@ -209,8 +209,10 @@ impl<'a> Emitter<'a> {
         if recipe.op == Op::Phi {
             return Some(self.b.phi(self.ty(recipe.ty)).with_flags(recipe.flags));
         }
-        let operands = recipe.operands.iter().map(|&operand| self.value(operand));
-        let operands = operands.collect::<Option<SmallVec<[Val; 4]>>>()?;
+        let mut operands = SmallVec::<[Val; 4]>::new();
+        for &operand in &recipe.operands {
+            operands.push(self.operand(operand)?);
+        }
         match recipe.op {
             Op::Load | Op::Store => self.access(recipe, &operands),
             Op::Opaque(ref opaque) => self.opaque(recipe, opaque, &operands),
@@ -265,6 +267,14 @@ impl<'a> Emitter<'a> {
 impl Emitter<'_> {
     fn ty(&self, ty: Type) -> Ty {
         self.origin.types.emit(ty)
+    }
+
+    /// [`Self::value`], making each constant only once.
+    fn operand(&mut self, value: Value) -> Option<Val> {
+        if let Some(&known) = self.values.get(value) {
+            return Some(known);
+        }
+        self.value(value).inspect(|&constant| _ = self.values.insert(value, constant))
     }
 
     fn value(&self, value: Value) -> Option<Val> {

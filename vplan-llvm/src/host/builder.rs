@@ -1,10 +1,12 @@
 //! Making instructions.
 
+use std::cell::RefCell;
 use std::ffi::c_char;
 
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use llvm_sys::{LLVMAttributeFunctionIndex, LLVMInlineAsmDialect};
+use smallvec::SmallVec;
 use vplan::ir::Predicate;
 
 use super::function::attribute_kind;
@@ -14,7 +16,18 @@ use super::{Blk, Func, Node, Opcode, Ty, Val, non_null, shim};
 const UNNAMED: *const c_char = c"".as_ptr();
 
 /// Adds instructions at a place in a function, and folds those whose operands are constants.
-pub(crate) struct Builder(LLVMBuilderRef);
+pub(crate) struct Builder(LLVMBuilderRef, RefCell<Vec<Overload>>);
+
+/// An intrinsic that has been called. Finding it anew takes LLVM longer than making the call.
+struct Overload {
+    name: Box<str>,
+    /// Of the result, and then of the arguments.
+    types: SmallVec<[Ty; 5]>,
+    callee: Func,
+}
+
+/// So many overloads are remembered.
+const MAX_OVERLOADS: usize = 32;
 
 impl Drop for Builder {
     fn drop(&mut self) {
@@ -24,7 +37,7 @@ impl Drop for Builder {
 
 impl Builder {
     pub(crate) fn new(function: Func) -> Self {
-        Self(unsafe { LLVMCreateBuilderInContext(function.context()) })
+        Self(unsafe { LLVMCreateBuilderInContext(function.context()) }, RefCell::default())
     }
 
     /// Goes on before the instruction `next` and its debug records, or else at the end of `block`.
@@ -167,13 +180,20 @@ impl Builder {
 
     /// Calls the intrinsic `llvm.NAME`, if it has an overload for these types.
     pub(crate) fn intrinsic(&self, name: &str, result: Ty, arguments: &[Val]) -> Option<Val> {
-        let name = ["llvm.", name].concat();
+        let types = [result].into_iter().chain(arguments.iter().map(|argument| argument.ty())).collect();
+        let mut known = self.1.borrow_mut();
+        if let Some(overload) = known.iter().find(|it| it.types == types && *it.name == *name) {
+            return Some(self.call(overload.callee, arguments));
+        }
+        let full = ["llvm.", name].concat();
         let id =
-            Some(unsafe { LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len()) }).filter(|&id| id != 0)?;
-        non_null(unsafe {
+            Some(unsafe { LLVMLookupIntrinsicID(full.as_ptr().cast(), full.len()) }).filter(|&id| id != 0)?;
+        let call = non_null(unsafe {
             shim::vplan_call_intrinsic(self.0, id, result, arguments.as_ptr(), arguments.len())
-        })
-        .map(Val)
+        })?;
+        known.truncate(MAX_OVERLOADS - 1);
+        known.push(Overload { name: name.into(), types, callee: Func(unsafe { LLVMGetCalledValue(call) }) });
+        Some(Val(call))
     }
 
     pub(crate) fn phi(&self, ty: Ty) -> Val {

@@ -88,6 +88,7 @@ impl Importer {
         let types = Types::new(function);
         let mut plan = Plan::new(name);
         plan.set_layout(types.layout());
+        plan.reserve(48, 0);
         let region = if nest.obstacle.is_some() { &nest.blocks[..1] } else { &nest.blocks };
         let (mut blocks, mut origins) = (FxHashMap::default(), BlockMap::new());
         for (position, &theirs) in region.iter().enumerate() {

@@ -1,7 +1,8 @@
 //! The walk over the input plan, which maps operands, blocks and phis to the output plan.
 
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
-use vplan_core::{Block, Emit, Hints, Op, Plan, Recipe, Value, ValueMap};
+use vplan_core::{Block, Emit, Hints, Op, Plan, Recipe, Value, ValueSet};
 
 use super::output::{Append, Below, Output};
 use super::reducer::Layer;
@@ -11,7 +12,7 @@ use super::{Input, Old, OldBlock, Out, Reducer, Values};
 pub fn copy(plan: &Plan, reducer: impl Reducer) -> Plan {
     let input = Input::new(plan);
     let output = Output::new(&input);
-    let (live, phis) = (ValueMap::with_capacity(plan.size() * 2), ValueMap::new());
+    let (live, phis) = (ValueSet::new(plan), FxHashMap::default());
     let mut forwarder = Forwarder { input: &input, output, reducer, live, phis };
     forwarder.copy_live_ins();
     input.cfg.order().iter().for_each(|&block| forwarder.copy_block(block));
@@ -34,8 +35,8 @@ struct Forwarder<'a, R> {
     input: &'a Input<'a>,
     output: Output,
     reducer: R,
-    live: ValueMap<()>,
-    phis: ValueMap<Box<Phi>>,
+    live: ValueSet,
+    phis: FxHashMap<Value, Box<Phi>>,
 }
 
 impl<'a, R: Reducer> Forwarder<'a, R> {
@@ -58,21 +59,22 @@ impl<'a, R: Reducer> Forwarder<'a, R> {
             self.output.values.insert(param, copy);
         }
         let recipes = self.input.cfg.order().iter().flat_map(|&block| old.recipes(block));
-        let mut work: Vec<Value> = recipes.filter(|&id| old[id].has_effect()).collect();
+        let mut work = Vec::with_capacity(old.size());
+        recipes.filter(|&id| old[id].has_effect()).for_each(|id| work.push(id));
         while let Some(id) = work.pop() {
-            if self.live.insert(id, ()).is_some() {
+            if !self.live.insert(id) {
                 continue;
             }
             let recipe = &old[id];
             if recipe.op.is_constant() {
                 self.output.values.insert(id, new.intern(recipe.op.clone(), self.reducer.retype(recipe.ty)));
             }
-            work.extend(recipe.inputs());
+            recipe.inputs().for_each(|input| work.push(input));
         }
     }
 
     fn live_phis(&self, block: Block) -> Values {
-        self.input.plan.phis(block).filter(|&phi| self.live.contains_key(phi)).collect()
+        self.input.plan.phis(block).filter(|&phi| self.live.contains(phi)).collect()
     }
 
     fn copy_block(&mut self, block: Block) {
@@ -98,7 +100,7 @@ impl<'a, R: Reducer> Forwarder<'a, R> {
     fn copy_body(&mut self, block: Block) {
         let plan = self.input.plan;
         for id in plan.recipes(block) {
-            if self.live.contains_key(id) && !matches!(plan[id].op, Op::Phi) && !plan[id].op.is_terminator() {
+            if self.live.contains(id) && !matches!(plan[id].op, Op::Phi) && !plan[id].op.is_terminator() {
                 self.copy_recipe(id);
             }
         }
@@ -126,7 +128,9 @@ impl<'a, R: Reducer> Forwarder<'a, R> {
 
     fn define(&mut self, id: Value, value: Value) {
         self.output.values.insert(id, value);
-        self.hook(id, |_, _, out| out.inherit_name(value));
+        if self.input.plan.value_name(id).is_some() {
+            self.hook(id, |_, _, out| out.inherit_name(value));
+        }
     }
 
     /// Copies a one-block loop `trips` times, and leaves it.
@@ -150,7 +154,8 @@ impl<'a, R: Reducer> Forwarder<'a, R> {
         let is_unrolled = self.reducer.unrolls(OldBlock { plan: self.input.plan, id: block }).is_some();
         let is_complete = is_unrolled || !self.input.is_revisited(block);
         for id in self.live_phis(block) {
-            let arrived = std::mem::take(&mut self.phis[id].arrived);
+            let mut phi = self.phis.remove(&id).expect("an edge has arrived");
+            let arrived = &phi.arrived;
             let first = &arrived[0].1;
             let pieces: Values = self.hook(id, |_, _, out| {
                 let merge = |piece: usize| {
@@ -167,12 +172,13 @@ impl<'a, R: Reducer> Forwarder<'a, R> {
                 };
                 (0..first.len()).map(merge).collect()
             });
-            let whole = match self.phis[id].taken_apart {
+            let whole = match phi.taken_apart {
                 true => self.hook(id, |reducer, phi, out| reducer.put_together(phi, &pieces, out)),
                 false => None,
             };
             self.output.values.insert(id, whole.unwrap_or(pieces[0]));
-            self.phis[id].pieces = pieces;
+            phi.pieces = pieces;
+            self.phis.insert(id, phi);
         }
     }
 
@@ -185,7 +191,7 @@ impl<'a, R: Reducer> Forwarder<'a, R> {
                 let operand = self.input.plan[id].incoming_from(block).expect("an operand for each edge");
                 let value = self.output.values[operand];
                 let pieces = self.hook(id, |reducer, phi, out| reducer.take_apart(phi, value, out));
-                let phi = self.phis.entry(id).expect("a recipe of the input").or_default();
+                let phi = self.phis.entry(id).or_default();
                 phi.taken_apart = pieces.is_some();
                 let pieces = pieces.unwrap_or_else(|| smallvec![value]);
                 if is_back_edge {

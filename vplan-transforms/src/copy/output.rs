@@ -40,7 +40,8 @@ impl Output {
     pub(super) fn new(input: &Input<'_>) -> Self {
         let mut plan = input.plan.empty_like();
         let (entry, count) = (plan.entry(), input.plan.blocks().len());
-        let (mut blocks, mut places) = (BlockMap::with_capacity(count), BlockMap::with_capacity(count));
+        plan.reserve(2 * input.plan.size(), count);
+        let (mut blocks, mut places) = (BlockMap::with_capacity(2 * count), BlockMap::with_capacity(count));
         for &old in input.cfg.order() {
             let new = if old == input.plan.entry() { entry } else { plan.add_block_like(input.plan, old) };
             let dominator = (new == entry).then_some((entry, 0));
@@ -51,7 +52,9 @@ impl Output {
             plan.set_block_name(entry, input.plan.block_name(input.plan.entry()).to_owned());
         }
         let (values, origin) = (ValueMap::with_capacity(input.plan.size() * 2), Default::default());
-        Self { plan, block: entry, origin, values, blocks, places, open_edges: Vec::new(), path: vec![entry] }
+        let mut path = Vec::with_capacity(count);
+        path.push(entry);
+        Self { plan, block: entry, origin, values, blocks, places, open_edges: Vec::new(), path }
     }
 
     fn dominator(&self, block: Block) -> (Block, usize) {
@@ -86,6 +89,7 @@ impl Output {
         }
     }
 
+    #[inline]
     fn append(&mut self, mut recipe: Recipe) -> Value {
         recipe.source = recipe.source.or(self.origin.1);
         for &to in &recipe.blocks {

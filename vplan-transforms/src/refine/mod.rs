@@ -74,11 +74,15 @@ pub(crate) const COLLAPSE_GROUPS: Pass = Pass::new(
 
 /// The recipes that give vectors and are `wanted`, each after its operands but for phis.
 fn vector_recipes(plan: &Plan, wanted: impl Fn(&Recipe) -> bool) -> Vec<Value> {
-    let chosen = |&value: &Value| plan.ty(value).is_vector() && wanted(&plan[value]);
-    if !plan.blocks().flat_map(|block| plan.recipes(block)).any(|value| chosen(&value)) {
-        return Vec::new();
+    let mut chosen = Vec::new();
+    for &block in Cfg::new(plan).order() {
+        for value in plan.recipes(block) {
+            if plan.ty(value).is_vector() && wanted(&plan[value]) {
+                chosen.push(value);
+            }
+        }
     }
-    Cfg::new(plan).order().iter().flat_map(|&block| plan.recipes(block)).filter(chosen).collect()
+    chosen
 }
 
 /// The operation and operands of `value`, if it is a binary recipe with no mask.

@@ -5,19 +5,28 @@
 //! %b = add %a, 1
 //! ```
 
-use vplan_core::{Plan, Value, ValueMap};
+use vplan_core::{Plan, Value, ValueSet};
 
 /// Removes every recipe that neither an effect nor one of `kept` needs.
 pub(crate) fn remove_dead_recipes(plan: &mut Plan, kept: &[Value]) {
-    let mut recipes: Vec<Value> = plan.blocks().flat_map(|block| plan.recipes(block)).collect();
-    let mut work: Vec<Value> = recipes.iter().copied().filter(|&value| plan[value].has_effect()).collect();
-    work.extend(kept);
-    let mut live = ValueMap::with_capacity(plan.size());
-    while let Some(value) = work.pop() {
-        if live.insert(value, ()).is_none() {
-            work.extend(plan[value].inputs());
+    let (mut work, mut idle) = (Vec::with_capacity(plan.size()), Vec::with_capacity(plan.size()));
+    for block in plan.blocks() {
+        for value in plan.recipes(block) {
+            if plan[value].has_effect() { work.push(value) } else { idle.push(value) }
         }
     }
-    recipes.retain(|&value| !live.contains_key(value));
-    plan.erase_all(&recipes);
+    work.extend(kept);
+    let live = needed_by(plan, work);
+    idle.retain(|&value| !live.contains(value));
+    plan.erase_all(&idle);
+}
+
+/// The values of `work` and all that they depend on.
+fn needed_by(plan: &Plan, mut work: Vec<Value>) -> ValueSet {
+    let mut needed = ValueSet::new(plan);
+    work.retain(|&value| needed.insert(value));
+    while let Some(value) = work.pop() {
+        plan[value].inputs().filter(|&input| needed.insert(input)).for_each(|input| work.push(input));
+    }
+    needed
 }

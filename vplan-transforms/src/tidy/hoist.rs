@@ -12,7 +12,7 @@ use vplan_core::analysis::{Cfg, Loops};
 pub(crate) fn hoist(plan: &mut Plan) {
     let cfg = Cfg::new(plan);
     let loops = Loops::new(&cfg);
-    let mut recipes = Vec::new();
+    let mut recipes = Vec::with_capacity(plan.size());
     for &block in cfg.order().iter().filter(|&&block| loops.innermost(block).is_some()) {
         recipes.clear();
         recipes.extend(plan.recipes(block).filter(|&value| plan.is_speculatable(value)));

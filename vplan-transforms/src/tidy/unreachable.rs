@@ -6,6 +6,9 @@ use vplan_core::{Block, Plan, Value};
 /// Removes the blocks that the entry does not lead to.
 pub fn remove_unreachable_blocks(plan: &mut Plan) {
     let cfg = Cfg::new(plan);
+    if cfg.order().len() == plan.blocks().len() {
+        return;
+    }
     let unreachable: Vec<Block> = plan.blocks().filter(|&block| !cfg.is_reachable(block)).collect();
     for &block in &unreachable {
         for successor in plan.successors(block).to_vec() {

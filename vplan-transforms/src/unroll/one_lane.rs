@@ -20,7 +20,9 @@ pub(crate) struct OneLane;
 
 impl OneLane {
     pub(crate) fn is_needed(plan: &Plan) -> bool {
-        plan.blocks().flat_map(|block| plan.recipes(block)).any(|value| touches_one_lane(plan, &plan[value]))
+        let is_one = |value: Value| plan.ty(value).lanes() == Some(ONE);
+        plan.values()
+            .any(|value| is_one(value) && (plan.block_of(value).is_some() || plan.users(value).len() > 0))
     }
 }
 

@@ -56,6 +56,8 @@ pub(crate) struct Widened {
 pub(crate) fn widen(scalar: &Plan, analysis: &Analysis, target: &dyn Target, tail: Tail) -> Widened {
     let flat = &analysis.body.flat;
     let mut plan = scalar.clone();
+    let stages = stages(tail);
+    plan.reserve(stages.len() * (2 * scalar.size() + 32), 16);
     let first = plan.add_block("vector.guard");
     plan.replace_block(plan.terminator(flat.entry).expect("it goes to the header"), flat.header, first);
     plan.hints_mut(flat.header).vectorized = true;
@@ -64,7 +66,7 @@ pub(crate) fn widen(scalar: &Plan, analysis: &Analysis, target: &dyn Target, tai
     code.b.set_source(scalar.hints(flat.header).source);
     let required = code.int(Type::BOOL, 1);
     let mut widener = Widener { scalar, analysis, target, code, required, headers: Vec::new() };
-    let resume = widener.build(stages(tail));
+    let resume = widener.build(stages);
     Widened { headers: widener.headers, plan, resume }
 }
 
