@@ -125,10 +125,11 @@ impl Planner {
     }
 
     /// What is forced on a loop: by a decision, or else by its hints, or else by the options.
+    /// A hint for scalable vectors means nothing on a target that has none.
     pub fn overrides(&self, id: &LoopId, hints: &Hints) -> Overrides {
         let hinted = Overrides {
             scalar: hints.disable,
-            vf: hints.width,
+            vf: hints.width.filter(|vf| vf.as_fixed().is_some() || self.target().scalable_bits().is_some()),
             interleave: hints.interleave,
             ..Overrides::default()
         };

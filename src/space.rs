@@ -16,6 +16,8 @@ const MAX_INTERLEAVE: u32 = 8;
 /// What legality leaves open for a loop.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
+    /// The fewest lanes that a vector loop may have.
+    pub(crate) min_lanes: u32,
     /// The most iterations that one trip may cover, if there is a limit.
     pub(crate) max_lanes: Option<u32>,
     /// Whether the vectors may be scalable.
@@ -32,6 +34,7 @@ pub(crate) struct Space {
     placements: SmallVec<[Placement; 2]>,
     /// The tail strategies that are legal, the likeliest winner first.
     strategies: SmallVec<[Tail; 5]>,
+    min_lanes: u32,
     max_lanes: u32,
     forced: Overrides,
     goal: Goal,
@@ -50,12 +53,12 @@ impl Space {
         let mut widths: SmallVec<_> = forced.vf.into_iter().collect();
         if widths.is_empty() {
             let narrowest = problem.narrowest_lane();
-            let up_to = |bits: u32| doublings(2).take_while(move |&lanes| lanes <= (bits / narrowest).max(2));
+            let up_to = |bits: u32| doublings(2).take_while(move |&lanes| lanes <= (bits / narrowest).max(2).max(limits.min_lanes));
             widths.extend(up_to(target.vector_bits()).map(Lanes::fixed));
             widths.extend(scalable_bits.into_iter().flat_map(up_to).map(Lanes::scalable));
         }
         widths.retain(|vf: &mut Lanes| {
-            let fits = vf.min_count().is_power_of_two() && vf.min_count() <= max_lanes;
+            let fits = vf.min_count().is_power_of_two() && (limits.min_lanes..=max_lanes).contains(&vf.min_count());
             fits && !vf.is_symbolic() && (vf.as_fixed().is_some() || scalable_bits.is_some())
         });
 
@@ -75,7 +78,7 @@ impl Space {
         if !problem.sketches.iter().any(|sketch| sketch.masks_natively(target)) {
             strategies.sort_by_key(|tail| !matches!(tail, Tail::Epilogue | Tail::Scalar));
         }
-        Self { widths, placements, strategies, max_lanes, forced, goal }
+        Self { widths, placements, strategies, min_lanes: limits.min_lanes, max_lanes, forced, goal }
     }
 
     /// Each main loop, with a scalar tail.
@@ -133,7 +136,8 @@ impl Space {
         let forced = self.forced.epilogue_vf.filter(|&ve| whole.ratio(ve).is_some());
         let halvings = if tail == Tail::Epilogue { 4 } else { 2 };
         let usual = successors(Some(main.vf), |ve| ve.divided(2)).take(halvings);
-        let usual = usual.filter(move |ve| forced.is_none() && ve.min_count() >= main.vf.min_count().min(2));
+        let least = main.vf.min_count().min(2).max(self.min_lanes);
+        let usual = usual.filter(move |ve| forced.is_none() && ve.min_count() >= least);
         forced.into_iter().chain(usual).filter(move |&ve| tail == Tail::MaskedEpilogue || ve != whole)
     }
 }

@@ -11,7 +11,7 @@ use vplan_transforms::{Analysis, CHAIN, Context, Kernel, PREPARE, Summary, scree
 use super::draft::Draft;
 use super::features;
 use crate::decide::{Limits, decide};
-use crate::{LoopId, LoopReport, Planner, Remark, Stage};
+use crate::{LoopId, LoopReport, Overrides, Planner, Remark, Stage};
 
 /// With no more iterations than this, reducing in the loop may beat reducing after it.
 const FEW_ITERATIONS: u64 = 32;
@@ -52,6 +52,11 @@ impl Attempt {
         self.winner
             .as_ref()
             .map(|_| if self.is_a_gamble { 1.0 } else { self.report.speedup().unwrap_or(1.0) })
+    }
+
+    /// Whether the loop ends by combining its lanes, which the loop around it would not have to.
+    pub(super) fn reduces(&self) -> bool {
+        self.report.features.reductions > 0
     }
 
     /// Gives way to another loop of the nest.
@@ -123,7 +128,7 @@ impl Site<'_, '_> {
         prepared.remove_dead_recipes();
         let variants = self.variants(
             prepared,
-            forced.placement.filter(|_| forced.vf != Some(Lanes::fixed(1))),
+            forced,
             context,
         )?;
         let summary = variants[0].summary;
@@ -171,7 +176,7 @@ impl Site<'_, '_> {
             planner,
             self.name.clone(),
             &problem,
-            Limits { max_lanes, can_scale, can_mask, can_epilogue: true },
+            Limits { min_lanes: summary.min_lanes, max_lanes, can_scale, can_mask, can_epilogue: true },
         );
         report.features = features::count(function, self.loops, self.id);
         (report.features.reductions, report.features.checks, report.features.trip_count) =
@@ -216,9 +221,11 @@ impl Site<'_, '_> {
     fn variants(
         &self,
         prepared: Draft,
-        forced: Option<Placement>,
+        forced: Overrides,
         mut context: Context<'_>,
     ) -> Result<Vec<Variant>, Remark> {
+        let lanes = [forced.vf, forced.epilogue_vf].into_iter().flatten().min_by_key(|lanes| lanes.as_fixed());
+        let forced = forced.placement.filter(|_| forced.vf != Some(Lanes::fixed(1)));
         let mut place = |mut flat: Draft, placement| {
             context.choice = Choice::new(Lanes::VF, 1);
             context.choice.placement = placement;
@@ -226,7 +233,7 @@ impl Site<'_, '_> {
             flat.remove_dead_recipes();
             let (plan, header) = (flat.kernel.plan(), flat.kernel.header());
             let analysis =
-                Analysis::new(plan, header, context.target).map_err(|refusal| self.remark(plan, refusal))?;
+                Analysis::new(plan, header, context.target, lanes).map_err(|refusal| self.remark(plan, refusal))?;
             let summary = analysis.summary(plan, context.target);
             Ok::<_, Remark>(Variant { placement, flat, analysis, summary })
         };

@@ -42,8 +42,9 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
         };
         let inner = || loops[id].children.iter().map(|&child| ordinal(child));
         let rival = inner().filter_map(|child| attempts[child].as_ref()?.gain()).reduce(f64::max);
+        let reduces = inner().any(|child| attempts[child].as_ref().is_some_and(Attempt::reduces));
         let mut attempt = match rival {
-            Some(gain) if gain >= AMPLE_SPEEDUP && !site.is_asked_for() => {
+            Some(gain) if gain >= AMPLE_SPEEDUP && !reduces && !site.is_asked_for() => {
                 site.refuse(Reason::OtherLoopChosen)
             }
             _ => site.attempt(),

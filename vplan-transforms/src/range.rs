@@ -21,7 +21,11 @@ impl Range {
 
     pub(crate) fn fits(self, bits: u32, signed: bool) -> bool {
         let full = Self::full(bits, signed);
-        full.low <= self.low && self.high <= full.high
+        self.is_within(full.low, full.high)
+    }
+
+    pub(crate) fn is_within(self, low: i128, high: i128) -> bool {
+        low <= self.low && self.high <= high
     }
 
     /// The bounds when the `bits` bits are read as a `signed` number, or an unsigned one.

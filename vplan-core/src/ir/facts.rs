@@ -116,6 +116,8 @@ pub struct Hints {
     pub vectorized: bool,
     /// The loop is a replicate region: a single block that runs once for each of these lanes.
     pub replicate: Option<Lanes>,
+    /// The block, which need not be a header, is seldom reached.
+    pub cold: bool,
     /// Where the loop came from.
     pub source: Option<Source>,
 }

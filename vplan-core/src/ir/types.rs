@@ -45,7 +45,7 @@ pub struct Lanes {
 }
 
 impl Lanes {
-    const SYMBOL_PARTS: u16 = 16;
+    const SYMBOL_PARTS: u16 = 64;
     /// The most lanes that a vector can have, or the largest multiple of `vscale`.
     pub const MAX: u32 = 1 << 14;
     /// `vf` lanes.

@@ -6,26 +6,33 @@ use super::{Importer, opaque};
 use crate::host::{Opcode, Val};
 use crate::names::{INTRINSICS, REDUCTIONS, ours};
 
-/// The operation of a call to the C math library, which is taken at its name.
-pub(super) fn math_function(call: Val) -> Option<Op> {
-    let callee = call.callee().filter(|callee| callee.is_declaration())?.value();
+/// The functions of the C math library that take and give nothing but floats of one type.
+const MATH_FUNCTIONS: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp10 \
+    exp2 expm1 fabs fdim floor fma fmax fmin fmod hypot log log10 log1p log2 logb nearbyint pow remainder rint \
+    round roundeven sin sinh sqrt tan tanh tgamma trunc";
+
+/// For a call to the C math library, which is taken at its name, the name of its `double` form.
+pub(super) fn math_function(call: Val) -> Option<&'static str> {
+    let callee = call.callee().filter(|callee| callee.is_declaration())?;
+    let function = callee.value();
     let name = match call.ty().float_bits() {
-        32 => callee.name().strip_suffix('f')?,
-        64 => callee.name(),
+        32 => function.name().strip_suffix('f')?,
+        64 => function.name(),
         _ => return None,
     };
-    let op = match name {
+    let takes_floats = (0..call.argument_count()).all(|at| call.operand(at).ty() == call.ty());
+    let is_builtin = takes_floats && !call.has("nobuiltin") && !callee.has("nobuiltin");
+    MATH_FUNCTIONS.split(' ').find(|&known| is_builtin && known == name)
+}
+
+/// The operation of a call to the math library, if the plan has it.
+fn math_operation(call: Val) -> Option<Op> {
+    let op = match math_function(call)? {
         "fmin" => Op::Binary(Binary::MinNum),
         "fmax" => Op::Binary(Binary::MaxNum),
-        "fabs" | "sqrt" | "floor" | "ceil" | "trunc" | "round" | "rint" | "nearbyint" | "roundeven"
-        | "exp" | "exp2" | "log" | "log2" | "log10" | "sin" | "cos" | "copysign" | "pow" | "fma" => {
-            ours(&INTRINSICS, name)?
-        }
-        _ => return None,
+        name => ours(&INTRINSICS, name)?,
     };
-    let matches =
-        call.argument_count() == arity(&op) && (0..arity(&op)).all(|at| call.operand(at).ty() == call.ty());
-    (matches && !call.has("nobuiltin") && !call.callee()?.has("nobuiltin")).then_some(op)
+    (call.argument_count() == arity(&op)).then_some(op)
 }
 
 fn arity(op: &Op) -> u32 {
@@ -48,7 +55,7 @@ impl Importer {
                 Some(op) => op,
                 None => return self.vector_intrinsic(call, name, ty),
             },
-            None => math_function(call).filter(|_| opaque::effects(call) <= Effects::Pure)?,
+            None => math_operation(call).filter(|_| opaque::effects(call) <= Effects::Pure)?,
         };
         let mut flags = self.flags(call);
         flags.set(Flags::NSW, op == Op::Unary(Unary::Abs) && call.operand(1).bits() == Some(1));

@@ -7,7 +7,7 @@ use super::carried::{Carried, Kind};
 use super::condition::Condition;
 use super::evolution::Evolution;
 use super::polynomial::{Affine, Atom, Polynomial};
-use super::range::Range;
+use crate::range::Range;
 
 /// A load or a store.
 #[derive(Clone, Debug)]
@@ -43,6 +43,10 @@ pub(crate) enum Pattern {
     /// A store in every iteration, at the counter whose phi has this position. The next iteration
     /// overwrites it unless the counter advances.
     Trailing(usize),
+    /// So many lanes in a row share an element. The address is that of the first iteration.
+    Repeated(u32),
+    /// They go round so many consecutive elements. The address is that of the first.
+    Cyclic(u32),
     /// In no known way.
     Indexed,
 }
@@ -51,6 +55,10 @@ impl Pattern {
     /// Whether the access follows a counter.
     pub(crate) fn is_packed(self) -> bool {
         matches!(self, Self::Packed | Self::Trailing(_))
+    }
+
+    pub(crate) fn is_periodic(self) -> bool {
+        matches!(self, Self::Repeated(_) | Self::Cyclic(_))
     }
 }
 
@@ -159,7 +167,12 @@ impl Access {
     /// The memory that it can touch over the whole loop, if that has bounds.
     pub(crate) fn extent(&self, plan: &Plan, header: Block) -> Option<Extent> {
         let mut extent =
-            Extent { start: self.address.clone(), width: self.size, spans: Vec::new(), is_counted: false };
+            Extent { start: self.address.clone(), width: self.size, spans: Vec::new(), is_counted: false, every: 1 };
+        match self.pattern {
+            Pattern::Repeated(every) => (extent.spans, extent.every) = (vec![(header, self.size.into())], every),
+            Pattern::Cyclic(elements) => extent.width *= i64::from(elements),
+            _ => {}
+        }
         loop {
             let Some(atom) = extent.start.atoms().find(|atom| !matches!(atom, Atom::Invariant { .. })) else {
                 return Some(extent);
@@ -196,12 +209,14 @@ pub(crate) struct Extent {
     pub(crate) spans: Vec<(Block, Polynomial)>,
     /// Whether a span is a counter's, which may move by less.
     pub(crate) is_counted: bool,
+    /// It moves only once in this many iterations.
+    pub(crate) every: u32,
 }
 
 impl Extent {
     /// Grows to cover `other` too, if the two move together.
     pub(crate) fn absorb(&mut self, other: &Self) -> bool {
-        let near = |offset: &i64| offset.unsigned_abs() < 1 << 16 && self.spans == other.spans;
+        let near = |offset: &i64| offset.unsigned_abs() < 1 << 16 && (&self.spans, self.every) == (&other.spans, other.every);
         let Some(offset) = other.start.distance_from(&self.start).filter(near) else { return false };
         self.is_counted |= other.is_counted;
         self.width = self.width.max(offset + other.width) - offset.min(0);

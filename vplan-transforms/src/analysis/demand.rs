@@ -5,6 +5,7 @@ use vplan_core::{Cast, Op, Plan, Value, ValueMap};
 use super::access::Pattern;
 use super::carried::Kind;
 use super::evolution::Evolution;
+use super::periodic::Division;
 use super::polynomial::Affine;
 use super::schedule::Task;
 use super::{Analysis, LiveOut};
@@ -16,6 +17,8 @@ pub(crate) struct Demand {
     varying: ValueMap<()>,
     /// The needed values that become vector inductions of their own.
     pub(crate) inductions: ValueMap<Affine>,
+    /// Those that count lanes from 0 over and over, alike in every trip, each with its period.
+    pub(crate) remainders: ValueMap<u32>,
 }
 
 impl Demand {
@@ -62,8 +65,13 @@ impl Demand {
             }
             let recipe = &plan[value];
             let could_count = matches!(recipe.op, Op::Phi | Op::Cast(Cast::Trunc)) && !body.is_nested(value);
+            let is_periodic = analysis.min_lanes > 1 && !body.is_nested(value);
             if let Some(law) = could_count.then(|| evolution.affine(value)).flatten() {
                 self.inductions.insert(value, law);
+            } else if let Some(period) = is_periodic.then(|| Division::remainder(plan, evolution, value)).flatten()
+                && period <= analysis.min_lanes
+            {
+                self.remainders.insert(value, period);
             } else if let Some(access) = analysis.access(value) {
                 let address = (access.pattern == Pattern::Indexed).then_some(recipe.operands[0]);
                 work.extend(recipe.operands[1..].iter().copied().chain(address).chain(access.mask));

@@ -13,6 +13,9 @@ const MAX_CHECKS: usize = 128;
 /// A dependence this many iterations long is left to the limit on the vector length.
 const FAR: i128 = 1024;
 
+/// Two accesses in one column may lie this many rows apart.
+const MAX_ROWS: i64 = 4;
+
 /// The access `from` must come before the access `to`, in all lanes.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Edge {
@@ -68,7 +71,8 @@ pub(crate) struct Search<'a> {
     pub(crate) last_iteration: Option<u64>,
     /// The inner loops whose trip counts have a bound.
     pub(crate) bounded: &'a [Block],
-    pub(crate) exits_early: bool,
+    /// Whether the loop may stop short of its bounds, or those are only presumed.
+    pub(crate) may_stop_short: bool,
     /// Whether to check distances where that is possible. It is cheaper than checking extents, and
     /// passes more often, but pins the order of the accesses.
     pub(crate) by_distance: bool,
@@ -122,6 +126,9 @@ impl Pair<'_> {
     /// Settles the pair from the laws that its addresses follow, if they are alike.
     fn by_law(&mut self) -> Option<()> {
         let (a, b, iteration) = (self.a, self.b, Atom::Iteration(self.search.header));
+        if a.pattern.is_periodic() || b.pattern.is_periodic() {
+            return None;
+        }
         if a.is_nested || b.is_nested {
             return self.across_nest();
         }
@@ -206,23 +213,32 @@ impl Pair<'_> {
             .then(|| self.keep_order(Cause::Known))
     }
 
-    /// With an inner loop involved, lanes must not meet at all. That holds if both accesses use the
-    /// same address, lanes do not overlap, and the inner loop steps over all of them.
+    /// With an inner loop involved, lanes must not meet at all. That holds if both accesses keep to
+    /// one column of a table: lanes do not overlap, and a row is longer than all of them.
     fn across_nest(&mut self) -> Option<()> {
-        let (a, b) = (self.a, self.b);
+        let (a, b, outer) = (self.a, self.b, Atom::Iteration(self.search.header));
         let Pattern::Strided(elements) = a.pattern else { return None };
-        let (rest, _) = a.address.split(Atom::Iteration(self.search.header));
-        if a.address != b.address || a.size != b.size {
-            return None;
-        }
-        let step = elements.abs() * a.size;
-        if let Some(inner) = rest.atoms().find(|atom| matches!(atom, Atom::Iteration(_))) {
-            let bytes = Affine::of(&rest, inner)?.step;
-            match bytes.as_constant().map(|bytes| (bytes.unsigned_abs() / step as u64).min(FAR as u64)) {
-                Some(0 | 1) => return None,
-                Some(lanes) => self.found.limit_lanes(lanes as u32),
-                None => _ = self.found.spacings.insert(Spacing::Apart { bytes, step, extra: 0 }),
+        (a.pattern == b.pattern && a.size == b.size).then_some(())?;
+        // How each moves from row to row, and how far apart they start.
+        let (mut moves, mut gap) = (Vec::new(), Polynomial::default());
+        for (access, sign) in [(a, 1), (b, -1)] {
+            let mut rest = access.address.split(outer).0;
+            for inner in access.address.atoms().filter(|&atom| atom != outer && matches!(atom, Atom::Iteration(_))) {
+                let step;
+                (rest, step) = rest.split(inner);
+                moves.extend((step.as_constant() != Some(0)).then_some(step));
             }
+            gap = gap.plus(&rest, sign);
+        }
+        let row = moves.first().cloned().unwrap_or_default();
+        let is_whole_rows = |bytes: &Polynomial| (-MAX_ROWS..=MAX_ROWS).any(|rows| row.scaled(rows) == *bytes);
+        (row.is_invariant() && moves.iter().chain([&gap]).all(is_whole_rows)).then_some(())?;
+        let step = elements.abs() * a.size;
+        match row.as_constant().map(|bytes| (bytes.unsigned_abs() / step as u64).min(FAR as u64)) {
+            _ if moves.is_empty() => {}
+            Some(0 | 1) => return None,
+            Some(lanes) => self.found.limit_lanes(lanes as u32),
+            None => _ = self.found.spacings.insert(Spacing::Apart { bytes: row, step, extra: 0 }),
         }
         self.keep_order(Cause::Known);
         Some(())
@@ -263,7 +279,7 @@ impl Dependences {
         let is_sure = is_walked
             && search.plan[access.recipe].mask.is_none()
             && !access.is_nested
-            && !search.exits_early;
+            && !search.may_stop_short;
         let position =
             self.extents.iter_mut().position(|(group, _)| group.absorb(&extent)).unwrap_or_else(|| {
                 self.extents.push((extent, true));

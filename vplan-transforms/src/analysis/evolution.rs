@@ -1,7 +1,7 @@
 //! How integers and addresses change from one iteration to the next: inductions, and everything
 //! computed from them, as polynomials in the iteration number.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use vplan_core::{Binary, Block, Cast, Flags, Op, Plan, Value, ValueMap, sign_extend};
 
@@ -53,6 +53,11 @@ impl Form {
         self
     }
 
+    /// The polynomial, if it rests on no assumption.
+    pub(crate) fn unconditional(self) -> Option<Polynomial> {
+        self.assumes.is_empty().then_some(self.polynomial)
+    }
+
     fn exact_if(self, exact: bool) -> Self {
         Self { exact: self.exact && exact, ..self }
     }
@@ -64,6 +69,8 @@ pub(crate) struct Evolution<'p> {
     header: Block,
     /// Has an entry for each value of the loop.
     inside: &'p ValueMap<usize>,
+    /// The values of the loop that are taken not to change.
+    presumed: FxHashSet<Value>,
     /// The loop that each header phi belongs to.
     owners: FxHashMap<Value, &'p Flat>,
     /// The phis that advance by a constant under a condition, with that constant.
@@ -77,12 +84,22 @@ impl<'p> Evolution<'p> {
     pub(crate) fn new(plan: &'p Plan, flat: &'p Flat, inside: &'p ValueMap<usize>) -> Self {
         let nest = flat.nested().map(|nested| &nested.body).chain([flat]);
         let owners = nest.flat_map(|flat| flat.phis.iter().map(move |&phi| (phi, flat))).collect();
-        let (counters, known) = Default::default();
-        Self { plan, header: flat.header, inside, owners, counters, known, assumptions: Vec::new(), depth: 0 }
+        let (presumed, counters, known) = Default::default();
+        Self { plan, header: flat.header, inside, presumed, owners, counters, known, assumptions: Vec::new(), depth: 0 }
     }
 
     pub(crate) fn is_invariant(&self, value: Value) -> bool {
-        !self.inside.contains_key(value)
+        !self.inside.contains_key(value) || self.presumed.contains(&value)
+    }
+
+    /// Takes these values of the loop for invariants.
+    pub(crate) fn presuming(self, values: &[Value]) -> Self {
+        Self { presumed: values.iter().copied().collect(), ..self }
+    }
+
+    /// The number of the loop's current iteration.
+    pub(crate) fn iteration(&self) -> Atom {
+        Atom::Iteration(self.header)
     }
 
     /// Says that `phi` advances by `step` in some iterations, and stays as it is in the others.
@@ -95,7 +112,7 @@ impl<'p> Evolution<'p> {
     pub(crate) fn affine(&mut self, value: Value) -> Option<Affine> {
         let ty = self.plan.ty(value);
         let form = (ty.is_int() || ty.is_ptr()).then(|| self.form(value, true))?;
-        Affine::of(&form.polynomial, Atom::Iteration(self.header)).filter(|_| form.assumes.is_empty())
+        Affine::of(&form.unconditional()?, Atom::Iteration(self.header))
     }
 
     /// The form of an integer or an address, whose exactness is that of a `signed` extension.
@@ -198,6 +215,13 @@ impl<'p> Evolution<'p> {
         }
         let mut step = Form::exactly(0);
         let mut value = flat.next(plan, phi);
+        if value != phi && flat.phis.contains(&value) {
+            // It may trail another induction by one iteration.
+            let mut ahead = self.form(value, signed);
+            let law = Affine::of(&ahead.polynomial, Atom::Iteration(flat.header))?;
+            ahead.polynomial = ahead.polynomial.plus(&law.step, -1);
+            return (law.start.plus(&law.step, -1) == start.polynomial).then(|| ahead.and(&start));
+        }
         for _ in 0..MAX_DEPTH {
             if value == phi {
                 return Some(start.plus(&step.times(&Form::exactly(Atom::Iteration(flat.header)))?, 1));
@@ -214,9 +238,9 @@ impl<'p> Evolution<'p> {
     }
 
     /// The exact form of `x` extended to 64 bits.
-    fn extended(&mut self, x: Value, signed: bool) -> Form {
+    pub(crate) fn extended(&mut self, x: Value, signed: bool) -> Form {
         let form = self.form(x, signed);
-        if form.exact {
+        if form.exact || self.plan.layout().bits(self.plan.ty(x)) == 64 {
             return form;
         }
         self.assuming_no_wrap(form, self.plan.ty(x).bits(), signed).unwrap_or_else(|| self.unknown(x, signed))

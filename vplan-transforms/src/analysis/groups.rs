@@ -6,8 +6,9 @@ use vplan_core::Value;
 use super::access::{Access, Pattern};
 use super::graph::Graph;
 
-/// The most fields that a record may have.
-const MAX_FACTOR: i64 = 8;
+/// The most fields that a record may have, and the most if the loop skips more than half of them.
+const MAX_FACTOR: i64 = 64;
+pub(super) const MAX_SPARSE_FACTOR: i64 = 8;
 
 /// Loads that are done where the first of them stood, or stores where the last did.
 #[derive(Clone, Debug)]
@@ -103,6 +104,7 @@ pub(super) fn find_groups(
             }
         }
     }
+    groups.retain(|group| group.stride.abs() <= MAX_SPARSE_FACTOR.max(2 * group.members.len() as i64));
     for group in &mut groups {
         let origin = match group.stride > 0 {
             true => group.fields().min(),

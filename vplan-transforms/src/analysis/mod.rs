@@ -4,6 +4,7 @@ pub(crate) mod access;
 pub(crate) mod body;
 pub(crate) mod carried;
 pub(crate) mod condition;
+mod cycle;
 mod demand;
 pub(crate) mod dependence;
 pub(crate) mod evolution;
@@ -12,16 +13,18 @@ pub(crate) mod extremum;
 pub(crate) mod flat;
 mod graph;
 pub(crate) mod groups;
+mod periodic;
 mod phis;
 pub(crate) mod polynomial;
-pub(crate) mod range;
+mod presumed;
 mod safety;
 pub(crate) mod schedule;
 mod screen;
+mod steady;
 mod summary;
 
 use vplan_core::analysis::{Cfg, Loops};
-use vplan_core::{Block, Op, Plan, Reason, Refusal, Target, Value, ValueMap};
+use vplan_core::{Block, Lanes, Op, Plan, Reason, Refusal, Target, Value, ValueMap};
 
 use self::access::{Access, Accesses, Extent, Pattern};
 use self::body::Body;
@@ -58,6 +61,10 @@ pub struct Analysis {
     /// How to compute each phi of the loop's exit. Without this the vector loop stops short of the
     /// iteration that leaves, and the scalar loop runs that one.
     pub(crate) live_outs: Option<Vec<(Value, LiveOut)>>,
+    /// The fewest lanes that a trip may have.
+    pub(crate) min_lanes: u32,
+    /// The values that are taken for invariants, in order.
+    pub(crate) presumed: Vec<Value>,
     // What the guards must check, beside the dependences and the exits.
     pub(crate) no_wrap: Vec<NoWrap>,
     pub(crate) unit_strides: Vec<Atom>,
@@ -77,26 +84,34 @@ pub(crate) enum LiveOut {
 }
 
 impl Analysis {
-    /// Analyses the loop with this header, or says why it must stay scalar.
-    pub fn new(plan: &Plan, header: Block, target: &dyn Target) -> Result<Self, Refusal> {
+    /// Analyses the loop with this header, or says why it must stay scalar. The result suits `lanes`,
+    /// if the number of lanes is settled already.
+    pub fn new(plan: &Plan, header: Block, target: &dyn Target, lanes: Option<Lanes>) -> Result<Self, Refusal> {
         let cfg = Cfg::new(plan);
         let loops = Loops::new(&cfg);
         let id = loops.headed_by(header).ok_or(Reason::ControlFlow)?;
         screen(plan, &loops, id)?;
         let body = Body::new(plan, Flat::of(plan, &cfg, &loops, id).ok_or(Reason::ControlFlow)?);
         check_nest_is_closed(plan, &body)?;
-        let mut evolution = Evolution::new(plan, &body.flat, &body.nodes);
+        let lanes = lanes.map_or(u32::MAX, |lanes| lanes.as_fixed().unwrap_or(1));
+        let presumed = presumed::presumed_invariants(plan, &body);
+        let hopeful = (!presumed.is_empty()).then(|| Self::of(plan, &body, presumed, target, lanes).ok());
+        hopeful.flatten().map_or_else(|| Self::of(plan, &body, Vec::new(), target, lanes), Ok)
+    }
+
+    fn of(plan: &Plan, body: &Body, presumed: Vec<Value>, target: &dyn Target, lanes: u32) -> Result<Self, Refusal> {
+        let mut evolution = Evolution::new(plan, &body.flat, &body.nodes).presuming(&presumed);
         let mut exits = Exits::of(plan, &body.flat, &mut evolution);
         if exits.bounds.is_empty() && exits.early.is_empty() {
             return Err(Reason::ControlFlow.into());
         }
-        let mut sunk = if exits.early.is_empty() { sinkable_stores(plan, &body) } else { Vec::new() };
-        let (mut carried, mut flow) = phis::classify_phis(plan, &body, &mut evolution, &mut sunk);
+        let mut sunk = if exits.early.is_empty() { sinkable_stores(plan, body) } else { Vec::new() };
+        let (mut carried, mut flow) = phis::classify_phis(plan, body, &mut evolution, &mut sunk);
         exits.numbers.extend(carried.iter().filter_map(|phi| match &phi.kind {
             Kind::Extremum(extremum) if extremum.takes_nan => Some((phi.start, extremum.candidate)),
             _ => None,
         }));
-        let decides_exit = order_exit_test(plan, &body, &exits, &mut flow)?;
+        let decides_exit = order_exit_test(plan, body, &exits, &mut flow)?;
         let inner_bounds: Vec<(Block, Bound)> = (body.flat.nested())
             .filter_map(|inner| {
                 Some((inner.body.header, Exits::of(plan, &inner.body, &mut evolution).bounds.pop()?))
@@ -104,34 +119,34 @@ impl Analysis {
             .collect();
 
         let is_bound = |atom| exits.bounds.iter().any(|bound| bound.limit.atoms().any(|other| other == atom));
-        let Accesses { list: mut accesses, unit_strides, assumes } =
-            Accesses::of(plan, &body, &mut evolution, &carried, is_bound);
-        let live_outs = live_outs(plan, &body, &exits, &carried, &mut evolution);
+        let Accesses { list: mut accesses, unit_strides, mut assumes } =
+            Accesses::of(plan, body, &mut evolution, &carried, is_bound);
+        let live_outs = live_outs(plan, body, &exits, &carried, &mut evolution);
         let last_iteration =
             exits.last_iteration_at_most().map(|last| last.saturating_sub(live_outs.is_none().into()));
-        let safety = Safety { plan, body: &body, target, last_iteration, decides_exit: &decides_exit };
+        let safety = Safety { plan, body, exits: &exits, target, last_iteration, decides_exit: &decides_exit };
         let within = safety.secure(&mut accesses)?;
 
         let bounded: Vec<Block> = inner_bounds.iter().map(|&(header, _)| header).collect();
         let exits_early = !exits.early.is_empty();
+        let lanes = if exits_early { 1 } else { lanes };
+        let min_lanes = periodic::find_periodic_loads(plan, &mut evolution, &mut accesses, lanes, &mut assumes);
         let search = Search {
             plan,
-            header,
+            header: body.flat.header,
             accesses: &accesses,
             last_iteration,
             bounded: &bounded,
-            exits_early,
+            may_stop_short: exits_early || !presumed.is_empty(),
             by_distance: true,
         };
-        let schedule = schedule::schedule(&body, &flow, &mut carried, search)?;
+        let schedule = schedule::schedule(body, &flow, &mut carried, search)?;
 
-        // One lane at a time, a counter's value is the address.
+        // One lane at a time, an address that follows no plain law is computed as it stands.
         for task in &schedule.tasks {
             let Task::Serial(members) = task else { continue };
-            let packed = accesses
-                .iter_mut()
-                .filter(|access| access.pattern.is_packed() && members.contains(&access.recipe));
-            packed.for_each(|access| access.pattern = Pattern::Indexed);
+            let odd = accesses.iter_mut().filter(|access| access.pattern.is_packed() || access.pattern.is_periodic());
+            odd.filter(|access| members.contains(&access.recipe)).for_each(|access| access.pattern = Pattern::Indexed);
         }
 
         exits.assumes.extend(assumes);
@@ -158,10 +173,13 @@ impl Analysis {
             sunk,
             schedule,
             live_outs,
+            min_lanes,
+            presumed,
             unit_strides,
             within,
         };
         analysis.demand = Demand::of(plan, &analysis, &mut evolution);
+        analysis.check_moved_accesses()?;
         analysis.check_serial_work(plan)?;
         Ok(analysis)
     }
@@ -175,14 +193,18 @@ impl Analysis {
         self.body.flat.header
     }
 
+    /// Refuses a dependence of an access that is done before or after the loop.
+    fn check_moved_accesses(&self) -> Result<(), Refusal> {
+        let is_moved = |position: usize| {
+            let Access { recipe, pattern, .. } = &self.accesses[position];
+            self.sunk.contains(recipe) || self.presumed.contains(recipe) || matches!(pattern, Pattern::Cyclic(_))
+        };
+        let edge = self.schedule.dependences.edges.iter().find(|edge| is_moved(edge.from) || is_moved(edge.to));
+        edge.map_or(Ok(()), |edge| Err(Reason::UnknownAlias.at(self.accesses[edge.to].recipe)))
+    }
+
     /// Refuses serial work that would have to run ahead, or that leaves nothing for the lanes.
     fn check_serial_work(&self, plan: &Plan) -> Result<(), Refusal> {
-        let is_sunk = |access: usize| self.sunk.contains(&self.accesses[access].recipe);
-        if let Some(edge) =
-            self.schedule.dependences.edges.iter().find(|edge| is_sunk(edge.from) || is_sunk(edge.to))
-        {
-            return Err(Reason::UnknownAlias.at(self.accesses[edge.to].recipe));
-        }
         let Some(cause) = self.schedule.serial else { return Ok(()) };
         let mut is_worth_it = false;
         for task in &self.schedule.tasks {
@@ -190,7 +212,8 @@ impl Analysis {
                 Task::Serial(members) if self.decides_exit[self.body.nodes[members[0]]] => {
                     return Err(Reason::UnsafeExit.at(members[0]));
                 }
-                Task::Serial(_) | Task::LeaveEarly => {}
+                Task::Serial(members) => is_worth_it |= self.seldom_changes(plan, members),
+                Task::LeaveEarly => {}
                 Task::Recipe(value) => {
                     let is_work =
                         !matches!(plan[*value].op, Op::PtrAdd(_)) && !self.demand.is_uniform(*value);

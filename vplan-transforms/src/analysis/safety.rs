@@ -1,15 +1,19 @@
 //! Which accesses may be carried out where the scalar loop would not have: ahead of an early exit,
 //! out of order although they may trap, or without their mask.
 
-use vplan_core::{Binary, Feature, Flags, Op, Plan, Reason, Refusal, Target, Value};
+use vplan_core::{AccessForm, Binary, Feature, Flags, Lanes, Op, Plan, Reason, Refusal, Target, Value};
 
 use super::access::{Access, Extent, Pattern};
 use super::body::Body;
+use super::condition::{Condition, Literal};
+use super::exits::Exits;
+use super::groups::MAX_SPARSE_FACTOR;
 use super::polynomial::Atom;
 
 pub(super) struct Safety<'a> {
     pub(super) plan: &'a Plan,
     pub(super) body: &'a Body,
+    pub(super) exits: &'a Exits,
     pub(super) target: &'a dyn Target,
     /// A constant that no iteration number in the vector loop exceeds.
     pub(super) last_iteration: Option<u64>,
@@ -87,18 +91,23 @@ impl Safety<'_> {
     /// Whether every iteration touches the bytes of `access`, whatever its mask.
     fn is_touched_anyway(&self, access: &Access, all: &[Access]) -> bool {
         let is_lawful = matches!(access.pattern, Pattern::Uniform | Pattern::Strided(_) | Pattern::Spaced);
-        let covers = |other: &Access| {
-            self.plan[other.recipe].mask.is_none()
-                && !other.is_nested
-                && other.size >= access.size
-                && other.address == access.address
-        };
-        is_lawful && all.iter().any(covers)
+        let covers =
+            |other: &&Access| !other.is_nested && other.size >= access.size && other.address == access.address;
+        let cases = all.iter().filter(covers).map(|other| Condition::of_mask(self.plan, self.plan[other.recipe].mask));
+        is_lawful && Condition::cover_all(&cases.collect::<Vec<_>>())
     }
 
     /// Whether the load can stay within pages that the scalar loop touches.
     fn can_speculate(&self, load: &Access) -> bool {
-        let walks_up = load.pattern == Pattern::Strided(1) && self.target.has(Feature::SpeculativeLoads);
-        load.mask.is_none() && (walks_up || load.pattern == Pattern::Uniform)
+        let Pattern::Strided(stride) = load.pattern else {
+            return load.pattern == Pattern::Uniform && load.mask.is_none();
+        };
+        // Where no exit can be taken without the load, the first lane that asks for it is real.
+        let guard = Condition::of_mask(self.plan, load.mask);
+        let is_needed_to_leave = |(stay, _): &(Literal, Value)| Condition::of(self.plan, stay.value, !stay.holds).implies(&guard);
+        let can_mask = self.target.supports_access(AccessForm::Masked, load.ty.with_lanes(Lanes::VF), false);
+        self.target.has(Feature::SpeculativeLoads)
+            && self.exits.early.iter().all(is_needed_to_leave)
+            && if can_mask { stride.abs() <= MAX_SPARSE_FACTOR } else { stride.abs() == 1 && load.mask.is_none() }
     }
 }

@@ -12,10 +12,13 @@ use super::carried::{Carried, Kind};
 use super::dependence::{Cause, Dependences, Search};
 use super::flat::Step;
 use super::graph::{Components, Graph};
-use super::groups::{Group, find_groups};
+use super::groups::{Group, MAX_SPARSE_FACTOR, find_groups};
 
 /// With more distance checks than this, checks on grouped extents are cheaper.
 const MAX_DISTANCE_CHECKS: usize = 24;
+
+/// The most elements that one trip takes from an array of long records.
+const MAX_GROUP_LANES: u32 = 4096;
 
 /// A piece of work.
 #[derive(Clone, Debug)]
@@ -90,6 +93,11 @@ pub(super) fn schedule(
         tasks.extend(task(body, nodes, carried, &mut serial)?);
     }
     group_accesses(&mut tasks, search, &graph, &components);
+    for task in &tasks {
+        if let Task::Group(group) = task && i64::from(group.factor()) > MAX_SPARSE_FACTOR {
+            dependences.limit_lanes(MAX_GROUP_LANES / group.factor());
+        }
+    }
     Ok(Schedule { tasks, dependences, serial })
 }
 

@@ -15,6 +15,8 @@ use super::schedule::Task;
 pub struct Summary {
     /// The most iterations that one trip may cover, if dependences set a limit.
     pub max_lanes: Option<u32>,
+    /// The fewest lanes that a vector loop may have.
+    pub min_lanes: u32,
     /// Whether the vectors may be scalable.
     pub can_scale: bool,
     /// Whether a trip can run under a mask.
@@ -50,6 +52,7 @@ impl Summary {
         let is_fixed = choice.vf.as_fixed().and(choice.epilogue_vf.as_fixed()).is_some();
         (self.can_mask || matches!(choice.tail, Tail::Scalar | Tail::Epilogue))
             && (self.can_scale || is_fixed)
+            && choice.vf.min_count().min(choice.epilogue_vf.min_count()) >= self.min_lanes
             && self.max_lanes.is_none_or(|most| widest <= most)
     }
 }
@@ -80,7 +83,9 @@ impl Analysis {
         };
         Summary {
             max_lanes: dependences.max_lanes,
+            min_lanes: self.min_lanes,
             can_scale: dependences.max_lanes.is_none()
+                && self.min_lanes == 1
                 && self.schedule.serial.is_none()
                 && self.body.values.iter().all(|&value| self.scales(plan, value, target)),
             can_mask: self.can_mask(),

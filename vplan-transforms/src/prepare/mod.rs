@@ -1,8 +1,11 @@
 //! The transforms that bring a scalar loop into the shape that analysis reads.
 
+mod addresses;
 mod canonical;
+mod carry_loads;
 mod if_convert;
 mod join_exits;
+mod stores;
 
 pub use canonical::canonicalize_loops;
 pub(crate) use if_convert::if_convert;
@@ -19,3 +22,19 @@ pub(crate) const CANONICALIZE_LOOPS: Pass = Pass::new(
 
 pub(crate) const IF_CONVERT: Pass =
     Pass::new("if-convert", "turns the branches in a loop into masks and blends", |plan, _| if_convert(plan));
+
+pub(crate) const SPLIT_CHOSEN_ADDRESSES: Pass = Pass::new(
+    "split-chosen-addresses",
+    "makes a masked access for each address that a select chooses among",
+    |plan, _| addresses::split_chosen_addresses(plan),
+);
+
+pub(crate) const MERGE_STORES: Pass =
+    Pass::new("merge-stores", "makes one store of masked stores to the same address", |plan, _| {
+        stores::merge_stores(plan);
+    });
+
+pub(crate) const CARRY_LOADS: Pass =
+    Pass::new("carry-loads", "replaces a load by what the iteration before has at hand", |plan, _| {
+        carry_loads::carry_loads(plan);
+    });

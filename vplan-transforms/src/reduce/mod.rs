@@ -1,17 +1,23 @@
 //! Reduction chains: the recipes that take a running value from a header phi back to that phi.
 //!
-//! Three transforms make every link of a chain one binary operation, with a mask if it is
-//! conditional. The fourth can then walk a chain by its def-use edges alone.
+//! Preparatory transforms make every link of a chain one binary operation, with a mask if it is
+//! conditional. The in-loop adjustment can then walk a chain by its def-use edges alone.
 
 mod conditional;
 mod cycles;
 mod fmuladd;
 mod in_loop;
 mod min_max;
+mod narrow;
 
 use vplan_core::{Lanes, Placement};
 
 use crate::{Context, Pass};
+
+pub(crate) const NARROW_CHAINS: Pass =
+    Pass::new("narrow-chains", "takes the extensions off a chain that keeps only its low bits", |plan, _| {
+        narrow::narrow_chains(plan);
+    });
 
 pub(crate) const COMPOSE_MIN_MAX: Pass =
     Pass::new("compose-min-max", "makes a compare and its select one minimum or maximum", |plan, _| {

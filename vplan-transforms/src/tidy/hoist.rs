@@ -5,9 +5,11 @@
 //! loop:                 =>      %k = mul %a, %b
 //!   %k = mul %a, %b           loop:
 //! ```
+//!
+//! An unsigned division goes too, with 1 in place of a divisor on which it would be undefined.
 
-use vplan_core::Plan;
 use vplan_core::analysis::{Cfg, Loops};
+use vplan_core::{Binary, Builder, Emit, Op, Plan, Unary, Value};
 
 pub(crate) fn hoist(plan: &mut Plan) {
     let cfg = Cfg::new(plan);
@@ -15,7 +17,7 @@ pub(crate) fn hoist(plan: &mut Plan) {
     let mut recipes = Vec::with_capacity(plan.size());
     for &block in cfg.order().iter().filter(|&&block| loops.innermost(block).is_some()) {
         recipes.clear();
-        recipes.extend(plan.recipes(block).filter(|&value| plan.is_speculatable(value)));
+        recipes.extend(plan.recipes(block).filter(|&value| plan.is_speculatable(value) || can_be_made_safe(plan, value)));
         for &value in &recipes {
             let varies_in =
                 |id| plan[value].inputs().filter_map(|x| plan.block_of(x)).any(|at| loops.contains(id, at));
@@ -25,7 +27,18 @@ pub(crate) fn hoist(plan: &mut Plan) {
             let before = before.filter(|&at| loops.innermost(at).is_none_or(|id| loops.contains(id, block)));
             if let Some(anchor) = before.and_then(|before| plan.terminator(before)) {
                 plan.move_before(value, anchor);
+                if !plan.is_speculatable(value) {
+                    let divisor = plan[value].operands[1];
+                    let mut b = Builder::before(plan, value);
+                    let divisor = b.unary(Unary::Freeze, divisor);
+                    let divisor = b.binary_int(Binary::UMax, divisor, 1);
+                    plan.set_operand(value, 1, divisor);
+                }
             }
         }
     }
+}
+
+fn can_be_made_safe(plan: &Plan, value: Value) -> bool {
+    matches!(plan[value].op, Op::Binary(Binary::UDiv | Binary::URem)) && !plan[value].has_effect()
 }

@@ -38,13 +38,8 @@ impl Widener<'_> {
         let before = self.code.b.block();
         let page = self.code.go_on("page");
         self.code.plan_mut().hints_mut(page).vectorized = true;
-        let is_induction = |position| {
-            self.analysis
-                .carried
-                .get(position)
-                .is_some_and(|phi: &crate::analysis::carried::Carried| matches!(phi.kind, Kind::Induction(_)))
-        };
-        let changes: Vec<bool> = (0..=start.state.len()).map(|position| !is_induction(position)).collect();
+        let carried = self.analysis.carried.iter();
+        let changes: Vec<bool> = carried.map(|phi| !matches!(phi.kind, Kind::Induction(_))).chain([true]).collect();
         let phis = start
             .values()
             .zip(&changes)
@@ -100,18 +95,14 @@ impl Widener<'_> {
     fn end_of_page(&mut self, index: Value, count: Value) -> Value {
         let iteration = [(Atom::Iteration(self.analysis.header()), index)];
         let mut left = self.code.binary(Binary::Sub, count, index);
-        for load in self
-            .analysis
-            .accesses
-            .iter()
-            .filter(|load| load.is_speculative && load.pattern != Pattern::Uniform)
-        {
+        for load in self.analysis.accesses.iter().filter(|load| load.is_speculative) {
+            let Pattern::Strided(stride) = load.pattern else { continue };
             // An element that straddles two pages shows that both can be read.
-            let last_byte =
-                self.code.polynomial(&load.address.clone().offset(load.size - 1), Type::I64, &iteration);
-            let flipped = self.code.not(last_byte);
-            let bytes_after = self.code.binary_int(Binary::And, flipped, PAGE_BYTES - 1);
-            let elements_after = self.code.binary_int(Binary::UDiv, bytes_after, load.size);
+            let foremost = load.address.clone().offset(if stride > 0 { load.size - 1 } else { 0 });
+            let foremost = self.code.polynomial(&foremost, Type::I64, &iteration);
+            let room = if stride > 0 { self.code.not(foremost) } else { foremost };
+            let room = self.code.binary_int(Binary::And, room, PAGE_BYTES - 1);
+            let elements_after = self.code.binary_int(Binary::UDiv, room, stride.abs() * load.size);
             let elements = self.code.binary_int(Binary::Add, elements_after, 1);
             left = self.code.binary(Binary::UMin, left, elements);
         }

@@ -1,10 +1,9 @@
 //! What header phis carry: how each kind is spread over the lanes, and gathered again after the loop.
 
-use rustc_hash::FxHashMap;
 use vplan_core::{Binary, Cast, Emit, Flags, Op, Recipe, Type, Value};
 
 use super::code::Code;
-use super::trip::{Trip, last_of};
+use super::trip::Trip;
 use crate::analysis::carried::{Carried, Kind};
 use crate::analysis::polynomial::Atom;
 
@@ -41,7 +40,9 @@ impl Trip<'_, '_> {
                 self.in_each_lane(carried, start).into()
             }
             Kind::InLoopReduction => self.in_loop_reduction(carried, start).into(),
-            Kind::Scan { op } => self.scan(carried, start, *op).into(),
+            &Kind::Scan { op, flags } => self.scan(carried, start, op, flags).into(),
+            Kind::Streak { restart } => self.streak(carried, start, *restart).into(),
+            Kind::LinearScan { inverse } => self.linear_scan(carried, start, *inverse).into(),
             Kind::Counter { step, .. } => self.counter(position, *step).into(),
             Kind::Linear => self.linear(carried, start),
             Kind::AnyOf { .. } | Kind::LastMatch { .. } | Kind::Extremum(_) | Kind::Follower { .. } => {
@@ -66,15 +67,8 @@ impl Trip<'_, '_> {
                 self.extract(last, lane)
             }
             &Kind::Reduction { op, flags } => self.reduce(op, start, last, flags),
-            Kind::Scan { .. } => self.extract_at(last, 0),
-            Kind::Linear => {
-                let ones = self.int(self.ty(last), 1);
-                let weights =
-                    self.op(Op::Splice, self.ty(last), &[ones, running.companion.expect("it has powers")]);
-                let weights = self.reverse(weights);
-                let (zero, terms) = (self.int(self.ty(start), 0), self.binary(Binary::Mul, last, weights));
-                self.reduce(Binary::Add, zero, terms, Flags::empty())
-            }
+            Kind::Scan { .. } | Kind::Streak { .. } | Kind::LinearScan { .. } => self.extract_at(last, 0),
+            Kind::Linear => self.finish_linear(last, running.companion.expect("it has powers")),
             Kind::AnyOf { .. } | Kind::LastMatch { .. } | Kind::Extremum(_) | Kind::Follower { .. } => {
                 self.finish_search(position)
             }
@@ -82,13 +76,13 @@ impl Trip<'_, '_> {
         }
     }
 
-    fn splat_phi(&mut self, start: Value) -> Value {
+    pub(super) fn splat_phi(&mut self, start: Value) -> Value {
         let lanes = self.lanes;
         self.header_phi(|code| code.splat(start, lanes))
     }
 
     /// Widens the links, with `lanes` for the phi, and returns the next value.
-    fn links(&mut self, carried: &Carried, lanes: Value, dropped: Flags) -> Value {
+    pub(super) fn links(&mut self, carried: &Carried, lanes: Value, dropped: Flags) -> Value {
         self.define(carried.phi, lanes);
         carried.links.iter().for_each(|&link| _ = self.widen(link, dropped));
         self.vector(carried.next)
@@ -171,38 +165,6 @@ impl Trip<'_, '_> {
         self.binary(Binary::Add, running, total)
     }
 
-    /// The cycle, run from the identity, gives what each iteration takes in. A scan of that, after
-    /// the total so far, gives the running values.
-    fn scan(&mut self, carried: &Carried, start: Value, op: Binary) -> Value {
-        let total = self.splat_phi(start);
-        let ty = self.ty(total);
-        let identity = self.constant(ty, op.identity(ty, Flags::empty()).expect("it reduces"));
-        let terms = self.links(carried, identity, NO_WRAP);
-        let terms = self.where_active(terms, identity);
-        let (before, after) = self.running_values(op, total, terms);
-        self.links(carried, before, NO_WRAP);
-        self.define(carried.next, after);
-        let last = last_of(self.code, self.lanes, None);
-        let last = self.extract(after, last);
-        let next = self.splat(last, self.lanes);
-        self.pass_on(total, next);
-        total
-    }
-
-    /// The running value before and after each lane's term, from `total` in every lane.
-    fn running_values(&mut self, op: Binary, total: Value, terms: Value) -> (Value, Value) {
-        // Taking a poison term out again must give the value before it.
-        let (ty, terms) = (self.ty(terms), self.code.freeze(terms));
-        let scanned = self.op(Op::Scan(op), ty, &[terms]);
-        let after = self.binary(op, total, scanned);
-        let before = match op {
-            Binary::Add => self.binary(Binary::Sub, after, terms),
-            Binary::Xor => self.binary(Binary::Xor, after, terms),
-            _ => self.op(Op::Splice, ty, &[total, after]),
-        };
-        (before, after)
-    }
-
     /// The lanes in which the counter at `position` advances.
     pub(super) fn advancing_lanes(&mut self, position: usize) -> Value {
         let Kind::Counter { when, .. } = &self.analysis.carried[position].kind else {
@@ -223,42 +185,12 @@ impl Trip<'_, '_> {
             let first = self.code.advance(carried.start, &step.into(), advances, &[]);
             let (first, terms) = (self.splat(first, self.lanes), self.cast(Cast::ZExt, lanes, Type::I32));
             let zero = self.int(self.ty(terms), 0);
-            let (earlier, _) = self.running_values(Binary::Add, zero, terms);
+            let (earlier, _) = self.running_values(Binary::Add, Flags::empty(), zero, terms);
             let values = self.code.advance(first, &step.into(), earlier, &[]);
             self.define(carried.phi, values);
             carried.links.iter().for_each(|&link| self.recipe(link));
         }
         advances
-    }
-
-    /// For `h = k * h + x`, each lane runs `h = k^lanes * h + x` over its own share. After the loop
-    /// each is weighted by the power of `k` for the lanes behind it.
-    fn linear(&mut self, carried: &Carried, start: Value) -> Running {
-        let (scalar, lanes, ty) = (self.scalar, self.lanes, self.ty(start).with_lanes(self.lanes));
-        let zero = self.int(ty, 0);
-        let (powers, factor) = self.code.at(self.preheader, |code| {
-            let mut factors = FxHashMap::from_iter([(carried.phi, code.int(ty.element(), 1))]);
-            for &link in &carried.links {
-                let recipe = &scalar[link];
-                let adds = matches!(recipe.op, Op::Binary(Binary::Add | Binary::Sub));
-                let none = code.int(ty.element(), 0);
-                let factor =
-                    recipe.map_inputs(|x| factors.get(&x).copied().unwrap_or(if adds { none } else { x }));
-                factors.insert(link, code.emit(factor.with_flags(Flags::empty())));
-            }
-            let k = code.splat(factors[&carried.next], lanes);
-            let (powers, last) = (code.op(Op::Scan(Binary::Mul), ty, &[k]), last_of(code, lanes, None));
-            let factor = code.extract(powers, last);
-            (powers, code.splat(factor, lanes))
-        });
-        let phi = self.header_phi(|code| {
-            let last = last_of(code, lanes, None);
-            code.op(Op::Insert, ty, &[zero, start, last])
-        });
-        let (scaled, terms) = (self.binary(Binary::Mul, phi, factor), self.links(carried, zero, NO_WRAP));
-        let next = self.binary(Binary::Add, scaled, terms);
-        self.pass_on(phi, next);
-        Running { phi, companion: Some(powers) }
     }
 }
 

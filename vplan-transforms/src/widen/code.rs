@@ -15,11 +15,28 @@ pub(super) struct Code<'a> {
     /// The block before all others, where invariant values are computed.
     first: Block,
     invariants: FxHashMap<(Polynomial, Type), Value>,
+    /// The copy in that block of each value of the scalar loop that is taken for an invariant.
+    ahead: FxHashMap<Value, Value>,
 }
 
 impl<'a> Code<'a> {
     pub(super) fn new(plan: &'a mut Plan, first: Block) -> Self {
-        Self { b: Builder::at_end(plan, first), first, invariants: FxHashMap::default() }
+        Self { b: Builder::at_end(plan, first), first, invariants: FxHashMap::default(), ahead: FxHashMap::default() }
+    }
+
+    /// Copies values of the scalar loop to here. One that the loop overwrites may be poison as yet.
+    pub(super) fn compute_ahead(&mut self, values: &[Value]) {
+        for &value in values {
+            let recipe = self.plan()[value].map_inputs(|input| self.before_the_loop(input));
+            let copy = self.emit(recipe);
+            let copy = if self.ty(copy).is_ptr() { copy } else { self.freeze(copy) };
+            self.ahead.insert(value, copy);
+        }
+    }
+
+    /// An invariant, as it is known before the loop.
+    pub(super) fn before_the_loop(&self, value: Value) -> Value {
+        self.ahead.get(&value).copied().unwrap_or(value)
     }
 
     /// Runs `build` at the end of `block`, and comes back.
@@ -75,7 +92,7 @@ impl<'a> Code<'a> {
         });
         let (atom, base) = base.expect("an address is an offset from one pointer");
         let offset = self.invariant(&polynomial.clone().plus(&atom.into(), -1), Type::I64);
-        self.ptr_add(base, offset, 1)
+        self.ptr_add(self.before_the_loop(base), offset, 1)
     }
 
     fn sum(&mut self, polynomial: &Polynomial, ty: Type) -> Value {
@@ -89,6 +106,7 @@ impl<'a> Code<'a> {
                     let &Atom::Invariant { value, signed } = atom else {
                         unreachable!("{atom:?} is not invariant")
                     };
+                    let value = self.before_the_loop(value);
                     let number = if self.ty(value).is_ptr() {
                         self.cast(Cast::PtrToInt, value, Type::I64)
                     } else {
@@ -155,6 +173,7 @@ impl<'a> Code<'a> {
         let operand = |position: usize| Some(recipe.operands[position]);
         let bits = match (&recipe.op, constant(0), constant(1)) {
             _ if recipe.mask.is_some() || ty.is_float() => return None,
+            (Op::Binary(Binary::Mul), _, Some(0)) => 0,
             (Op::PtrAdd(_), _, Some(0)) | (Op::Unary(Unary::Freeze), Some(_), _) => return operand(0),
             (Op::Select, Some(chosen), _) => return operand(2 - chosen as usize),
             (&Op::Binary(op), Some(x), Some(y)) => eval::binary(op, ty, recipe.flags, x, y)?,

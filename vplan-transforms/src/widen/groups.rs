@@ -6,7 +6,7 @@
 //!                                %im = deinterleave %records, 1 of 2
 //! ```
 
-use vplan_core::{AccessForm, AliasClass, Binary, Emit, Op, Type, Value};
+use vplan_core::{AccessForm, AliasClass, Binary, Emit, Flags, Op, Type, Value};
 
 use super::trip::Trip;
 use crate::analysis::access::Access;
@@ -35,7 +35,8 @@ impl Trip<'_, '_> {
 
         let mut recipe = self.secured(first).with_mask(is_masked.then(|| self.fields_in_use(group, first)));
         for other in members().map(|(_, access)| self.secured(access)) {
-            (recipe.flags, recipe.align) = (recipe.flags & other.flags, recipe.align.min(other.align));
+            recipe.flags = (recipe.flags & other.flags) | ((recipe.flags | other.flags) & Flags::SPECULATIVE);
+            recipe.align = recipe.align.min(other.align);
             recipe.class = if recipe.class == other.class { recipe.class } else { AliasClass::UNKNOWN };
         }
         let address = self.address(&first.address.clone().offset(-field * first.size));
@@ -72,7 +73,7 @@ impl Trip<'_, '_> {
             return self.op(Op::LaneMask, ty.with_lanes(self.lanes.times(factor)), &[zero, elements]);
         }
         let (none, all) = (self.int(ty, 0), self.int(ty, 1));
-        let records = self.mask(first.mask).unwrap_or(all);
+        let records = self.mask_of(first).unwrap_or(all);
         self.interleave(group, none, |_, _| records)
     }
 

@@ -28,7 +28,8 @@ impl Widener<'_> {
     pub(super) fn require_assumptions(&mut self) {
         let analysis = self.analysis;
         for test in &analysis.exits.invariant {
-            let holds = if test.holds { test.value } else { self.code.not(test.value) };
+            let value = self.code.before_the_loop(test.value);
+ let holds = if test.holds { value } else { self.code.not(value) };
             self.require(holds);
         }
         for &stride in &analysis.unit_strides {
@@ -96,7 +97,8 @@ impl Widener<'_> {
                 Some((_, bound)) => self.last_iteration(bound),
                 None => {
                     let count = self.code.binary(Binary::Sub, to, from);
-                    self.code.binary_int(Binary::Sub, count, 1)
+                    let last = self.code.binary_int(Binary::Sub, count, 1);
+                    self.code.binary_int(Binary::UDiv, last, extent.every.into())
                 }
             };
             let (down, up) = self.reach(step, last, is_sure);

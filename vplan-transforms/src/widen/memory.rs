@@ -10,6 +10,14 @@ impl Trip<'_, '_> {
     pub(super) fn access(&mut self, access: &Access) {
         let operands = &self.scalar[access.recipe].operands;
         let address = match access.pattern {
+            Pattern::Repeated(period) => {
+                let loaded = self.repeated_load(access, period);
+                return self.define(access.recipe, loaded);
+            }
+            Pattern::Cyclic(period) => {
+                let loaded = self.cyclic_load(access, period);
+                return self.define(access.recipe, loaded);
+            }
             Pattern::Indexed => self.uniform(operands[0]).unwrap_or_else(|| self.vector(operands[0])),
             _ => self.address(&access.address),
         };
@@ -19,7 +27,7 @@ impl Trip<'_, '_> {
             return self.uniform_access(access, address);
         }
         let mut recipe = self.secured(access);
-        let mut mask = self.mask(access.mask);
+        let mut mask = self.mask_of(access);
         let mut stored = operands.get(1).map(|&value| self.vector(value));
         let address = match access.pattern {
             Pattern::Strided(1) => address,
@@ -55,6 +63,13 @@ impl Trip<'_, '_> {
             let loaded = if access.pattern == Pattern::Strided(-1) { self.reverse(loaded) } else { loaded };
             self.define(access.recipe, loaded);
         }
+    }
+
+    /// The lanes that make an access. Past an early exit its mask may be poison.
+    pub(super) fn mask_of(&mut self, access: &Access) -> Option<Value> {
+        let mask = access.mask.map(|mask| self.vector(mask));
+        let mask = mask.map(|mask| if access.is_speculative { self.code.freeze(mask) } else { mask });
+        self.nest_masks(self.active, mask)
     }
 
     /// The address in the first lane.

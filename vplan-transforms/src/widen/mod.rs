@@ -18,10 +18,14 @@ mod code;
 mod count;
 mod groups;
 mod guards;
+mod linear;
 mod memory;
 mod nested;
+mod periodic;
 mod progress;
+mod scans;
 mod searches;
+mod seldom;
 mod serial;
 mod stage;
 mod trip;
@@ -98,6 +102,7 @@ impl Widener<'_> {
     fn build(&mut self, stages: Vec<Stage>) -> Block {
         let mut remainder = self.junction("scalar.ph");
         let start = self.no_progress();
+        self.code.compute_ahead(&self.analysis.presumed);
         let count = self.count_iterations();
         self.require_assumptions();
         if self.analysis.accesses.iter().any(|access| access.is_speculative) {
@@ -146,7 +151,7 @@ fn widen_innermost_loops(plan: &mut Plan, context: &Context<'_>) {
         if hints.vectorized || hints.disable {
             continue;
         }
-        let Ok(analysis) = Analysis::new(plan, header, context.target) else { continue };
+        let Ok(analysis) = Analysis::new(plan, header, context.target, Some(context.choice.vf)) else { continue };
         let summary = analysis.summary(plan, context.target);
         if summary.allows(context.choice) {
             *plan = widen(plan, &analysis, context.target, context.choice.tail).plan;

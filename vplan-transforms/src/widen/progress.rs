@@ -1,6 +1,6 @@
 //! How far the loop has come, in the scalar form in which one loop hands over to the next.
 
-use vplan_core::{Block, Emit, Type, Value};
+use vplan_core::{Binary, Block, Emit, Type, Value};
 
 use super::Widener;
 use crate::analysis::LiveOut;
@@ -118,7 +118,7 @@ impl Widener<'_> {
             let value = match live_out {
                 LiveOut::Invariant(value) => *value,
                 LiveOut::Affine(law) => {
-                    let last = self.code.binary_int(vplan_core::Binary::Sub, progress.index, 1);
+                    let last = self.code.binary_int(Binary::Sub, progress.index, 1);
                     self.code.law(law, self.scalar.ty(*phi), last)
                 }
                 LiveOut::Carried(position) => self.value_of_phi(*position, progress),

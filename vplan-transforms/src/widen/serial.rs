@@ -9,7 +9,7 @@
 //! ```
 
 use rustc_hash::FxHashMap;
-use vplan_core::{Binary, Cast, Emit, Op, Predicate, Type, Value};
+use vplan_core::{Binary, Cast, Emit, Flags, Op, Predicate, Type, Value};
 
 use super::trip::Trip;
 use crate::analysis::access::Pattern;
@@ -24,9 +24,49 @@ struct Lane {
 }
 
 impl Trip<'_, '_> {
-    pub(super) fn lane_by_lane(&mut self, members: &[Value]) {
+    pub(super) fn serial(&mut self, members: &[Value]) {
         let (scalar, analysis) = (self.scalar, self.analysis);
-        let before = self.code.b.block();
+        let is_steady = analysis.seldom_changes(scalar, members);
+        let members: Vec<Value> = members.iter().copied().filter(|&member| analysis.demand.needs(member)).collect();
+        let phis = members.iter().take_while(|&&member| scalar[member].op == Op::Phi);
+        let positions: Vec<usize> = phis.map(|&phi| analysis.body.nodes[phi]).collect();
+        let start = self.start;
+        let across: Vec<Value> = positions.iter().map(|&at| self.header_phi(|_| start.state[at])).collect();
+        let results = match is_steady {
+            true => self.unless_steady(&members, &across),
+            false => self.lane_by_lane(&members, &across),
+        };
+        for ((position, &phi), &next) in positions.into_iter().zip(&across).zip(&results) {
+            self.pass_on(phi, next);
+            self.running[position] = Some(phi.into());
+        }
+        let defined = members.iter().filter(|&&member| scalar.ty(member) != Type::VOID);
+        defined.zip(&results[across.len()..]).for_each(|(&member, &lanes)| self.define(member, lanes));
+    }
+
+    /// Runs all lanes at once as if the phis kept their values, and one by one only if they do not.
+    fn unless_steady(&mut self, members: &[Value], starts: &[Value]) -> Vec<Value> {
+        let (phis, recipes) = members.split_at(starts.len());
+        let mut usual: Vec<Value> = starts.iter().map(|&start| self.code.freeze(start)).collect();
+        phis.iter().zip(&usual).for_each(|(&phi, &start)| {
+            let lanes = self.splat(start, self.lanes);
+            self.define(phi, lanes);
+        });
+        recipes.iter().for_each(|&recipe| _ = self.widen(recipe, Flags::empty()));
+        usual.extend(members.iter().map(|&member| self.vector(member)));
+        let mut changes = self.int(Type::BOOL.with_lanes(self.lanes), 0);
+        for &phi in phis {
+            let (old, new) = (self.vector(phi), self.vector(self.analysis.body.flat.next(self.scalar, phi)));
+            let differs = self.differs(new, old);
+            let differs = self.code.freeze(differs);
+            changes = self.binary(Binary::Or, changes, differs);
+        }
+        self.seldom(changes, &usual, |trip| trip.lane_by_lane(members, starts))
+    }
+
+    /// The values of the phis after the last lane, from `starts`; then the lanes of each member.
+    fn lane_by_lane(&mut self, members: &[Value], starts: &[Value]) -> Vec<Value> {
+        let (scalar, before) = (self.scalar, self.code.b.block());
         let region = self.code.go_on("replicate");
         self.plan_mut().hints_mut(region).replicate = Some(self.lanes);
         let zero = self.int(Type::I64, 0);
@@ -34,18 +74,11 @@ impl Trip<'_, '_> {
         let index = self.binary(Binary::Add, self.index, position);
         let mut lane = Lane { position, index, values: FxHashMap::default() };
 
-        let mut cycles = Vec::new();
-        let mut results = Vec::new();
-        for &member in members.iter().filter(|&&member| analysis.demand.needs(member)) {
-            let value = if scalar[member].op == Op::Phi {
-                let carried = analysis.body.nodes[member];
-                let start = self.start.state[carried];
-                let across_trips = self.header_phi(|_| start);
-                let across_lanes = self.code.b.phi(scalar.ty(member), &[(before, across_trips)]);
-                cycles.push((carried, across_trips, across_lanes));
-                across_lanes
-            } else {
-                self.copy_for(&mut lane, member)
+        let mut vectors = Vec::new();
+        for (number, &member) in members.iter().enumerate() {
+            let value = match starts.get(number) {
+                Some(&start) => self.code.b.phi(scalar.ty(member), &[(before, start)]),
+                None => self.copy_for(&mut lane, member),
             };
             lane.values.insert(member, value);
             if scalar.ty(member) != Type::VOID {
@@ -53,14 +86,14 @@ impl Trip<'_, '_> {
                 let filling = self.code.b.phi(self.ty(empty), &[(before, empty)]);
                 let filled = self.op(Op::Insert, self.ty(empty), &[filling, value, position]);
                 self.plan_mut().add_incoming(filling, region, filled);
-                results.push((member, filled));
+                vectors.push(filled);
             }
         }
-        for (carried, across_trips, across_lanes) in cycles {
-            let next = self.value_in(&mut lane, analysis.carried[carried].next);
-            self.plan_mut().add_incoming(across_lanes, region, next);
-            self.pass_on(across_trips, next);
-            self.running[carried] = Some(across_trips.into());
+        let mut results = Vec::new();
+        for phi in &members[..starts.len()] {
+            let next = self.value_in(&mut lane, self.analysis.body.flat.next(scalar, *phi));
+            self.plan_mut().add_incoming(lane.values[phi], region, next);
+            results.push(next);
         }
         let (next, width) =
             (self.binary_int(Binary::Add, position, 1), self.lane_count(self.lanes, Type::I64));
@@ -69,7 +102,7 @@ impl Trip<'_, '_> {
             (self.compare(Predicate::Ne, next, width), self.code.b.add_block("replicate.end"));
         self.branch(goes_on, region, after);
         self.code.b.switch_to(after);
-        results.into_iter().for_each(|(member, lanes)| self.define(member, lanes));
+        [results, vectors].concat()
     }
 
     /// A scalar copy of a recipe.
@@ -104,7 +137,7 @@ impl Trip<'_, '_> {
         };
         let scalar = match (self.analysis.demand.inductions.get(value), &recipe.op) {
             (Some(law), _) => self.code.law(law, recipe.ty, lane.index),
-            (_, Op::Cast(Cast::ZExt | Cast::SExt)) => self.copy_for(lane, value),
+            (_, Op::Cast(Cast::ZExt | Cast::SExt)) if !self.analysis.demand.remainders.contains_key(value) => self.copy_for(lane, value),
             (_, Op::PtrAdd(_)) if recipe.operands.iter().all(is_leaf) => self.copy_for(lane, value),
             _ => {
                 let vector = self.vector(value);

@@ -23,7 +23,7 @@ pub(super) struct Trip<'a, 'w> {
     pub(super) lanes: Lanes,
     /// Where the loop starts, and the iteration before which it stops.
     pub(super) start: &'w Progress,
-    stop: Value,
+    pub(super) stop: Value,
     pub(super) preheader: Block,
     pub(super) header: Block,
     /// The number of the iteration in the first lane.
@@ -105,7 +105,7 @@ impl<'a, 'w> Trip<'a, 'w> {
                 Task::Group(group) => self.group(group),
                 Task::Loop(node) => self.inner_loop(*node),
                 Task::LeaveEarly => self.leave_early(),
-                Task::Serial(members) => self.lane_by_lane(members),
+                Task::Serial(members) => self.serial(members),
             }
         }
     }
@@ -227,6 +227,9 @@ impl<'a, 'w> Trip<'a, 'w> {
         self.code.b.set_source(self.scalar[value].source);
         if let Some(law) = analysis.demand.inductions.get(value) {
             self.induction(value, law);
+        } else if let Some(&period) = analysis.demand.remainders.get(value) {
+            let remainders = self.remainders(self.scalar.ty(value), period);
+            self.define(value, remainders);
         } else if let Some(access) = analysis.access(value) {
             self.access(access);
         } else if analysis.demand.is_uniform(value) {
@@ -313,7 +316,7 @@ impl<'a, 'w> Trip<'a, 'w> {
         let mut tests: Vec<Value> = exits
             .early
             .iter()
-            .map(|&(stay, _)| self.literal(Literal { holds: !stay.holds, ..stay }))
+            .map(|&(stay, _)| self.literal(stay.negated()))
             .collect();
         for &(_, number) in &exits.numbers {
             let number = self.vector(number);

@@ -6,7 +6,7 @@
 //! ```
 
 use vplan_core::{
-    Binary, Builder, ByteOrder, Cast, Emit, Feature, Op, Plan, Target, Type, Unary, Value, ValueMap,
+    Binary, Builder, ByteOrder, Cast, Emit, Feature, Op, Plan, Target, Type, Value, ValueMap,
 };
 
 use super::bundle::Bundles;
@@ -66,8 +66,11 @@ fn pack(plan: &mut Plan, value: Value, bits: &Flagged) -> Option<()> {
     let bundles = lowest_first.or_else(|| Bundles::of(plan, &masks))?;
     let mut b = Builder::before(plan, value);
     let mask = bundles.emit(&mut b);
+    // Not a `bitreverse`: LLVM 22 folds that of a bitcast mask as if the result had one lane.
+    let turned = |b: &mut Builder<'_>, x| if is_reversed { b.op(Op::Reverse, b.ty(x), &[x]) } else { x };
+    let mask = turned(&mut b, mask);
     let packed = b.bitcast(mask, ty.with_element(Type::int(count)));
-    let packed = if is_reversed { b.unary(Unary::BitReverse, packed) } else { packed };
+    let packed = turned(&mut b, packed);
     let packed = b.resize(packed, ty, false);
     supersede(plan, value, packed);
     Some(())

@@ -1,0 +1,58 @@
+//! Loads at `i / k` and `i % k`.
+//!
+//! ```text
+//! %x = load %a[i / 2]    =>    %h = load <vf/2 x i8> %a[index / 2]
+//!                              %x = interleave %h, %h
+//! ```
+
+use vplan_core::{Binary, Emit, Lanes, Op, Type, Value};
+
+use super::trip::Trip;
+use crate::analysis::access::Access;
+
+impl Trip<'_, '_> {
+    pub(super) fn repeated_load(&mut self, load: &Access, period: u32) -> Value {
+        let lanes = self.lanes.divided(period).expect("a trip has whole periods");
+        let (first, passed) = (self.address(&load.address), self.binary_int(Binary::UDiv, self.index, period.into()));
+        let address = self.ptr_add(first, passed, load.size as u64);
+        let mask = self.length.map(|length| {
+            let rounded = self.binary_int(Binary::Add, length, (period - 1).into());
+            let range = [self.int(Type::I64, 0), self.binary_int(Binary::UDiv, rounded, period.into())];
+            self.op(Op::LaneMask, Type::BOOL.with_lanes(lanes), &range)
+        });
+        let elements = self.emit(self.secured(load).retyped(load.ty.with_lanes(lanes), &[address]).with_mask(mask));
+        self.op(Op::Interleave, load.ty.with_lanes(self.lanes), &vec![elements; period as usize])
+    }
+
+    /// No store reaches the elements, so they are loaded before the loop.
+    pub(super) fn cyclic_load(&mut self, load: &Access, period: u32) -> Value {
+        let (address, recipe) = (self.address(&load.address), self.secured(load));
+        let (ty, stop) = (load.ty.with_lanes(Lanes::fixed(period)), self.active.map(|_| self.stop));
+        let table = self.code.at(self.preheader, |code| {
+            let zero = code.int(Type::I64, 0);
+            let mask = stop.map(|stop| code.op(Op::LaneMask, ty.mask(), &[zero, stop]));
+            code.emit(recipe.retyped(ty, &[address]).with_mask(mask))
+        });
+        let number = Type::int(self.scalar.layout().bits(load.ty));
+        let mut positions = self.remainders(number, period);
+        if !period.is_power_of_two() {
+            let phase = self.binary_int(Binary::URem, self.index, period.into());
+            let phase = self.resize(phase, number, false);
+            let phase = self.splat(phase, self.lanes);
+            let ahead = self.binary(Binary::Add, positions, phase);
+            let wrapped = self.binary_int(Binary::Sub, ahead, period.into());
+            positions = self.binary(Binary::UMin, ahead, wrapped);
+        }
+        self.op(Op::Permute, load.ty.with_lanes(self.lanes), &[table, positions])
+    }
+
+    /// The position of each lane modulo `period`.
+    pub(super) fn remainders(&mut self, ty: Type, period: u32) -> Value {
+        let steps = self.op(Op::StepVector, Type::I32.with_lanes(self.lanes), &[]);
+        let remainders = match period.is_power_of_two() {
+            true => self.binary_int(Binary::And, steps, (period - 1).into()),
+            false => self.binary_int(Binary::URem, steps, period.into()),
+        };
+        self.resize(remainders, ty, false)
+    }
+}

@@ -1,0 +1,124 @@
+//! Phis whose running value the loop uses. A vector phi holds the total so far in every lane.
+
+use rustc_hash::FxHashMap;
+use vplan_core::{Binary, Emit, Flags, Op, Predicate, Recipe, Type, Value};
+
+use super::carried::NO_WRAP;
+use super::trip::{Trip, last_of};
+use crate::analysis::carried::Carried;
+
+impl Trip<'_, '_> {
+    /// The cycle, run from the identity, gives what each iteration takes in. A scan of that, after
+    /// the total so far, gives the running values.
+    pub(super) fn scan(&mut self, carried: &Carried, start: Value, op: Binary, flags: Flags) -> Value {
+        let (total, flags) = (self.splat_phi(start), if op.is_float() { flags } else { Flags::empty() });
+        let ty = self.ty(total);
+        let identity = self.constant(ty, op.identity(ty, flags).expect("it reduces"));
+        let terms = self.links(carried, identity, NO_WRAP);
+        let terms = self.where_active(terms, identity);
+        let scan = |trip: &mut Self| {
+            let (before, after) = trip.running_values(op, flags, total, terms);
+            vec![before, after, trip.last_everywhere(after)]
+        };
+        // A running extremum soon settles, and so do running bits.
+        let values = if op.is_idempotent() {
+            let changes = self.changes(op, flags, total, terms);
+            self.seldom(changes, &[total; 3], scan)
+        } else {
+            scan(self)
+        };
+        self.close_scan(carried, total, [values[0], values[1], values[2]])
+    }
+
+    /// The lanes whose term alone would change `total`.
+    fn changes(&mut self, op: Binary, flags: Flags, total: Value, terms: Value) -> Value {
+        match op {
+            Binary::SMin => self.compare(Predicate::Slt, terms, total),
+            Binary::SMax => self.compare(Predicate::Sgt, terms, total),
+            _ => {
+                let taken_in = self.binary_with(op, total, terms, flags);
+                self.differs(taken_in, total)
+            }
+        }
+    }
+
+    /// The running value before and after each lane's term, from `total` in every lane.
+    pub(super) fn running_values(&mut self, op: Binary, flags: Flags, total: Value, terms: Value) -> (Value, Value) {
+        // Taking a poison term out again must give the value before it.
+        let terms = self.code.freeze(terms);
+        let scanned = self.scanned(op, flags, terms);
+        let after = self.binary_with(op, total, scanned, flags);
+        let before = match op {
+            Binary::Add => self.binary(Binary::Sub, after, terms),
+            Binary::Xor => self.binary(Binary::Xor, after, terms),
+            _ => self.op(Op::Splice, self.ty(after), &[total, after]),
+        };
+        (before, after)
+    }
+
+    pub(super) fn scanned(&mut self, op: Binary, flags: Flags, terms: Value) -> Value {
+        self.emit(Recipe::new(Op::Scan(op), self.ty(terms), &[terms]).with_flags(flags))
+    }
+
+    /// The last of a full trip's lanes, in all of them.
+    fn last_everywhere(&mut self, lanes: Value) -> Value {
+        let last = last_of(self.code, self.lanes, None);
+        let last = self.extract(lanes, last);
+        self.splat(last, self.lanes)
+    }
+
+    fn close_scan(&mut self, carried: &Carried, total: Value, [before, after, next]: [Value; 3]) -> Value {
+        self.links(carried, before, NO_WRAP);
+        self.define(carried.next, after);
+        self.pass_on(total, next);
+        total
+    }
+
+    /// Closes a scan of which only the value `after` each active lane is known.
+    pub(super) fn close_scan_after(&mut self, carried: &Carried, total: Value, after: Value) -> Value {
+        let (before, last) = (self.op(Op::Splice, self.ty(after), &[total, after]), self.last_lane());
+        let next = self.extract(after, last);
+        let next = self.splat(next, self.lanes);
+        self.close_scan(carried, total, [before, after, next])
+    }
+
+    /// The sums of a trip's terms never fall, so the greatest of those in lanes that start over is
+    /// the latest. What was added since is the difference.
+    pub(super) fn streak(&mut self, carried: &Carried, start: Value, restart: Value) -> Value {
+        let (total, ty) = (self.splat_phi(start), Type::I32.with_lanes(self.lanes));
+        let (zero, no, yes) = (self.int(ty, 0), self.int(ty.mask(), 0), self.int(ty.mask(), 1));
+        // For each link, what it has added and whether it has started over.
+        let mut effects = FxHashMap::from_iter([(carried.phi, (zero, no))]);
+        for (&link, recipe) in carried.links.iter().map(|link| (link, &self.scalar[*link])) {
+            let known = |position: usize| effects.get(&recipe.operands[position]).copied();
+            let effect = if recipe.op == Op::Select {
+                let (condition, arms) = (self.vector(recipe.operands[0]), [known(1), known(2)]);
+                let (added, _) = arms[0].or(arms[1]).expect("an arm is on the cycle");
+                let [a, b] = arms.map(|arm| arm.unwrap_or((added, yes)));
+                let added = if a.0 == b.0 { added } else { self.select(condition, a.0, b.0) };
+                (added, self.select(condition, a.1, b.1))
+            } else {
+                let chain = usize::from(known(0).is_none());
+                let term = self.vector(recipe.operands[1 - chain]);
+                let term = self.resize(term, ty, false);
+                let mask = recipe.mask.map(|mask| self.vector(mask));
+                let term = mask.map_or(term, |mask| self.select(mask, term, zero));
+                (self.binary(Binary::Add, known(chain).expect("an operand is on the cycle").0, term), no)
+            };
+            effects.insert(link, effect);
+        }
+        let (added, starts_over) = effects[&carried.next];
+        // A term that is poison must not spoil the sums past the next start.
+        let added = self.code.freeze(added);
+        let added = self.binary_int(Binary::And, added, 0x3fff);
+        let sums = self.scanned(Binary::Add, Flags::empty(), added);
+        let (marks, starts_over) = (self.binary_int(Binary::Add, sums, 1), self.code.freeze(starts_over));
+        let marks_of_starts = self.select(starts_over, marks, zero);
+        let latest = self.scanned(Binary::UMax, Flags::empty(), marks_of_starts);
+        let (has_started, since) = (self.compare_int(Predicate::Ne, latest, 0), self.binary(Binary::Sub, marks, latest));
+        let (restart, less_one) = (self.vector(restart), self.binary_int(Binary::Sub, total, 1));
+        let (base, since) = (self.select(has_started, restart, less_one), self.resize(since, self.ty(total), false));
+        let after = self.binary(Binary::Add, base, since);
+        self.close_scan_after(carried, total, after)
+    }
+}
