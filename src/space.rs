@@ -53,12 +53,16 @@ impl Space {
         let mut widths: SmallVec<_> = forced.vf.into_iter().collect();
         if widths.is_empty() {
             let narrowest = problem.narrowest_lane();
-            let up_to = |bits: u32| doublings(2).take_while(move |&lanes| lanes <= (bits / narrowest).max(2).max(limits.min_lanes));
+            let up_to = |bits: u32| {
+                doublings(2)
+                    .take_while(move |&lanes| lanes <= (bits / narrowest).max(2).max(limits.min_lanes))
+            };
             widths.extend(up_to(target.vector_bits()).map(Lanes::fixed));
             widths.extend(scalable_bits.into_iter().flat_map(up_to).map(Lanes::scalable));
         }
         widths.retain(|vf: &mut Lanes| {
-            let fits = vf.min_count().is_power_of_two() && (limits.min_lanes..=max_lanes).contains(&vf.min_count());
+            let fits =
+                vf.min_count().is_power_of_two() && (limits.min_lanes..=max_lanes).contains(&vf.min_count());
             fits && !vf.is_symbolic() && (vf.as_fixed().is_some() || scalable_bits.is_some())
         });
 

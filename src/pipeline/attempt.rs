@@ -126,11 +126,7 @@ impl Site<'_, '_> {
         let mut prepared = Draft::new(kernel, self.is_observed);
         prepared.run(planner.passes(Stage::Scalar).chain(PREPARE), &context);
         prepared.remove_dead_recipes();
-        let variants = self.variants(
-            prepared,
-            forced,
-            context,
-        )?;
+        let variants = self.variants(prepared, forced, context)?;
         let summary = variants[0].summary;
         for (inner, trips) in variants[0].analysis.inner_trip_counts() {
             scalar.hints_mut(inner).expected_trips = Some(trips);
@@ -224,7 +220,8 @@ impl Site<'_, '_> {
         forced: Overrides,
         mut context: Context<'_>,
     ) -> Result<Vec<Variant>, Remark> {
-        let lanes = [forced.vf, forced.epilogue_vf].into_iter().flatten().min_by_key(|lanes| lanes.as_fixed());
+        let lanes =
+            [forced.vf, forced.epilogue_vf].into_iter().flatten().min_by_key(|lanes| lanes.as_fixed());
         let forced = forced.placement.filter(|_| forced.vf != Some(Lanes::fixed(1)));
         let mut place = |mut flat: Draft, placement| {
             context.choice = Choice::new(Lanes::VF, 1);
@@ -232,8 +229,8 @@ impl Site<'_, '_> {
             flat.run(CHAIN, &context);
             flat.remove_dead_recipes();
             let (plan, header) = (flat.kernel.plan(), flat.kernel.header());
-            let analysis =
-                Analysis::new(plan, header, context.target, lanes).map_err(|refusal| self.remark(plan, refusal))?;
+            let analysis = Analysis::new(plan, header, context.target, lanes)
+                .map_err(|refusal| self.remark(plan, refusal))?;
             let summary = analysis.summary(plan, context.target);
             Ok::<_, Remark>(Variant { placement, flat, analysis, summary })
         };

@@ -17,7 +17,9 @@ use crate::{LoopId, Planner, Report, Step};
 const AMPLE_SPEEDUP: f64 = 3.0;
 
 pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn FnMut(&Step<'_>)>) -> Report {
-    let mut function = plan.clone();
+    // A host can keep the instructions of unchanged recipes only in the very plan that it made.
+    let untouched = plan.clone();
+    let mut function = std::mem::replace(plan, untouched);
     canonicalize_loops(&mut function);
     let cfg = Cfg::new(&function);
     let loops = Loops::new(&cfg);

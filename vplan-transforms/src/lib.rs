@@ -28,8 +28,16 @@ pub use prepare::canonicalize_loops;
 pub use tidy::remove_unreachable_blocks;
 
 /// The passes that make a scalar loop one straight line, in order.
-pub const PREPARE: &[Pass] =
-    &[prepare::IF_CONVERT, tidy::HOIST, tidy::SHARE_RECIPES, prepare::SPLIT_CHOSEN_ADDRESSES, prepare::MERGE_STORES, prepare::CARRY_LOADS, reduce::NARROW_CHAINS, reduce::COMPOSE_MIN_MAX];
+pub const PREPARE: &[Pass] = &[
+    prepare::IF_CONVERT,
+    tidy::HOIST,
+    tidy::SHARE_RECIPES,
+    prepare::SPLIT_CHOSEN_ADDRESSES,
+    prepare::MERGE_STORES,
+    prepare::CARRY_LOADS,
+    reduce::NARROW_CHAINS,
+    reduce::COMPOSE_MIN_MAX,
+];
 
 /// The passes that straighten its reduction chains and place them, in order.
 pub const CHAIN: &[Pass] =

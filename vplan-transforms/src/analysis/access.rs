@@ -166,10 +166,17 @@ impl Access {
 
     /// The memory that it can touch over the whole loop, if that has bounds.
     pub(crate) fn extent(&self, plan: &Plan, header: Block) -> Option<Extent> {
-        let mut extent =
-            Extent { start: self.address.clone(), width: self.size, spans: Vec::new(), is_counted: false, every: 1 };
+        let mut extent = Extent {
+            start: self.address.clone(),
+            width: self.size,
+            spans: Vec::new(),
+            is_counted: false,
+            every: 1,
+        };
         match self.pattern {
-            Pattern::Repeated(every) => (extent.spans, extent.every) = (vec![(header, self.size.into())], every),
+            Pattern::Repeated(every) => {
+                (extent.spans, extent.every) = (vec![(header, self.size.into())], every)
+            }
             Pattern::Cyclic(elements) => extent.width *= i64::from(elements),
             _ => {}
         }
@@ -216,7 +223,9 @@ pub(crate) struct Extent {
 impl Extent {
     /// Grows to cover `other` too, if the two move together.
     pub(crate) fn absorb(&mut self, other: &Self) -> bool {
-        let near = |offset: &i64| offset.unsigned_abs() < 1 << 16 && (&self.spans, self.every) == (&other.spans, other.every);
+        let near = |offset: &i64| {
+            offset.unsigned_abs() < 1 << 16 && (&self.spans, self.every) == (&other.spans, other.every)
+        };
         let Some(offset) = other.start.distance_from(&self.start).filter(near) else { return false };
         self.is_counted |= other.is_counted;
         self.width = self.width.max(offset + other.width) - offset.min(0);

@@ -41,13 +41,21 @@ impl Carried {
         }
         match (cycle.accumulation(), is_observed) {
             (Some((op, flags)), false) if op.is_reorderable(flags) => Kind::Reduction { op, flags },
-            (Some((op, flags)), true) if op.is_reorderable(flags) && op != Binary::Mul => Kind::Scan { op, flags },
-            (Some((Binary::Mul, flags)), true) => cycle.linear_scan().unwrap_or(Kind::Scan { op: Binary::Mul, flags }),
+            (Some((op, flags)), true) if op.is_reorderable(flags) && op != Binary::Mul => {
+                Kind::Scan { op, flags }
+            }
+            (Some((Binary::Mul, flags)), true) => {
+                cycle.linear_scan().unwrap_or(Kind::Scan { op: Binary::Mul, flags })
+            }
             (Some(_), true) => Kind::Serial(Reason::ChainEscapes),
             (_, false) if cycle.is_reduce_chain() => Kind::InLoopReduction,
             (_, false) if cycle.is_linear() => Kind::Linear,
-            (_, false) => cycle.selection().or_else(|| cycle.streak()).unwrap_or(Kind::Serial(Reason::SerialCycle)),
-            (None, true) => cycle.linear_scan().or_else(|| cycle.streak()).unwrap_or(Kind::Serial(Reason::SerialCycle)),
+            (_, false) => {
+                cycle.selection().or_else(|| cycle.streak()).unwrap_or(Kind::Serial(Reason::SerialCycle))
+            }
+            (None, true) => {
+                cycle.linear_scan().or_else(|| cycle.streak()).unwrap_or(Kind::Serial(Reason::SerialCycle))
+            }
         }
     }
 }
@@ -94,8 +102,7 @@ impl Cycle<'_> {
 
     fn is_reduce_chain(&self) -> bool {
         let op = &self.plan[self.carried.next].op;
-        let is_link =
-            |(recipe, chained): (&Recipe, SmallVec<[bool; 3]>)| recipe.op == *op && !chained[1];
+        let is_link = |(recipe, chained): (&Recipe, SmallVec<[bool; 3]>)| recipe.op == *op && !chained[1];
         matches!(op, Op::Reduce(_))
             && self.carried.links.len() <= MAX_ORDERED_LINKS
             && self.links().all(|link| link.is_some_and(is_link))
@@ -129,7 +136,11 @@ impl Cycle<'_> {
             let [x, y] = [0, 1].map(|position| {
                 let operand = plan[link].operands[position];
                 let known = factors.iter().find(|&&(of, _)| of == operand).map(|&(_, factor)| factor);
-                known.or(if matches!(op, Binary::Add | Binary::Sub) { Some(0) } else { plan.as_const(operand) })
+                known.or(if matches!(op, Binary::Add | Binary::Sub) {
+                    Some(0)
+                } else {
+                    plan.as_const(operand)
+                })
             });
             factors.push((link, eval::binary(op, plan.ty(link), Flags::empty(), x?, y?)?));
         }

@@ -68,7 +68,8 @@ impl Demand {
             let is_periodic = analysis.min_lanes > 1 && !body.is_nested(value);
             if let Some(law) = could_count.then(|| evolution.affine(value)).flatten() {
                 self.inductions.insert(value, law);
-            } else if let Some(period) = is_periodic.then(|| Division::remainder(plan, evolution, value)).flatten()
+            } else if let Some(period) =
+                is_periodic.then(|| Division::remainder(plan, evolution, value)).flatten()
                 && period <= analysis.min_lanes
             {
                 self.remainders.insert(value, period);

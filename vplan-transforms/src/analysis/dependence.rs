@@ -223,7 +223,9 @@ impl Pair<'_> {
         let (mut moves, mut gap) = (Vec::new(), Polynomial::default());
         for (access, sign) in [(a, 1), (b, -1)] {
             let mut rest = access.address.split(outer).0;
-            for inner in access.address.atoms().filter(|&atom| atom != outer && matches!(atom, Atom::Iteration(_))) {
+            for inner in
+                access.address.atoms().filter(|&atom| atom != outer && matches!(atom, Atom::Iteration(_)))
+            {
                 let step;
                 (rest, step) = rest.split(inner);
                 moves.extend((step.as_constant() != Some(0)).then_some(step));
@@ -231,7 +233,8 @@ impl Pair<'_> {
             gap = gap.plus(&rest, sign);
         }
         let row = moves.first().cloned().unwrap_or_default();
-        let is_whole_rows = |bytes: &Polynomial| (-MAX_ROWS..=MAX_ROWS).any(|rows| row.scaled(rows) == *bytes);
+        let is_whole_rows =
+            |bytes: &Polynomial| (-MAX_ROWS..=MAX_ROWS).any(|rows| row.scaled(rows) == *bytes);
         (row.is_invariant() && moves.iter().chain([&gap]).all(is_whole_rows)).then_some(())?;
         let step = elements.abs() * a.size;
         match row.as_constant().map(|bytes| (bytes.unsigned_abs() / step as u64).min(FAR as u64)) {

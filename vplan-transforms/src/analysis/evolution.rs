@@ -85,7 +85,17 @@ impl<'p> Evolution<'p> {
         let nest = flat.nested().map(|nested| &nested.body).chain([flat]);
         let owners = nest.flat_map(|flat| flat.phis.iter().map(move |&phi| (phi, flat))).collect();
         let (presumed, counters, known) = Default::default();
-        Self { plan, header: flat.header, inside, presumed, owners, counters, known, assumptions: Vec::new(), depth: 0 }
+        Self {
+            plan,
+            header: flat.header,
+            inside,
+            presumed,
+            owners,
+            counters,
+            known,
+            assumptions: Vec::new(),
+            depth: 0,
+        }
     }
 
     pub(crate) fn is_invariant(&self, value: Value) -> bool {
@@ -247,7 +257,7 @@ impl<'p> Evolution<'p> {
     }
 
     /// `form`, made exact by assuming that it always fits in `bits` bits.
-    fn assuming_no_wrap(&mut self, mut form: Form, bits: u32, signed: bool) -> Option<Form> {
+    pub(crate) fn assuming_no_wrap(&mut self, mut form: Form, bits: u32, signed: bool) -> Option<Form> {
         let variable = form.polynomial.atoms().find(|atom| matches!(atom, Atom::Advances(_)));
         let value = Affine::of(&form.polynomial, variable.unwrap_or(Atom::Iteration(self.header)))?;
         let step = value.step.as_constant()?.unsigned_abs();

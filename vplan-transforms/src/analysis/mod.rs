@@ -86,7 +86,12 @@ pub(crate) enum LiveOut {
 impl Analysis {
     /// Analyses the loop with this header, or says why it must stay scalar. The result suits `lanes`,
     /// if the number of lanes is settled already.
-    pub fn new(plan: &Plan, header: Block, target: &dyn Target, lanes: Option<Lanes>) -> Result<Self, Refusal> {
+    pub fn new(
+        plan: &Plan,
+        header: Block,
+        target: &dyn Target,
+        lanes: Option<Lanes>,
+    ) -> Result<Self, Refusal> {
         let cfg = Cfg::new(plan);
         let loops = Loops::new(&cfg);
         let id = loops.headed_by(header).ok_or(Reason::ControlFlow)?;
@@ -99,7 +104,13 @@ impl Analysis {
         hopeful.flatten().map_or_else(|| Self::of(plan, &body, Vec::new(), target, lanes), Ok)
     }
 
-    fn of(plan: &Plan, body: &Body, presumed: Vec<Value>, target: &dyn Target, lanes: u32) -> Result<Self, Refusal> {
+    fn of(
+        plan: &Plan,
+        body: &Body,
+        presumed: Vec<Value>,
+        target: &dyn Target,
+        lanes: u32,
+    ) -> Result<Self, Refusal> {
         let mut evolution = Evolution::new(plan, &body.flat, &body.nodes).presuming(&presumed);
         let mut exits = Exits::of(plan, &body.flat, &mut evolution);
         if exits.bounds.is_empty() && exits.early.is_empty() {
@@ -124,13 +135,15 @@ impl Analysis {
         let live_outs = live_outs(plan, body, &exits, &carried, &mut evolution);
         let last_iteration =
             exits.last_iteration_at_most().map(|last| last.saturating_sub(live_outs.is_none().into()));
-        let safety = Safety { plan, body, exits: &exits, target, last_iteration, decides_exit: &decides_exit };
+        let safety =
+            Safety { plan, body, exits: &exits, target, last_iteration, decides_exit: &decides_exit };
         let within = safety.secure(&mut accesses)?;
 
         let bounded: Vec<Block> = inner_bounds.iter().map(|&(header, _)| header).collect();
         let exits_early = !exits.early.is_empty();
         let lanes = if exits_early { 1 } else { lanes };
-        let min_lanes = periodic::find_periodic_loads(plan, &mut evolution, &mut accesses, lanes, &mut assumes);
+        let min_lanes =
+            periodic::find_periodic_loads(plan, &mut evolution, &mut accesses, lanes, &mut assumes);
         let search = Search {
             plan,
             header: body.flat.header,
@@ -145,8 +158,11 @@ impl Analysis {
         // One lane at a time, an address that follows no plain law is computed as it stands.
         for task in &schedule.tasks {
             let Task::Serial(members) = task else { continue };
-            let odd = accesses.iter_mut().filter(|access| access.pattern.is_packed() || access.pattern.is_periodic());
-            odd.filter(|access| members.contains(&access.recipe)).for_each(|access| access.pattern = Pattern::Indexed);
+            let odd = accesses
+                .iter_mut()
+                .filter(|access| access.pattern.is_packed() || access.pattern.is_periodic());
+            odd.filter(|access| members.contains(&access.recipe))
+                .for_each(|access| access.pattern = Pattern::Indexed);
         }
 
         exits.assumes.extend(assumes);
@@ -197,9 +213,12 @@ impl Analysis {
     fn check_moved_accesses(&self) -> Result<(), Refusal> {
         let is_moved = |position: usize| {
             let Access { recipe, pattern, .. } = &self.accesses[position];
-            self.sunk.contains(recipe) || self.presumed.contains(recipe) || matches!(pattern, Pattern::Cyclic(_))
+            self.sunk.contains(recipe)
+                || self.presumed.contains(recipe)
+                || matches!(pattern, Pattern::Cyclic(_))
         };
-        let edge = self.schedule.dependences.edges.iter().find(|edge| is_moved(edge.from) || is_moved(edge.to));
+        let edge =
+            self.schedule.dependences.edges.iter().find(|edge| is_moved(edge.from) || is_moved(edge.to));
         edge.map_or(Ok(()), |edge| Err(Reason::UnknownAlias.at(self.accesses[edge.to].recipe)))
     }
 

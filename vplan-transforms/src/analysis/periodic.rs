@@ -20,12 +20,24 @@ pub(super) struct Division {
 
 impl Division {
     /// The division that `value` is, if it is one. What that rests on goes into `assumes`.
-    pub(super) fn of(plan: &Plan, evolution: &mut Evolution<'_>, value: Value, assumes: &mut Vec<usize>) -> Option<Self> {
+    pub(super) fn of(
+        plan: &Plan,
+        evolution: &mut Evolution<'_>,
+        value: Value,
+        assumes: &mut Vec<usize>,
+    ) -> Option<Self> {
         use Binary::*;
         let (op, x, y) = match (&plan[value].op, &plan[value].operands[..]) {
             (&Op::Binary(op), &[x, y]) if plan[value].mask.is_none() => (op, x, plan.as_signed(y)?),
             _ => return None,
         };
+        // A quotient in a wider type than the source's has its high bits cleared.
+        let kept = y.trailing_ones();
+        if let (And, Op::Binary(LShr | UDiv), 16..) = (op, &plan[x].op, kept) {
+            let dividend = evolution.form(plan[x].operands[0], false);
+            assumes.extend(evolution.assuming_no_wrap(dividend, kept.min(32), false)?.assumes);
+            return Self::of(plan, evolution, x, assumes);
+        }
         let period = match op {
             UDiv | SDiv | URem | SRem => u32::try_from(y).ok()?,
             LShr | AShr => 1u32.checked_shl(y.try_into().ok()?)?,
@@ -47,7 +59,9 @@ impl Division {
 
     /// The period of `value`, if it is a remainder by a power of two, extended or truncated.
     pub(super) fn remainder(plan: &Plan, evolution: &mut Evolution<'_>, mut value: Value) -> Option<u32> {
-        while matches!(plan[value].op, Op::Cast(Cast::ZExt | Cast::SExt | Cast::Trunc)) && plan.ty(value).bits() >= 8 {
+        while matches!(plan[value].op, Op::Cast(Cast::ZExt | Cast::SExt | Cast::Trunc))
+            && plan.ty(value).bits() >= 8
+        {
             value = plan[value].operands[0];
         }
         let mut assumes = Vec::new();
@@ -82,7 +96,12 @@ pub(super) fn find_periodic_loads(
     least
 }
 
-fn periodic(plan: &Plan, evolution: &mut Evolution<'_>, load: &Access, assumes: &mut Vec<usize>) -> Option<(Pattern, Polynomial)> {
+fn periodic(
+    plan: &Plan,
+    evolution: &mut Evolution<'_>,
+    load: &Access,
+    assumes: &mut Vec<usize>,
+) -> Option<(Pattern, Polynomial)> {
     let index = load.address.atoms().find(|atom| !matches!(atom, Atom::Invariant { .. }))?;
     let Atom::Varying { value, .. } = index else { return None };
     let law = Affine::of(&load.address, index).filter(|law| law.step.as_constant() == Some(load.size))?;

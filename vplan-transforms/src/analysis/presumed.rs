@@ -11,7 +11,9 @@ use super::flat::Step;
 
 /// Such loads and what is computed from them alone, in order, as far as addresses and exits need them.
 pub(super) fn presumed_invariants(plan: &Plan, body: &Body) -> Vec<Value> {
-    let is_written = |address| body.users(plan, address).any(|user| plan[user].op == Op::Store && plan[user].operands[0] == address);
+    let is_written = |address| {
+        body.users(plan, address).any(|user| plan[user].op == Op::Store && plan[user].operands[0] == address)
+    };
     let mut steady = FxHashSet::default();
     // The first iteration surely makes a load that no exit or trap comes before. If a store does,
     // a pointer that was loaded ahead of it may be stale, and is not followed.
@@ -29,7 +31,11 @@ pub(super) fn presumed_invariants(plan: &Plan, body: &Body) -> Vec<Value> {
             Op::Load => {
                 let address = recipe.operands[0];
                 let is_stale = has_stored && body.contains(address);
-                is_certain && !is_stale && recipe.mask.is_none() && !recipe.ty.is_float() && !is_written(address)
+                is_certain
+                    && !is_stale
+                    && recipe.mask.is_none()
+                    && !recipe.ty.is_float()
+                    && !is_written(address)
             }
             _ => plan.is_speculatable(value),
         };

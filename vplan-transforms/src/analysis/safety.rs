@@ -91,9 +91,13 @@ impl Safety<'_> {
     /// Whether every iteration touches the bytes of `access`, whatever its mask.
     fn is_touched_anyway(&self, access: &Access, all: &[Access]) -> bool {
         let is_lawful = matches!(access.pattern, Pattern::Uniform | Pattern::Strided(_) | Pattern::Spaced);
-        let covers =
-            |other: &&Access| !other.is_nested && other.size >= access.size && other.address == access.address;
-        let cases = all.iter().filter(covers).map(|other| Condition::of_mask(self.plan, self.plan[other.recipe].mask));
+        let covers = |other: &&Access| {
+            !other.is_nested && other.size >= access.size && other.address == access.address
+        };
+        let cases = all
+            .iter()
+            .filter(covers)
+            .map(|other| Condition::of_mask(self.plan, self.plan[other.recipe].mask));
         is_lawful && Condition::cover_all(&cases.collect::<Vec<_>>())
     }
 
@@ -104,10 +108,15 @@ impl Safety<'_> {
         };
         // Where no exit can be taken without the load, the first lane that asks for it is real.
         let guard = Condition::of_mask(self.plan, load.mask);
-        let is_needed_to_leave = |(stay, _): &(Literal, Value)| Condition::of(self.plan, stay.value, !stay.holds).implies(&guard);
+        let is_needed_to_leave =
+            |(stay, _): &(Literal, Value)| Condition::of(self.plan, stay.value, !stay.holds).implies(&guard);
         let can_mask = self.target.supports_access(AccessForm::Masked, load.ty.with_lanes(Lanes::VF), false);
         self.target.has(Feature::SpeculativeLoads)
             && self.exits.early.iter().all(is_needed_to_leave)
-            && if can_mask { stride.abs() <= MAX_SPARSE_FACTOR } else { stride.abs() == 1 && load.mask.is_none() }
+            && if can_mask {
+                stride.abs() <= MAX_SPARSE_FACTOR
+            } else {
+                stride.abs() == 1 && load.mask.is_none()
+            }
     }
 }

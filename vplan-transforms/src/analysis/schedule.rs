@@ -94,7 +94,9 @@ pub(super) fn schedule(
     }
     group_accesses(&mut tasks, search, &graph, &components);
     for task in &tasks {
-        if let Task::Group(group) = task && i64::from(group.factor()) > MAX_SPARSE_FACTOR {
+        if let Task::Group(group) = task
+            && i64::from(group.factor()) > MAX_SPARSE_FACTOR
+        {
             dependences.limit_lanes(MAX_GROUP_LANES / group.factor());
         }
     }

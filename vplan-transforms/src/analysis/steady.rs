@@ -17,14 +17,18 @@ impl Analysis {
         members.iter().all(|&member| match plan[member].op {
             Op::Phi => {
                 let next = self.body.flat.next(plan, member);
-                self.demand.needs(member) && !plan.ty(member).is_ptr() && self.mostly_is(plan, next, member, DEPTH)
+                self.demand.needs(member)
+                    && !plan.ty(member).is_ptr()
+                    && self.mostly_is(plan, next, member, DEPTH)
             }
             _ => plan.is_speculatable(member) && self.demand.needs(member),
         })
     }
 
     fn mostly_is(&self, plan: &Plan, value: Value, phi: Value, depth: u32) -> bool {
-        let kept = |operands: &[Value]| operands.iter().filter(|&&x| self.mostly_is(plan, x, phi, depth - 1)).count();
+        let kept = |operands: &[Value]| {
+            operands.iter().filter(|&&x| self.mostly_is(plan, x, phi, depth - 1)).count()
+        };
         match (&plan[value].op, &plan[value].operands[..]) {
             _ if value == phi || depth == 0 => value == phi,
             (Op::Binary(op) | Op::Reduce(op), both) if op.is_idempotent() => kept(both) > 0,
@@ -47,7 +51,9 @@ impl Analysis {
         let mut operands = plan[condition].operands.iter();
         match plan[condition].op {
             Op::Compare(_) => operands.any(is_record),
-            Op::Binary(_) | Op::Select if depth > 0 => operands.any(|&x| self.tests_a_record(plan, x, depth - 1)),
+            Op::Binary(_) | Op::Select if depth > 0 => {
+                operands.any(|&x| self.tests_a_record(plan, x, depth - 1))
+            }
             _ => false,
         }
     }

@@ -47,7 +47,7 @@ pub(super) fn split_chosen_addresses(plan: &mut Plan) {
 
 fn is_choice(plan: &Plan, value: Value) -> bool {
     use Binary::*;
-    matches!(plan[value].op, Op::Select | Op::Binary(SMin | SMax | UMin | UMax))
+    matches!(plan[value].op, Op::Select | Op::Binary(SMin | SMax | UMin | UMax | USubSat))
 }
 
 /// The recipes from the address of `access` up to a choice, if it is made of nothing but choices,
@@ -73,7 +73,9 @@ fn first_choice(plan: &Plan, loops: &Loops, access: Value) -> Option<Vec<Value>>
             _ if !varies(value) => continue,
             Op::Phi if recipe.operands.iter().any(|&next| steps(value, next)) => continue,
             Op::Select => &recipe.operands[1..],
-            Op::Binary(Add | Sub | Mul | Shl | Or | SMin | SMax | UMin | UMax) | Op::PtrAdd(_) => &recipe.operands,
+            Op::Binary(Add | Sub | Mul | Shl | Or | SMin | SMax | UMin | UMax | USubSat) | Op::PtrAdd(_) => {
+                &recipe.operands
+            }
             Op::Cast(Cast::SExt | Cast::ZExt | Cast::Trunc) if !plan.ty(recipe.operands[0]).is_bool() => {
                 &recipe.operands
             }
@@ -94,7 +96,7 @@ fn first_choice(plan: &Plan, loops: &Loops, access: Value) -> Option<Vec<Value>>
 fn split(plan: &mut Plan, access: Value, path: &[Value]) -> [Value; 2] {
     let (old, choice) = (plan[access].clone(), plan[path[path.len() - 1]].clone());
     let mut b = Builder::before(plan, access);
-    let arms = [2, 1].map(|from_end| choice.operands[choice.operands.len() - from_end]);
+    let mut arms = [2, 1].map(|from_end| choice.operands[choice.operands.len() - from_end]);
     let condition = match choice.op {
         Op::Binary(Binary::SMin) => b.compare(Predicate::Sle, arms[0], arms[1]),
         Op::Binary(Binary::SMax) => b.compare(Predicate::Sge, arms[0], arms[1]),
@@ -102,6 +104,9 @@ fn split(plan: &mut Plan, access: Value, path: &[Value]) -> [Value; 2] {
         Op::Binary(_) => b.compare(Predicate::Uge, arms[0], arms[1]),
         _ => choice.operands[0],
     };
+    if choice.op == Op::Binary(Binary::USubSat) {
+        arms = [b.binary(Binary::Sub, arms[0], arms[1]), b.int(choice.ty, 0)];
+    }
     let masks = [condition, b.not(condition)];
     let halves = [0, 1].map(|side| {
         let mut half = old.clone().with_mask(b.nest_masks(old.mask, Some(masks[side])));

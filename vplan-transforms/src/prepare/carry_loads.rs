@@ -31,9 +31,11 @@ enum Known {
 }
 
 pub(super) fn carry_loads(plan: &mut Plan) {
-    let accesses = plan.blocks().flat_map(|block| plan.recipes(block)).filter(|&value| plan[value].is_access());
+    let accesses =
+        plan.blocks().flat_map(|block| plan.recipes(block)).filter(|&value| plan[value].is_access());
     let accesses: Vec<Value> = accesses.collect();
-    if accesses.len() <= MAX_ACCESSES && !accesses.iter().any(|&load| looks_promising(plan, load, &accesses)) {
+    if accesses.len() <= MAX_ACCESSES && !accesses.iter().any(|&load| looks_promising(plan, load, &accesses))
+    {
         return;
     }
     let cfg = Cfg::new(plan);
@@ -59,11 +61,13 @@ fn looks_promising(plan: &Plan, load: Value, accesses: &[Value]) -> bool {
         let written = plan[other].operands[0];
         plan[other].op == Op::Store && written != address && root(plan, written) == root(plan, address)
     };
-    let is_chosen = |&phi: &Value| plan[phi].op == Op::Phi && plan[phi].inputs().any(|x| plan[x].op == Op::Select);
+    let is_chosen =
+        |&phi: &Value| plan[phi].op == Op::Phi && plan[phi].inputs().any(|x| plan[x].op == Op::Select);
     let mut above = std::iter::successors(Some(address), |&value| {
         plan[value].operands.iter().rev().copied().find(|&operand| plan.block_of(operand).is_some())
     });
-    plan[load].op == Op::Load && (accesses.iter().any(is_beside) || above.by_ref().take(4).any(|x| is_chosen(&x)))
+    plan[load].op == Op::Load
+        && (accesses.iter().any(is_beside) || above.by_ref().take(4).any(|x| is_chosen(&x)))
 }
 
 /// The accesses of a loop, in order, each with its address if that rests on no assumption.
@@ -82,7 +86,11 @@ impl<'p> Memory<'p> {
             let recipe = &plan[value];
             let is_scalar = recipe.inputs().chain([value]).all(|x| !plan.ty(x).is_vector());
             let is_hidden = recipe.has_effect() && matches!(recipe.op, Op::Opaque(_));
-            if !is_scalar || is_hidden || recipe.flags.contains(Flags::MAY_TRAP) || accesses.len() > MAX_ACCESSES {
+            if !is_scalar
+                || is_hidden
+                || recipe.flags.contains(Flags::MAY_TRAP)
+                || accesses.len() > MAX_ACCESSES
+            {
                 return None;
             } else if recipe.is_access() {
                 accesses.push((value, evolution.form(recipe.operands[0], true).unconditional()));
@@ -94,7 +102,8 @@ impl<'p> Memory<'p> {
     /// Of the loads that every iteration makes, those that can be carried.
     fn carried_loads(mut self) -> Vec<(Value, Known)> {
         let (plan, steps) = (self.plan, &self.body.flat.steps);
-        let certain = steps.iter().map_while(|step| if let Step::Recipe(value) = step { Some(*value) } else { None });
+        let certain =
+            steps.iter().map_while(|step| if let Step::Recipe(value) = step { Some(*value) } else { None });
         let loads = certain.filter(|&value| plan[value].op == Op::Load && plan[value].mask.is_none());
         loads.filter_map(|load| Some((load, self.next_value(load)?))).collect()
     }
@@ -107,9 +116,10 @@ impl<'p> Memory<'p> {
         };
         if let Some(law) = Affine::of(&address, Atom::Iteration(self.body.flat.header)) {
             let next = address.clone().plus(&law.step, 1);
-            let is_stored = self.accesses.iter().any(|(access, at)| {
-                self.plan[*access].op == Op::Store && at.as_ref() == Some(&next)
-            });
+            let is_stored = self
+                .accesses
+                .iter()
+                .any(|(access, at)| self.plan[*access].op == Op::Store && at.as_ref() == Some(&next));
             let is_wanted = is_stored && next != address && is_spared_by(&self.accesses[..position]);
             return self.held_at(load, &next, self.accesses.len()).filter(|_| is_wanted);
         }
@@ -122,7 +132,14 @@ impl<'p> Memory<'p> {
     }
 
     /// What `load`, whose address is `law` of a phi, gives when that phi is `index`.
-    fn follow(&mut self, load: Value, law: &Affine, phi: (Value, bool), index: Value, depth: u32) -> Option<Known> {
+    fn follow(
+        &mut self,
+        load: Value,
+        law: &Affine,
+        phi: (Value, bool),
+        index: Value,
+        depth: u32,
+    ) -> Option<Known> {
         if index == phi.0 {
             return Some(Known::Same);
         }
@@ -153,11 +170,18 @@ impl<'p> Memory<'p> {
     }
 
     /// Whether `access` surely does not write what a load like `load` reads at `address`.
-    fn leaves_alone(&self, (access, at): &(Value, Option<Polynomial>), load: Value, address: &Polynomial) -> bool {
+    fn leaves_alone(
+        &self,
+        (access, at): &(Value, Option<Polynomial>),
+        load: Value,
+        address: &Polynomial,
+    ) -> bool {
         let Some(&stored) = self.plan[*access].operands.get(1) else { return true };
         let size = |value| i64::from(self.plan.layout().bytes(self.plan.ty(value)));
-        let gap = at.as_ref().and_then(|at| at.distance_from(address)).filter(|gap| gap.unsigned_abs() < 1 << 15);
-        gap.is_some_and(|gap| gap >= size(load) || gap <= -size(stored)) || !may_alias(self.plan, *access, load)
+        let gap =
+            at.as_ref().and_then(|at| at.distance_from(address)).filter(|gap| gap.unsigned_abs() < 1 << 15);
+        gap.is_some_and(|gap| gap >= size(load) || gap <= -size(stored))
+            || !may_alias(self.plan, *access, load)
     }
 }
 

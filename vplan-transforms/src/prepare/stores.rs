@@ -28,10 +28,15 @@ pub(super) fn merge_stores(plan: &mut Plan) {
             next = plan.next(value);
             let recipe = &plan[value];
             let is_plain = |&input: &Value| !plan.ty(input).is_vector();
-            if !(recipe.reads_memory() || recipe.has_effect()) || (waiting.is_empty() && recipe.mask.is_none()) {
+            if !(recipe.reads_memory() || recipe.has_effect())
+                || (waiting.is_empty() && recipe.mask.is_none())
+            {
                 continue;
             }
-            if !recipe.is_access() || recipe.flags.contains(Flags::MAY_TRAP) || !recipe.inputs().all(|x| is_plain(&x)) {
+            if !recipe.is_access()
+                || recipe.flags.contains(Flags::MAY_TRAP)
+                || !recipe.inputs().all(|x| is_plain(&x))
+            {
                 waiting.clear();
                 continue;
             }

@@ -26,9 +26,11 @@ struct Extension {
 pub(super) fn narrow_chains(plan: &mut Plan) {
     let extends_phi = |value| {
         let above = std::iter::successors(Some(value), |&x| plan[x].operands.first().copied());
-        Extension::of(plan, value).is_some() && above.take(8).take_while(|&x| !plan[x].is_access()).any(|x| plan[x].op == Op::Phi)
+        Extension::of(plan, value).is_some()
+            && above.take(8).take_while(|&x| !plan[x].is_access()).any(|x| plan[x].op == Op::Phi)
     };
-    let is_next = |value| Extension::of(plan, value).is_some() && plan.users(value).any(|x| plan[x].op == Op::Phi);
+    let is_next =
+        |value| Extension::of(plan, value).is_some() && plan.users(value).any(|x| plan[x].op == Op::Phi);
     if plan.blocks().flat_map(|block| plan.recipes(block)).any(|value| extends_phi(value) || is_next(value)) {
         for_each_header_phi(plan, |plan, header| _ = narrow_chain(plan, header));
     }
@@ -42,7 +44,8 @@ fn narrow_chain(plan: &mut Plan, header: HeaderPhi<'_>) -> Option<()> {
     let (entry, start) = plan[phi].incoming().find(|&(_, value)| value != next)?;
     let is_modular = |&link: &Value| link == phi || keeps_low_bits(plan, link, bits, &cycle);
     let is_simple = plan.ty(phi).is_int() && plan[phi].operands.len() == 2 && cycle.len() <= MAX_LINKS;
-    (is_simple && cycle.iter().all(is_modular) && extensions.iter().all(|(_, it)| it.bits == bits)).then_some(())?;
+    (is_simple && cycle.iter().all(is_modular) && extensions.iter().all(|(_, it)| it.bits == bits))
+        .then_some(())?;
 
     let ty = Type::int(bits.next_power_of_two().max(8));
     let mut narrow = Narrow { cycle: &cycle, ty, known: FxHashMap::default() };
@@ -93,7 +96,9 @@ impl Narrow<'_> {
         let narrow = match (self.known.get(&value), plan.as_const(value), Extension::of(plan, value)) {
             (Some(&known), ..) => return known,
             (_, Some(bits), _) => return plan.constant(self.ty, bits),
-            _ if !self.cycle.contains(&value) => return Builder::before(plan, user).resize(value, self.ty, false),
+            _ if !self.cycle.contains(&value) => {
+                return Builder::before(plan, user).resize(value, self.ty, false);
+            }
             (.., Some(extension)) => self.value(plan, extension.of, value),
             _ if recipe.op == Op::Cast(Cast::Trunc) => self.value(plan, recipe.operands[0], value),
             _ => {
@@ -123,7 +128,8 @@ impl Extension {
             _ => return None,
         };
         let is_lane = bits >= 8 && bits.is_power_of_two();
-        let is_usable = (1..recipe.ty.bits()).contains(&bits) && (is_lane || !signed) && recipe.mask.is_none();
+        let is_usable =
+            (1..recipe.ty.bits()).contains(&bits) && (is_lane || !signed) && recipe.mask.is_none();
         (is_usable && !plan.ty(of).is_bool()).then_some(Self { of, bits, signed })
     }
 

@@ -17,7 +17,9 @@ pub(crate) fn hoist(plan: &mut Plan) {
     let mut recipes = Vec::with_capacity(plan.size());
     for &block in cfg.order().iter().filter(|&&block| loops.innermost(block).is_some()) {
         recipes.clear();
-        recipes.extend(plan.recipes(block).filter(|&value| plan.is_speculatable(value) || can_be_made_safe(plan, value)));
+        recipes.extend(
+            plan.recipes(block).filter(|&value| plan.is_speculatable(value) || can_be_made_safe(plan, value)),
+        );
         for &value in &recipes {
             let varies_in =
                 |id| plan[value].inputs().filter_map(|x| plan.block_of(x)).any(|at| loops.contains(id, at));

@@ -39,7 +39,8 @@ impl Widener<'_> {
         let page = self.code.go_on("page");
         self.code.plan_mut().hints_mut(page).vectorized = true;
         let carried = self.analysis.carried.iter();
-        let changes: Vec<bool> = carried.map(|phi| !matches!(phi.kind, Kind::Induction(_))).chain([true]).collect();
+        let changes: Vec<bool> =
+            carried.map(|phi| !matches!(phi.kind, Kind::Induction(_))).chain([true]).collect();
         let phis = start
             .values()
             .zip(&changes)

@@ -62,12 +62,12 @@ impl Trip<'_, '_> {
                 let done = self.binary(Binary::Sub, index, self.start.index);
                 float_steps(self.code, &self.scalar[carried.next], start, *step, done)
             }
-            Kind::Recurrence => {
+            Kind::Recurrence | Kind::Streak { .. } | Kind::LinearScan { .. } => {
                 let lane = self.last_lane();
                 self.extract(last, lane)
             }
             &Kind::Reduction { op, flags } => self.reduce(op, start, last, flags),
-            Kind::Scan { .. } | Kind::Streak { .. } | Kind::LinearScan { .. } => self.extract_at(last, 0),
+            Kind::Scan { .. } => self.extract_at(last, 0),
             Kind::Linear => self.finish_linear(last, running.companion.expect("it has powers")),
             Kind::AnyOf { .. } | Kind::LastMatch { .. } | Kind::Extremum(_) | Kind::Follower { .. } => {
                 self.finish_search(position)

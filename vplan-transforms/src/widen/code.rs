@@ -21,7 +21,12 @@ pub(super) struct Code<'a> {
 
 impl<'a> Code<'a> {
     pub(super) fn new(plan: &'a mut Plan, first: Block) -> Self {
-        Self { b: Builder::at_end(plan, first), first, invariants: FxHashMap::default(), ahead: FxHashMap::default() }
+        Self {
+            b: Builder::at_end(plan, first),
+            first,
+            invariants: FxHashMap::default(),
+            ahead: FxHashMap::default(),
+        }
     }
 
     /// Copies values of the scalar loop to here. One that the loop overwrites may be poison as yet.

@@ -29,7 +29,7 @@ impl Widener<'_> {
         let analysis = self.analysis;
         for test in &analysis.exits.invariant {
             let value = self.code.before_the_loop(test.value);
- let holds = if test.holds { value } else { self.code.not(value) };
+            let holds = if test.holds { value } else { self.code.not(value) };
             self.require(holds);
         }
         for &stride in &analysis.unit_strides {

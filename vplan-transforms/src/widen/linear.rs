@@ -12,7 +12,8 @@ impl Trip<'_, '_> {
     fn powers(&mut self, carried: &Carried) -> Value {
         let (scalar, lanes, ty) = (self.scalar, self.lanes, self.scalar.ty(carried.phi));
         self.code.at(self.preheader, |code| {
-            let (mut factors, none) = (FxHashMap::from_iter([(carried.phi, code.int(ty, 1))]), code.int(ty, 0));
+            let (mut factors, none) =
+                (FxHashMap::from_iter([(carried.phi, code.int(ty, 1))]), code.int(ty, 0));
             for &link in &carried.links {
                 let recipe = &scalar[link];
                 let adds = matches!(recipe.op, Op::Binary(Binary::Add | Binary::Sub));
@@ -51,14 +52,15 @@ impl Trip<'_, '_> {
     pub(super) fn finish_linear(&mut self, shares: Value, powers: Value) -> Value {
         let weights = self.one_power_less(powers);
         let weights = self.reverse(weights);
-        let (zero, terms) = (self.int(self.ty(shares).element(), 0), self.binary(Binary::Mul, shares, weights));
+        let (zero, terms) =
+            (self.int(self.ty(shares).element(), 0), self.binary(Binary::Mul, shares, weights));
         self.reduce(Binary::Add, zero, terms, Flags::empty())
     }
 
     /// After lane `j`, `h` is `k^(j+1) * total` plus the sum of `k^(j-m) * x[m]` up to `m = j`. That sum
     /// is a plain scan if `x` is invariant, or once each `x[m]` is divided by `k^(m+1)`.
     pub(super) fn linear_scan(&mut self, carried: &Carried, start: Value, inverse: Option<u64>) -> Value {
-        let (total, powers) = (self.splat_phi(start), self.powers(carried));
+        let ((previous, total), powers) = (self.previous_trip(start), self.powers(carried));
         let (ty, flags) = (self.ty(total), Flags::empty());
         let zero = self.int(ty, 0);
         let terms = self.links(carried, zero, NO_WRAP);
@@ -72,9 +74,10 @@ impl Trip<'_, '_> {
         } else {
             let weights = self.one_power_less(powers);
             let weights = self.scanned(Binary::Add, flags, weights);
-            let (sums, scaled) = (self.binary(Binary::Mul, terms, weights), self.binary(Binary::Mul, total, powers));
+            let (sums, scaled) =
+                (self.binary(Binary::Mul, terms, weights), self.binary(Binary::Mul, total, powers));
             self.binary(Binary::Add, scaled, sums)
         };
-        self.close_scan_after(carried, total, after)
+        self.close_scan(carried, previous, after)
     }
 }

@@ -151,7 +151,9 @@ fn widen_innermost_loops(plan: &mut Plan, context: &Context<'_>) {
         if hints.vectorized || hints.disable {
             continue;
         }
-        let Ok(analysis) = Analysis::new(plan, header, context.target, Some(context.choice.vf)) else { continue };
+        let Ok(analysis) = Analysis::new(plan, header, context.target, Some(context.choice.vf)) else {
+            continue;
+        };
         let summary = analysis.summary(plan, context.target);
         if summary.allows(context.choice) {
             *plan = widen(plan, &analysis, context.target, context.choice.tail).plan;

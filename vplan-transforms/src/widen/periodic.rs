@@ -13,14 +13,16 @@ use crate::analysis::access::Access;
 impl Trip<'_, '_> {
     pub(super) fn repeated_load(&mut self, load: &Access, period: u32) -> Value {
         let lanes = self.lanes.divided(period).expect("a trip has whole periods");
-        let (first, passed) = (self.address(&load.address), self.binary_int(Binary::UDiv, self.index, period.into()));
+        let (first, passed) =
+            (self.address(&load.address), self.binary_int(Binary::UDiv, self.index, period.into()));
         let address = self.ptr_add(first, passed, load.size as u64);
         let mask = self.length.map(|length| {
             let rounded = self.binary_int(Binary::Add, length, (period - 1).into());
             let range = [self.int(Type::I64, 0), self.binary_int(Binary::UDiv, rounded, period.into())];
             self.op(Op::LaneMask, Type::BOOL.with_lanes(lanes), &range)
         });
-        let elements = self.emit(self.secured(load).retyped(load.ty.with_lanes(lanes), &[address]).with_mask(mask));
+        let elements =
+            self.emit(self.secured(load).retyped(load.ty.with_lanes(lanes), &[address]).with_mask(mask));
         self.op(Op::Interleave, load.ty.with_lanes(self.lanes), &vec![elements; period as usize])
     }
 

@@ -1,4 +1,4 @@
-//! Phis whose running value the loop uses. A vector phi holds the total so far in every lane.
+//! Phis whose running value the loop uses.
 
 use rustc_hash::FxHashMap;
 use vplan_core::{Binary, Emit, Flags, Op, Predicate, Recipe, Type, Value};
@@ -27,7 +27,9 @@ impl Trip<'_, '_> {
         } else {
             scan(self)
         };
-        self.close_scan(carried, total, [values[0], values[1], values[2]])
+        self.observe(carried, values[0], values[1]);
+        self.pass_on(total, values[2]);
+        total
     }
 
     /// The lanes whose term alone would change `total`.
@@ -43,7 +45,13 @@ impl Trip<'_, '_> {
     }
 
     /// The running value before and after each lane's term, from `total` in every lane.
-    pub(super) fn running_values(&mut self, op: Binary, flags: Flags, total: Value, terms: Value) -> (Value, Value) {
+    pub(super) fn running_values(
+        &mut self,
+        op: Binary,
+        flags: Flags,
+        total: Value,
+        terms: Value,
+    ) -> (Value, Value) {
         // Taking a poison term out again must give the value before it.
         let terms = self.code.freeze(terms);
         let scanned = self.scanned(op, flags, terms);
@@ -67,25 +75,29 @@ impl Trip<'_, '_> {
         self.splat(last, self.lanes)
     }
 
-    fn close_scan(&mut self, carried: &Carried, total: Value, [before, after, next]: [Value; 3]) -> Value {
-        self.links(carried, before, NO_WRAP);
-        self.define(carried.next, after);
-        self.pass_on(total, next);
-        total
+    /// A phi for the running values of the trip before, and the last of them in every lane.
+    pub(super) fn previous_trip(&mut self, start: Value) -> (Value, Value) {
+        let previous = self.splat_phi(start);
+        (previous, self.last_everywhere(previous))
     }
 
     /// Closes a scan of which only the value `after` each active lane is known.
-    pub(super) fn close_scan_after(&mut self, carried: &Carried, total: Value, after: Value) -> Value {
-        let (before, last) = (self.op(Op::Splice, self.ty(after), &[total, after]), self.last_lane());
-        let next = self.extract(after, last);
-        let next = self.splat(next, self.lanes);
-        self.close_scan(carried, total, [before, after, next])
+    pub(super) fn close_scan(&mut self, carried: &Carried, previous: Value, after: Value) -> Value {
+        let before = self.op(Op::Splice, self.ty(after), &[previous, after]);
+        self.observe(carried, before, after);
+        self.pass_on(previous, after);
+        previous
+    }
+
+    fn observe(&mut self, carried: &Carried, before: Value, after: Value) {
+        self.links(carried, before, NO_WRAP);
+        self.define(carried.next, after);
     }
 
     /// The sums of a trip's terms never fall, so the greatest of those in lanes that start over is
     /// the latest. What was added since is the difference.
     pub(super) fn streak(&mut self, carried: &Carried, start: Value, restart: Value) -> Value {
-        let (total, ty) = (self.splat_phi(start), Type::I32.with_lanes(self.lanes));
+        let ((previous, total), ty) = (self.previous_trip(start), Type::I32.with_lanes(self.lanes));
         let (zero, no, yes) = (self.int(ty, 0), self.int(ty.mask(), 0), self.int(ty.mask(), 1));
         // For each link, what it has added and whether it has started over.
         let mut effects = FxHashMap::from_iter([(carried.phi, (zero, no))]);
@@ -115,10 +127,12 @@ impl Trip<'_, '_> {
         let (marks, starts_over) = (self.binary_int(Binary::Add, sums, 1), self.code.freeze(starts_over));
         let marks_of_starts = self.select(starts_over, marks, zero);
         let latest = self.scanned(Binary::UMax, Flags::empty(), marks_of_starts);
-        let (has_started, since) = (self.compare_int(Predicate::Ne, latest, 0), self.binary(Binary::Sub, marks, latest));
+        let (has_started, since) =
+            (self.compare_int(Predicate::Ne, latest, 0), self.binary(Binary::Sub, marks, latest));
         let (restart, less_one) = (self.vector(restart), self.binary_int(Binary::Sub, total, 1));
-        let (base, since) = (self.select(has_started, restart, less_one), self.resize(since, self.ty(total), false));
+        let (base, since) =
+            (self.select(has_started, restart, less_one), self.resize(since, self.ty(total), false));
         let after = self.binary(Binary::Add, base, since);
-        self.close_scan_after(carried, total, after)
+        self.close_scan(carried, previous, after)
     }
 }

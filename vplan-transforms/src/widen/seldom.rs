@@ -6,7 +6,12 @@ use super::trip::Trip;
 
 impl Trip<'_, '_> {
     /// What `work` gives if any of `lanes` asks for it, and otherwise the `usual` values.
-    pub(super) fn seldom(&mut self, lanes: Value, usual: &[Value], work: impl FnOnce(&mut Self) -> Vec<Value>) -> Vec<Value> {
+    pub(super) fn seldom(
+        &mut self,
+        lanes: Value,
+        usual: &[Value],
+        work: impl FnOnce(&mut Self) -> Vec<Value>,
+    ) -> Vec<Value> {
         let lanes = self.code.freeze(lanes);
         let (any, before, join) = (self.any(lanes), self.code.b.block(), self.code.b.add_block("seldom.end"));
         self.code.go_on_if(any, "seldom", join);
@@ -15,7 +20,8 @@ impl Trip<'_, '_> {
         let (results, after) = (work(self), self.code.b.block());
         self.jump(join);
         self.code.b.switch_to(join);
-        let merge = |(&usual, result)| self.code.b.phi(self.code.ty(usual), &[(before, usual), (after, result)]);
+        let merge =
+            |(&usual, result)| self.code.b.phi(self.code.ty(usual), &[(before, usual), (after, result)]);
         usual.iter().zip(results).map(merge).collect()
     }
 

@@ -27,7 +27,8 @@ impl Trip<'_, '_> {
     pub(super) fn serial(&mut self, members: &[Value]) {
         let (scalar, analysis) = (self.scalar, self.analysis);
         let is_steady = analysis.seldom_changes(scalar, members);
-        let members: Vec<Value> = members.iter().copied().filter(|&member| analysis.demand.needs(member)).collect();
+        let members: Vec<Value> =
+            members.iter().copied().filter(|&member| analysis.demand.needs(member)).collect();
         let phis = members.iter().take_while(|&&member| scalar[member].op == Op::Phi);
         let positions: Vec<usize> = phis.map(|&phi| analysis.body.nodes[phi]).collect();
         let start = self.start;
@@ -137,7 +138,11 @@ impl Trip<'_, '_> {
         };
         let scalar = match (self.analysis.demand.inductions.get(value), &recipe.op) {
             (Some(law), _) => self.code.law(law, recipe.ty, lane.index),
-            (_, Op::Cast(Cast::ZExt | Cast::SExt)) if !self.analysis.demand.remainders.contains_key(value) => self.copy_for(lane, value),
+            (_, Op::Cast(Cast::ZExt | Cast::SExt))
+                if !self.analysis.demand.remainders.contains_key(value) =>
+            {
+                self.copy_for(lane, value)
+            }
             (_, Op::PtrAdd(_)) if recipe.operands.iter().all(is_leaf) => self.copy_for(lane, value),
             _ => {
                 let vector = self.vector(value);

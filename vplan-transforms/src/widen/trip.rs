@@ -313,11 +313,8 @@ impl<'a, 'w> Trip<'a, 'w> {
     /// on values that the scalar loop never sees, so each test is frozen.
     fn leave_early(&mut self) {
         let exits = &self.analysis.exits;
-        let mut tests: Vec<Value> = exits
-            .early
-            .iter()
-            .map(|&(stay, _)| self.literal(stay.negated()))
-            .collect();
+        let mut tests: Vec<Value> =
+            exits.early.iter().map(|&(stay, _)| self.literal(stay.negated())).collect();
         for &(_, number) in &exits.numbers {
             let number = self.vector(number);
             tests.push(self.compare(Predicate::FUno, number, number));

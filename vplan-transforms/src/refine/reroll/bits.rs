@@ -5,9 +5,7 @@
 //! %r = zext %c0 | zext %c1 << 1 | … | zext %c7 << 7        =>    %r = bitcast %c to <vf x i8>
 //! ```
 
-use vplan_core::{
-    Binary, Builder, ByteOrder, Cast, Emit, Feature, Op, Plan, Target, Type, Value, ValueMap,
-};
+use vplan_core::{Binary, Builder, ByteOrder, Cast, Emit, Feature, Op, Plan, Target, Type, Value, ValueMap};
 
 use super::bundle::Bundles;
 use crate::refine::{as_binary, operands_of, supersede, vector_recipes};
