@@ -5,7 +5,7 @@
 //! %k = count-active-lanes %m            %k = ctpop (bitcast %m to i4)
 //! ```
 
-use vplan_core::{Binary, ByteOrder, Emit, Flags, Op, Predicate, Recipe, Target, Type, Unary, Value};
+use vplan_core::{Binary, ByteOrder, Cast, Emit, Flags, Op, Predicate, Recipe, Target, Type, Unary, Value};
 
 use super::per_lane::fold_lanes;
 use crate::copy::{Out, Values};
@@ -48,11 +48,12 @@ pub(super) fn lane_mask(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>)
             (out.op(Op::StepVector, Type::I64.with_lanes(lanes), &[]), out.splat(remaining, lanes));
         return out.compare(Predicate::Ult, steps, remaining);
     };
-    if target.has_mask_registers() && count <= 32 && out.plan().layout().byte_order == ByteOrder::Little {
+    if target.has_mask_registers() && count <= 64 && out.plan().layout().byte_order == ByteOrder::Little {
         let remaining = out.binary(Binary::USubSat, limit, base);
-        let (active, ones) = (out.binary_int(Binary::UMin, remaining, count.into()), out.int(Type::I64, -1));
-        let inactive = out.binary(Binary::Shl, ones, active);
+        let (is_short, ones) = (out.compare_int(Predicate::Ult, remaining, 64), out.int(Type::I64, -1));
+        let inactive = out.binary(Binary::Shl, ones, remaining);
         let bits = out.not(inactive);
+        let bits = out.select(is_short, bits, ones);
         let bits = out.resize(bits, Type::int(count), false);
         return out.bitcast(bits, recipe.ty);
     }
@@ -70,6 +71,26 @@ pub(super) fn lane_mask(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>)
     let remaining = out.splat(remaining, lanes);
     let steps = lanes::constant(out, lane.with_lanes(lanes), (first..first + u64::from(count)).map(Some));
     out.compare(Predicate::Slt, steps, remaining)
+}
+
+/// Chooses between two masks that were integers while they still are, which takes no branch.
+pub(super) fn select_bits(select: &Recipe, out: &mut Out<'_>) -> Option<Value> {
+    let (&[condition, x, y], count) = (&select.operands[..], select.ty.fixed_lanes()?) else { return None };
+    let was_integer = |mask: Value| {
+        let mask = &out.plan()[mask];
+        mask.op == Op::Cast(Cast::Bitcast) && !out.ty(mask.operands[0]).is_vector()
+    };
+    let is_whole = |mask| was_integer(mask) || out.plan()[mask].op.is_constant() && !has_poison(mask, out);
+    let is_wanted = select.ty.is_bool() && !out.ty(condition).is_vector() && was_integer(y) && is_whole(x);
+    is_wanted.then(|| {
+        let [x, y] = [x, y].map(|mask| out.bitcast(mask, Type::int(count)));
+        let bits = out.select(condition, x, y);
+        out.bitcast(bits, select.ty)
+    })
+}
+
+fn has_poison(constant: Value, out: &Out<'_>) -> bool {
+    (0..lanes::length(out.plan(), constant)).any(|lane| lanes::constant_lane(&out.plan()[constant], lane).is_none())
 }
 
 /// A fixed mask as the fewest equal integers with a bit for each lane.

@@ -71,6 +71,7 @@ impl Reducer for Lowering<'_> {
             Op::Cast(cast) if let Some(shuffled) = rearrange::cast(recipe, cast, target, out) => {
                 Some(shuffled)
             }
+            Op::Select if let Some(chosen) = masks::select_bits(recipe, out) => Some(chosen),
             _ if is_supported(recipe, target, out) => None,
             Op::LaneMask => Some(masks::lane_mask(recipe, target, out)),
             Op::CountTrue => Some(masks::count_true(recipe, out)),

@@ -6,7 +6,7 @@
 //!                                %im = deinterleave %records, 1 of 2
 //! ```
 
-use vplan_core::{AccessForm, AliasClass, Binary, Emit, Flags, Op, Type, Value};
+use vplan_core::{AccessForm, AliasClass, Emit, Flags, Op, Type, Value};
 
 use super::trip::Trip;
 use crate::analysis::access::Access;
@@ -65,12 +65,9 @@ impl Trip<'_, '_> {
         let is_prefix = first.mask.is_none()
             && group.stride > 0
             && (!group.is_store || used.clone().count() == factor as usize);
-        if let Some(length) = self.length.filter(|_| is_prefix) {
+        if let Some(fill) = self.fill.filter(|_| is_prefix) {
             let unused_at_end = factor - 1 - used.max().expect("a group has members");
-            let elements = self.binary_int(Binary::Mul, length, factor.into());
-            let (zero, elements) =
-                (self.int(Type::I64, 0), self.binary_int(Binary::Sub, elements, unused_at_end.into()));
-            return self.op(Op::LaneMask, ty.with_lanes(self.lanes.times(factor)), &[zero, elements]);
+            return fill.elements(self.code, factor, unused_at_end);
         }
         let (none, all) = (self.int(ty, 0), self.int(ty, 1));
         let records = self.mask_of(first).unwrap_or(all);

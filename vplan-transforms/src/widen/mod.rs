@@ -16,6 +16,7 @@ mod ahead;
 mod carried;
 mod code;
 mod count;
+mod fill;
 mod groups;
 mod guards;
 mod linear;
@@ -31,7 +32,7 @@ mod stage;
 mod trip;
 
 use vplan_core::analysis::{Cfg, Loops};
-use vplan_core::{Block, Emit, Lanes, Plan, Tail, Target, Type, Value};
+use vplan_core::{Block, Emit, Lanes, Plan, Predicate, Tail, Target, Type, Value};
 
 use self::code::Code;
 use self::progress::{Junction, Progress};
@@ -105,6 +106,10 @@ impl Widener<'_> {
         self.code.compute_ahead(&self.analysis.presumed);
         let count = self.count_iterations();
         self.require_assumptions();
+        if self.analysis.live_outs.is_some() && stages.iter().any(|stage| stage.masking != Masking::None) {
+            // A count of 2^64 wraps.
+            self.require_that(Predicate::Ne, count, start.index);
+        }
         if self.analysis.accesses.iter().any(|access| access.is_speculative) {
             self.run_page_by_page(stages, start, count, &mut remainder);
         } else {

@@ -39,14 +39,17 @@ impl Widener<'_> {
         let kept = i64::from(!is_masked && analysis.keeps_last_iteration());
         let width = self.code.lane_count(stage.lanes, Type::I64);
         let left = self.code.binary(Binary::Sub, end, start.index);
+        // The guards see to it that a loop which runs to its end gets here with work to do.
         let least = if is_masked {
-            self.code.int(Type::I64, 1)
+            self.code.int(Type::I64, analysis.live_outs.is_none().into())
         } else {
             self.code.binary_int(Binary::Add, width, kept)
         };
         self.require_spacings(stage.lanes);
-        let is_enough = self.code.compare(Predicate::Uge, left, least);
-        self.required = self.code.binary(Binary::And, self.required, is_enough);
+        if self.code.plan().as_const(least) != Some(0) {
+            let is_enough = self.code.compare(Predicate::Uge, left, least);
+            self.required = self.code.binary(Binary::And, self.required, is_enough);
+        }
         let is_first = self.headers.is_empty();
         self.guard(if is_first { "vector.ph" } else { "epilogue.ph" }, next, start);
         let stop = match is_masked {

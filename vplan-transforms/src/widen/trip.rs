@@ -7,6 +7,7 @@ use vplan_core::{
 use super::Widener;
 use super::carried::Running;
 use super::code::{Bindings, Code};
+use super::fill::Fill;
 use super::progress::Progress;
 use super::stage::{Masking, Stage};
 use crate::analysis::Analysis;
@@ -31,8 +32,8 @@ pub(super) struct Trip<'a, 'w> {
     pub(super) bindings: Bindings,
     /// The lanes at work. At least one always is.
     pub(super) active: Option<Value>,
-    /// If the last trip may not be full, the number of iterations in this one.
-    pub(super) length: Option<Value>,
+    /// How full this trip is, if the last may not be full.
+    pub(super) fill: Option<Fill>,
     /// The block for a trip in which some lanes would leave early, and those lanes.
     pub(super) leaving: Option<(Block, Value)>,
     vectors: ValueMap<Value>,
@@ -61,19 +62,8 @@ impl<'a, 'w> Trip<'a, 'w> {
         let index = code.b.phi(Type::I64, &[(preheader, start.index)]);
         code.plan_mut().set_value_name(index, "index");
 
-        let (mut active, mut length) = (None, None);
-        if stage.masking != Masking::None {
-            let (left, width) =
-                (code.binary(Binary::Sub, stop, index), code.lane_count(stage.lanes, Type::I64));
-            let count = code.binary(Binary::UMin, left, width);
-            let range = if stage.masking == Masking::ActiveLanes {
-                [index, stop]
-            } else {
-                [code.int(Type::I64, 0), count]
-            };
-            (active, length) =
-                (Some(code.op(Op::LaneMask, Type::BOOL.with_lanes(stage.lanes), &range)), Some(count));
-        }
+        let fill = (stage.masking != Masking::None)
+            .then(|| Fill::new(code, stage, target, preheader, [start.index, index, stop]));
         Self {
             bindings: Bindings::from_slice(&[(Atom::Iteration(analysis.header()), index)]),
             vectors: ValueMap::with_capacity(scalar.size()),
@@ -92,8 +82,8 @@ impl<'a, 'w> Trip<'a, 'w> {
             preheader,
             header,
             index,
-            active,
-            length,
+            active: fill.map(|fill| fill.active),
+            fill,
         }
     }
 
@@ -119,7 +109,7 @@ impl<'a, 'w> Trip<'a, 'w> {
             self.code.plan_mut().add_incoming(phi, latch, next);
         }
         let (mut index, mut last_lane) =
-            (self.stop, self.code.at(latch, |code| last_of(code, self.lanes, self.length)));
+            (self.stop, self.code.at(latch, |code| last_of(code, self.lanes, self.fill)));
         self.code.b.switch_to(middle);
         if let Some(abandoned) = abandoned {
             let last_of_full_trip = self.code.at(abandoned, |code| {
@@ -155,7 +145,7 @@ impl<'a, 'w> Trip<'a, 'w> {
 
     /// The lane of the last iteration in this trip, or after the loop in the last trip.
     pub(super) fn last_lane(&mut self) -> Value {
-        self.last_lane.unwrap_or_else(|| last_of(self.code, self.lanes, self.length))
+        self.last_lane.unwrap_or_else(|| last_of(self.code, self.lanes, self.fill))
     }
 
     pub(super) fn last_lane_of(&mut self, value: Value) -> Value {
@@ -331,9 +321,9 @@ impl<'a, 'w> Trip<'a, 'w> {
     }
 }
 
-/// The position of the last of `length` lanes, or of all `lanes`.
-pub(super) fn last_of(code: &mut Code<'_>, lanes: Lanes, length: Option<Value>) -> Value {
-    let length = length.unwrap_or_else(|| code.lane_count(lanes, Type::I64));
+/// The position of the last lane that is filled, or of all `lanes`.
+pub(super) fn last_of(code: &mut Code<'_>, lanes: Lanes, fill: Option<Fill>) -> Value {
+    let length = fill.map_or_else(|| code.lane_count(lanes, Type::I64), |fill| fill.length);
     code.binary_int(Binary::Sub, length, 1)
 }
 
