@@ -50,10 +50,13 @@ pub(super) fn lane_mask(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>)
     };
     if target.has_mask_registers() && count <= 64 && out.plan().layout().byte_order == ByteOrder::Little {
         let remaining = out.binary(Binary::USubSat, limit, base);
-        let (is_short, ones) = (out.compare_int(Predicate::Ult, remaining, 64), out.int(Type::I64, -1));
-        let inactive = out.binary(Binary::Shl, ones, remaining);
-        let bits = out.not(inactive);
-        let bits = out.select(is_short, bits, ones);
+        let (active, all) = (out.binary_int(Binary::UMin, remaining, count.into()), out.int(Type::I64, count.into()));
+        let (ones, inactive) = (out.constant(Type::I64, u64::MAX >> (64 - count)), out.binary(Binary::Sub, all, active));
+        let mut bits = out.binary(Binary::LShr, ones, inactive);
+        if count == 64 {
+            let is_empty = out.compare_int(Predicate::Eq, active, 0);
+            bits = out.select(is_empty, active, bits);
+        }
         let bits = out.resize(bits, Type::int(count), false);
         return out.bitcast(bits, recipe.ty);
     }
