@@ -158,7 +158,8 @@ impl Target for Machine {
             Op::Compress => self.has_instruction(Class::Compress, result),
             Op::Partial(kind) => {
                 let sums_fit = result.bits() == 32 || (kind == Partial::Sad && result.bits() >= 16);
-                sums_fit && self.has_instruction(partial_class(kind), operand)
+                // LLVM's back ends cannot legalize a single sum.
+                sums_fit && result.fixed_lanes() != Some(1) && self.has_instruction(partial_class(kind), operand)
             }
             Op::Reduce(Binary::Mul | Binary::FMul) => !scalable,
             Op::Reduce(Binary::MinimumNum | Binary::MaximumNum) => false,
