@@ -140,34 +140,17 @@ impl Site<'_, '_> {
         for variant in &variants {
             let (mut draft, headers) = variant.flat.widen(&variant.analysis, sketched, &context);
             let plan = std::mem::replace(draft.kernel.plan_mut(), Plan::new(""));
-            sketches.push(Sketch {
-                plan,
-                unmasked: headers[0],
-                masked: can_mask.then(|| headers[1]),
-                placement: variant.placement,
-            });
+            sketches.push(Sketch::new(plan, headers[0], can_mask.then(|| headers[1]), variant.placement));
             drafts.push(draft);
         }
-        let Summary {
-            trip_count,
-            max_trip_count,
-            exits_early,
-            keeps_last_iteration,
-            forwarding_distance,
-            max_lanes,
-            can_scale,
-            ..
-        } = summary;
-        let problem = Problem {
-            scalar: &scalar,
-            header,
-            sketches: &sketches,
-            trip_count,
-            max_trip_count,
-            exits_early,
-            keeps_last_iteration,
-            forwarding_distance,
-        };
+        let Summary { trip_count, max_lanes, can_scale, .. } = summary;
+        let mut problem = Problem::new(&scalar, header, &sketches);
+        problem.trip_count = trip_count;
+        problem.max_trip_count = summary.max_trip_count;
+        problem.exits_early = summary.exits_early;
+        problem.keeps_last_iteration = summary.keeps_last_iteration;
+        problem.forwarding_distance = summary.forwarding_distance;
+        problem.has_open_distance = summary.has_open_distance;
         let mut report = decide(
             planner,
             self.name.clone(),

@@ -68,6 +68,8 @@ pub enum Feature {
     ExplicitVectorLength,
     /// A library has vector forms of `exp`, `log`, `sin`, `cos` and `pow`.
     VectorMath,
+    /// A gather with no mask is slower than one load for each lane.
+    SlowGathers,
 }
 
 /// The way in which a load or store reaches memory.
@@ -85,6 +87,14 @@ pub enum AccessForm {
 }
 
 impl AccessForm {
+    /// Whether a load or store in `plan` is better done, or must be done, one lane at a time.
+    pub fn goes_by_lane(plan: &Plan, access: &Recipe, target: &dyn Target) -> bool {
+        let ((form, data), is_store) = (Self::of(plan, access), access.op == Op::Store);
+        let is_plain_gather = form == Self::Indexed && !is_store && access.mask.is_none();
+        let is_native = (form == Self::Plain && !data.is_vector()) || target.supports_access(form, data, is_store);
+        !is_native || access.flags.contains(Flags::REPLICATE) || (is_plain_gather && target.has(Feature::SlowGathers))
+    }
+
     /// The form of a load or store in `plan`, and the type of its data.
     pub fn of(plan: &Plan, access: &Recipe) -> (Self, Type) {
         let form = if plan.ty(access.operands[0]).is_vector() {

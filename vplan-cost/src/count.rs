@@ -99,6 +99,11 @@ impl Count {
         Self { per, ..self }
     }
 
+    /// The same, for `shape`.
+    pub(crate) fn of(self, shape: Shape) -> Self {
+        Self { shape, ..self }
+    }
+
     /// Once, at the widths at which this happens.
     pub(crate) fn once(self) -> Self {
         Self { widths: self.widths, ..Self::ONCE }

@@ -6,17 +6,23 @@ use crate::count::Width;
 use crate::form::Form;
 use crate::machine::Parameter;
 use crate::region::{Region, Stretch, Survey};
-use crate::trip::{Trip, exit_misses};
+use crate::trip::{Trip, exit_misses, forwarding};
 use crate::{Bottleneck, CostModel, Estimate, Estimator, Machine, Problem, Setting};
 
 /// The share of the latency of code that runs once which the code around it does not hide.
 const EXPOSED_LATENCY: f32 = 0.15;
 /// The cycles of getting into a loop and out again.
-const LOOP_ENTRY: f32 = 2.0;
+const LOOP_ENTRY: f32 = 1.5;
 /// The cycles of asking whether a further vector loop has work.
 const STAGE_TEST: f32 = 0.5;
 /// The most instructions of a scalar loop that a host unrolls.
 const UNROLL_LIMIT: f32 = 32.0;
+/// The distances expected between two accesses to one array, all equally likely.
+const OPEN_DISTANCES: [u32; 4] = [6, 21, 75, 1000];
+/// The share of the arrays that begin where a mapping does.
+const AT_A_MAPPING: f32 = 0.1;
+/// The instructions expected between one run of a loop and the next.
+const BETWEEN_RUNS: f32 = 20.0;
 
 /// The default model: a trip takes the largest of the front-end, execution-unit and latency bounds.
 #[derive(Clone, Copy, Debug, Default)]
@@ -69,8 +75,11 @@ struct Study<'a> {
 #[derive(Clone, Copy)]
 struct Stage {
     trip: Trip,
+    width: Width,
     lanes: u64,
     masked: bool,
+    /// How much longer it makes every cycle, if it runs at all.
+    slowdown: f32,
     /// The cycles that it takes besides its trips, if it runs at all.
     overhead: f32,
     /// Whether it hands on the very iteration that leaves early, rather than the start of its trip.
@@ -79,7 +88,7 @@ struct Stage {
 
 impl Stage {
     fn scalar(trip: Trip) -> Self {
-        Self { trip, lanes: 1, masked: false, overhead: LOOP_ENTRY, finds_exit: false }
+        Self { trip, width: Width::new(1, 1, 64), lanes: 1, masked: false, slowdown: 1.0, overhead: LOOP_ENTRY, finds_exit: false }
     }
 
     /// The trips that it makes when `left` iterations are left, and the iterations that those finish.
@@ -138,14 +147,16 @@ impl<'a> Study<'a> {
         let vector_loop = form.masked.as_ref().filter(|_| masked).unwrap_or(&form.unmasked);
         let mut trip =
             (self.timer)(&vector_loop.body, width, self.problem.forwarding_distance, self.setting.machine);
-        let mut overhead = LOOP_ENTRY;
+        let machine = self.setting.machine;
+        let faults = AT_A_MAPPING * trip.usage.overhanging * machine.parameter(Parameter::MaskedFault);
+        let mut overhead = LOOP_ENTRY + if masked { faults } else { 0.0 };
         for stretch in [&vector_loop.before, &vector_loop.after] {
             let (cycles, size) = self.once(stretch, width);
             overhead += cycles;
             trip.size += size;
         }
-        let stage =
-            Stage { trip, lanes: width.lanes().into(), masked, overhead, finds_exit: form.finds_exit };
+        let (lanes, slowdown) = (width.lanes().into(), trip.usage.slowdown(machine));
+        let stage = Stage { trip, width, lanes, masked, slowdown, overhead, finds_exit: form.finds_exit };
         self.stages.push((key, stage));
         stage
     }
@@ -156,39 +167,51 @@ impl<'a> Study<'a> {
         (usage.throughput(self.setting.machine) + EXPOSED_LATENCY * stretch.depth.at(width), usage.uops)
     }
 
-    /// The cycles of `count` iterations, each stage taking as many as it can.
-    fn run(&self, stages: &[Stage], count: u64) -> f32 {
+    /// The cycles of `count` iterations after `fixed` ones, each stage taking as many as it can. A
+    /// check has found accesses `distance` iterations apart, if there is one.
+    fn run(&self, stages: &[Stage], fixed: f32, count: u64, distance: Option<u32>) -> f32 {
         let (machine, problem) = (self.setting.machine, self.problem);
-        let misses_cache = count as f32 * self.traffic > machine.parameter(Parameter::CacheBytes);
-        let floor =
-            if misses_cache { self.traffic / machine.parameter(Parameter::CacheBandwidth) } else { 0.0 };
-        let (mut left, mut cycles) = (count, 0.0);
-        for stage in stages {
+        let floor = self.cache_floor(count);
+        let (mut left, mut cycles, mut slowdown) = (count, fixed, 1.0_f32);
+        for stage in stages.iter().filter(|stage| distance.is_none_or(|most| stage.lanes <= most.into())) {
             let (trips, done) = stage.share(left, problem);
             if trips > 0.0 {
-                let trip = stage.trip.cycles.max(floor * stage.lanes as f32 + 0.1 * stage.trip.cycles);
+                let Trip { cycles: own, throughput, depth, usage, .. } = stage.trip;
+                let waiting = distance.map_or(0.0, |distance| forwarding(distance, depth, stage.width, machine));
+                // A run that fits in the window waits for its chains beside the code around it.
+                let exposed = ((trips * usage.uops + BETWEEN_RUNS) / machine.parameter(Parameter::Window)).min(1.0);
+                let trip = throughput + exposed * (own.max(waiting) - throughput);
+                let trip = trip.max(floor * stage.lanes as f32 + 0.1 * trip);
                 let exit = exit_misses(trips, machine) * machine.parameter(Parameter::Mispredict);
                 cycles += stage.overhead + trips * trip + exit;
+                slowdown = slowdown.max(stage.slowdown);
             }
             left -= done;
         }
-        cycles
+        cycles * slowdown
+    }
+
+    /// The cycles that each of `count` iterations waits for data from beyond the first-level cache.
+    fn cache_floor(&self, count: u64) -> f32 {
+        let machine = self.setting.machine;
+        let misses = count as f32 * self.traffic > machine.parameter(Parameter::CacheBytes);
+        if misses { self.traffic / machine.parameter(Parameter::CacheBandwidth) } else { 0.0 }
     }
 
     /// Sums up a form that runs `stages` after `fixed` cycles, and has `size` instructions besides.
     fn total(&self, stages: &[Stage], fixed: f32, size: f32) -> Estimate {
         let counts = self.setting.trip_counts;
-        let product: f64 = counts.iter().map(|&count| f64::from(fixed + self.run(stages, count))).product();
+        let distances = if self.problem.has_open_distance { &OPEN_DISTANCES.map(Some)[..] } else { &[None] };
+        let mean = |&distance| {
+            let product: f64 = counts.iter().map(|&n| f64::from(self.run(stages, fixed, n, distance))).product();
+            product.powf(1.0 / (counts.len().max(1) * distances.len()) as f64)
+        };
         let main = stages[0];
         let per_element = main.trip.cycles / main.lanes as f32;
-        let machine = self.setting.machine;
-        let always_misses =
-            counts.iter().all(|&n| n as f32 * self.traffic > machine.parameter(Parameter::CacheBytes));
-        let starved =
-            always_misses && self.traffic / machine.parameter(Parameter::CacheBandwidth) > per_element;
+        let starved = counts.iter().all(|&count| self.cache_floor(count) > per_element);
         Estimate {
-            cycles: product.powf(1.0 / counts.len().max(1) as f64),
-            per_element: per_element.into(),
+            cycles: distances.iter().map(mean).product(),
+            per_element: (per_element * main.slowdown).into(),
             bottleneck: if starved { Bottleneck::Cache } else { main.trip.bottleneck },
             size: (size + stages.iter().map(|stage| stage.trip.size).sum::<f32>()).max(1.0).into(),
         }

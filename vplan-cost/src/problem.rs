@@ -4,6 +4,7 @@ use vplan_core::{AccessForm, Block, Placement, Plan, Recipe, Target};
 
 /// One loop, in its scalar form and in the abstract vector forms that it can take.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Problem<'a> {
     /// The loop as the host wrote it, with its branches.
     pub scalar: &'a Plan,
@@ -21,10 +22,13 @@ pub struct Problem<'a> {
     pub keeps_last_iteration: bool,
     /// The fewest iterations from a store to a load that reads what it wrote, if that happens.
     pub forwarding_distance: Option<u32>,
+    /// Whether it reads and writes one array at a distance that only a run-time check learns.
+    pub has_open_distance: bool,
 }
 
 /// An abstract vector plan of a loop, with the guards before it and the middle blocks after it.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Sketch {
     /// The plan. It leaves by an exit where the scalar loop would take over.
     pub plan: Plan,
@@ -38,7 +42,22 @@ pub struct Sketch {
     pub placement: Placement,
 }
 
-impl Problem<'_> {
+impl<'a> Problem<'a> {
+    /// The loop with this header in `scalar`, of which nothing more is known.
+    pub fn new(scalar: &'a Plan, header: Block, sketches: &'a [Sketch]) -> Self {
+        Self {
+            scalar,
+            header,
+            sketches,
+            trip_count: None,
+            max_trip_count: None,
+            exits_early: false,
+            keeps_last_iteration: false,
+            forwarding_distance: None,
+            has_open_distance: false,
+        }
+    }
+
     /// The sketch with this placement of reductions, or else the first. Panics if there is none.
     pub fn sketch(&self, placement: Placement) -> &Sketch {
         self.sketches.iter().find(|sketch| sketch.placement == placement).unwrap_or(&self.sketches[0])
@@ -52,6 +71,11 @@ impl Problem<'_> {
 }
 
 impl Sketch {
+    /// A sketch of these parts.
+    pub fn new(plan: Plan, unmasked: Block, masked: Option<Block>, placement: Placement) -> Self {
+        Self { plan, unmasked, masked, placement }
+    }
+
     /// Whether `target` has an instruction for each masked access.
     pub fn masks_natively(&self, target: &dyn Target) -> bool {
         self.recipes().filter(|recipe| recipe.is_access()).all(|access| {

@@ -1,7 +1,7 @@
 //! The cycles of one trip of a loop, at one width.
 
 use crate::count::Width;
-use crate::machine::Parameter;
+use crate::machine::{Class, Parameter};
 use crate::region::{Region, Trips};
 use crate::usage::Usage;
 use crate::{Bottleneck, Machine};
@@ -13,6 +13,10 @@ const FRICTION: f32 = 0.15;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Trip {
     pub(crate) cycles: f32,
+    /// The cycles that it would take if no instruction waited for another.
+    pub(crate) throughput: f32,
+    /// The latency of its longest chain.
+    pub(crate) depth: f32,
     pub(crate) bottleneck: Bottleneck,
     /// What it takes of the processor, with its inner loops.
     pub(crate) usage: Usage,
@@ -65,6 +69,7 @@ impl Trip {
         if spills {
             bounds.first.1 = Bottleneck::Spills;
         }
+        let throughput = bounds.first.0;
         let depth = region.depth.at(width);
         let carried = region.cycles.iter().map(|cycle| cycle.at(width)).fold(0.0, f32::max);
         bounds.offer(carried.max(depth * (usage.uops / window).min(1.0)), Bottleneck::Latency);
@@ -75,9 +80,10 @@ impl Trip {
 
         let ((largest, cause), penalty) = (bounds.first, usage.penalty(machine));
         let friction = FRICTION * bounds.second * bounds.second / largest.max(f32::MIN_POSITIVE);
-        let cycles = (largest + friction + penalty) * machine.slowdown(usage.widest);
         Self {
-            cycles,
+            cycles: largest + friction + penalty,
+            throughput: throughput + penalty,
+            depth,
             bottleneck: if penalty > largest { Bottleneck::Mispredictions } else { cause },
             usage,
             size,
@@ -95,7 +101,7 @@ impl Trip {
         }
         let cycles =
             usage.uops / machine.parameter(Parameter::IssueWidth) + usage.busy[crate::Unit::Divide as usize];
-        Self { cycles, bottleneck: Bottleneck::Unknown, usage, size }
+        Self { cycles, throughput: cycles, depth: 0.0, bottleneck: Bottleneck::Unknown, usage, size }
     }
 }
 
@@ -106,9 +112,13 @@ pub(crate) fn exit_misses(trips: f32, machine: &Machine) -> f32 {
 
 /// The cycles that a trip waits for stores `distance` iterations back. A load that straddles two of
 /// them waits until both have reached the cache.
-fn forwarding(distance: u32, depth: f32, width: Width, machine: &Machine) -> f32 {
-    let straddles = !distance.is_multiple_of(width.vf);
-    let wait = machine.parameter(if straddles { Parameter::ForwardStall } else { Parameter::Forward });
-    let load = machine.scalar(crate::machine::Class::Load, 64).latency;
-    (wait + (depth - load).max(0.0)) * width.lanes() as f32 / (distance - distance % width.vf).max(1) as f32
+pub(crate) fn forwarding(distance: u32, depth: f32, width: Width, machine: &Machine) -> f32 {
+    let is_last_trip = distance == width.lanes() || distance as f32 <= width.unrolled;
+    let wait = match distance.is_multiple_of(width.vf) {
+        false => machine.parameter(Parameter::ForwardStall),
+        true if is_last_trip => machine.parameter(Parameter::Forward) * (1.0 - machine.parameter(Parameter::HostForwards)),
+        true => machine.parameter(Parameter::Forward),
+    };
+    let accesses = machine.scalar(Class::Load, 64).latency + machine.scalar(Class::Store, 64).latency;
+    (wait + (depth - accesses).max(0.0)) * width.lanes() as f32 / (distance - distance % width.vf).max(1) as f32
 }

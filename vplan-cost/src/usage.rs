@@ -2,7 +2,7 @@
 
 use strum::{EnumCount, IntoEnumIterator};
 
-use crate::count::{Sum, Width};
+use crate::count::{Per, Sum, Width};
 use crate::machine::{Parameter, Timing};
 use crate::{Bottleneck, Machine, Unit};
 
@@ -19,6 +19,10 @@ pub(crate) struct Usage {
     pub(crate) mispredicted: f32,
     /// The bits in the widest register.
     pub(crate) widest: u32,
+    /// The bits in the widest that the float unit works on.
+    pub(crate) widest_float: u32,
+    /// Masked accesses that are likely to reach into a page that is not mapped when the loop ends.
+    pub(crate) overhanging: f32,
 }
 
 impl Usage {
@@ -37,7 +41,9 @@ impl Usage {
         self.busy.iter_mut().zip(&other.busy).for_each(|(own, other)| *own += other * times);
         self.taken += other.taken * times;
         self.mispredicted += other.mispredicted * times;
+        self.overhanging += other.overhanging * times;
         self.widest = self.widest.max(other.widest);
+        self.widest_float = self.widest_float.max(other.widest_float);
     }
 
     /// The cycles that the front end needs.
@@ -62,6 +68,11 @@ impl Usage {
         self.front_end(machine).max(self.busiest_unit(machine).0) + self.penalty(machine)
     }
 
+    /// How much longer a cycle takes once these instructions run.
+    pub(crate) fn slowdown(&self, machine: &Machine) -> f32 {
+        machine.slowdown(self.widest, self.widest_float)
+    }
+
     /// The cycles lost to wrong guesses.
     pub(crate) fn penalty(&self, machine: &Machine) -> f32 {
         self.mispredicted * machine.parameter(Parameter::Mispredict)
@@ -75,7 +86,11 @@ impl Sum<Usage> {
             let times = count.at(width);
             if times > 0.0 {
                 total.add(usage, times);
-                total.widest = total.widest.max(count.shape.used_bits(width));
+                let bits = count.shape.used_bits(width);
+                total.widest = total.widest.max(bits);
+                if usage.busy[Unit::Float as usize] > 0.0 && count.per != Per::Lane {
+                    total.widest_float = total.widest_float.max(bits);
+                }
             }
         }
         total

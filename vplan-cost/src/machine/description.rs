@@ -97,7 +97,9 @@ pub(crate) enum Class {
     MaskedLoad,
     MaskedStore,
     Gather,
+    GatherStart,
     Scatter,
+    ScatterStart,
     Sdot,
     Udot,
     Usdot,
@@ -126,7 +128,10 @@ pub(crate) enum Parameter {
     ForwardStall,
     History,
     HostUnroll,
+    HostForwards,
     WideSlowdown,
+    HeavyBits,
+    MaskedFault,
     CacheBytes,
     CacheBandwidth,
 }
@@ -136,19 +141,19 @@ impl Parameter {
     pub(super) fn range(self) -> (f32, f32) {
         match self {
             Self::VectorBits => (64.0, 4096.0),
-            Self::ScalableBits | Self::WideBits => (0.0, 4096.0),
+            Self::ScalableBits | Self::WideBits | Self::HeavyBits => (0.0, 4096.0),
             Self::Vscale | Self::IssueWidth | Self::HostUnroll | Self::WideSlowdown => (1.0, 64.0),
             Self::VectorRegisters => (4.0, 1024.0),
             Self::Window | Self::History | Self::CacheBandwidth => (1.0, 4096.0),
             Self::CacheBytes => (0.0, 1e9),
-            Self::Unpredictable => (0.0, 1.0),
+            Self::Unpredictable | Self::HostForwards => (0.0, 1.0),
             _ => (0.0, 1024.0),
         }
     }
 
     /// Whether it must be a power of two, unless it is zero.
     pub(super) fn is_size(self) -> bool {
-        matches!(self, Self::VectorBits | Self::ScalableBits | Self::WideBits | Self::Vscale)
+        matches!(self, Self::VectorBits | Self::ScalableBits | Self::WideBits | Self::HeavyBits | Self::Vscale)
     }
 }
 

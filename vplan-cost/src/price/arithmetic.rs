@@ -46,6 +46,9 @@ impl Pricer<'_> {
         if let Op::Cast(cast) = recipe.op {
             return self.cast(value, cast, recipe.operands[0]);
         }
+        if recipe.op == Op::Select && recipe.ty.is_bool() && self.is_choice_of_masks(recipe) {
+            return self.run(self.vector(Class::LaneMask, 32), Count::new(Per::Part, self.shape(value)), 1.0);
+        }
         let data = if matches!(recipe.op, Op::Compare(_)) { recipe.operands[0] } else { value };
         let (sequence, shape) = (self.sequence(value, recipe), self.shape(data));
         if !recipe.ty.is_vector() {
@@ -105,6 +108,10 @@ impl Pricer<'_> {
         }
     }
 
+    fn is_choice_of_masks(&self, select: &Recipe) -> bool {
+        select.ty.is_vector() && !self.plan.ty(select.operands[0]).is_vector()
+    }
+
     fn is_fused_with_branch(&self, value: Value, compare: &Recipe) -> bool {
         !self.plan.ty(compare.operands[0]).is_float() && self.feeds_only(value, |user| user.op == Op::Branch)
     }
@@ -141,7 +148,7 @@ impl Pricer<'_> {
         use Binary::*;
         let (x, y) = (recipe.operands[0], recipe.operands[1]);
         let constant = self.plan.as_const(y);
-        let is_power = constant.is_some_and(u64::is_power_of_two);
+        let is_power = constant.is_some_and(u64::is_power_of_two) || matches!(self.plan[y].op, Op::LaneCount(_));
         let contracts = |user: &Recipe| {
             matches!(user.op, Op::Binary(FAdd | FSub)) && user.flags.contains(Flags::CONTRACT)
         };
@@ -200,8 +207,9 @@ impl Pricer<'_> {
         match cast {
             Cast::Bitcast => {}
             _ if source.is_bool() || result.is_bool() => {
-                self.each_register(Class::Logic, wider, 1.0);
-                self.fit_mask(if source.is_bool() { operand } else { value }, wider);
+                let (mask, data) = if source.is_bool() { (operand, to) } else { (value, from) };
+                self.each_register(Class::Logic, data, 1.0);
+                self.fit_mask(mask, data);
             }
             // A gather takes 32-bit indices as they are.
             Cast::SExt | Cast::ZExt if from.bits == 32 && self.is_gather_index(value) => {}

@@ -14,20 +14,14 @@ impl Pricer<'_> {
         let operand = |position: usize| recipe.operands[position];
         match recipe.op {
             Op::Splat => self.splat(operand(0), shape),
-            Op::StepVector => self.spend(self.vector(Class::Load, shape.bits), registers, 1.0),
             Op::LaneMask => self.lane_mask(value, shape),
             Op::Extract => self.one_lane(Class::Extract, operand(0), operand(1)),
             Op::Insert => self.one_lane(Class::Insert, value, operand(2)),
             Op::Reverse | Op::Shuffle(_) => self.shuffle(Class::Shuffle, registers, 1.0),
             Op::Splice => self.shuffle(Class::Splice, registers, 1.0),
             Op::Permute => self.permute(value, operand(0), shape),
-            Op::Interleave => {
-                self.shuffle(Class::ShuffleTwo, registers, (recipe.operands.len() as f32).log2().ceil())
-            }
-            Op::Deinterleave(_) => {
-                let factor = self.shape(operand(0)).lanes.ratio(shape.lanes).unwrap_or(2);
-                self.shuffle(Class::ShuffleTwo, registers, (factor - 1) as f32);
-            }
+            Op::Interleave => self.interleave(recipe, registers),
+            Op::Deinterleave(_) => self.deinterleave(self.shape(operand(0)), registers),
             Op::Compress => self.compress(operand(1), shape),
             Op::Reduce(op) => self.reduce(op, recipe),
             Op::Scan(op) => self.scan(op, shape),
@@ -54,12 +48,18 @@ impl Pricer<'_> {
         if !self.has_mask_registers() {
             self.each_register(Class::Compare, Shape { bits: 32, ..self.shape(mask) }, 1.0);
         }
+        // A host builds a long mask of an odd length lane by lane.
+        let lanes = shape.lanes.count_with(1);
+        if !lanes.is_power_of_two() {
+            let (_, long) = Count::new(Per::Lane, shape).split_at(64 / lanes);
+            self.spend(self.vector(Class::Insert, 16), long, 2.0);
+        }
     }
 
     /// A lane whose position is known only at run time goes through memory.
     fn one_lane(&mut self, class: Class, vector: Value, position: Value) {
         let ty = self.plan.ty(vector);
-        if self.motion(position) == super::Motion::Fixed {
+        if self.motion(position) <= super::Motion::Fixed {
             self.move_lanes(class, ty, Count::ONCE);
         } else {
             let access = if class == Class::Extract { Class::Load } else { Class::Store };
@@ -74,6 +74,27 @@ impl Pricer<'_> {
         let within = self.vector(Class::ShuffleNarrow, bits);
         self.run(within, narrow, times * if class == Class::ShuffleTwo && bits < 32 { 1.5 } else { 1.0 });
         self.run(self.vector(class, bits), wide, times);
+    }
+
+    /// Fields that are constants take no shuffle of their own.
+    fn interleave(&mut self, recipe: &Recipe, registers: Count) {
+        let fields = recipe.operands.iter().filter(|&&field| self.varies_by_lane(field)).count();
+        match fields {
+            0 | 1 => self.shuffle(Class::Extend, registers, 1.0),
+            _ => self.shuffle(Class::ShuffleTwo, registers, (fields as f32).log2().ceil()),
+        }
+    }
+
+    /// Each register of the result is merged from those of the `source` that hold its lanes.
+    fn deinterleave(&mut self, source: Shape, result: Count) {
+        let lanes_in = |bits: u32| bits * 16 / (source.lanes.count_with(16) * source.bits);
+        let (in_one, in_many) = result.split_at(lanes_in(self.setting.target.vector_bits()));
+        let (in_a_block, in_one) = in_one.split_at(lanes_in(128));
+        self.run(self.vector(Class::ShuffleNarrow, source.bits), in_a_block, 1.0);
+        self.run(self.vector(Class::Shuffle, source.bits), in_one, 1.0);
+        let merge = self.vector(Class::ShuffleTwo, source.bits);
+        self.run(merge, in_many.of(source), 1.0);
+        self.spend(merge, in_many, -1.0);
     }
 
     fn permute(&mut self, value: Value, table: Value, shape: Shape) {

@@ -1,13 +1,13 @@
 //! Prices loads and stores.
 
-use vplan_core::{AccessForm, Flags, Op, Recipe, Type, Value};
+use vplan_core::{AccessForm, Cast, Op, Recipe, Type, Value};
 
-use super::Pricer;
+use super::{Motion, Pricer};
 use crate::count::{Count, Per, Shape};
 use crate::machine::Class;
 
 impl Pricer<'_> {
-    pub(super) fn access(&mut self, value: Value, recipe: &Recipe) {
+    pub(super) fn access(&mut self, recipe: &Recipe) {
         let (form, data) = AccessForm::of(self.plan, recipe);
         let (shape, is_store) = (Shape::of(data), recipe.op == Op::Store);
         let registers = Count::new(Per::Register, shape);
@@ -17,10 +17,12 @@ impl Pricer<'_> {
             }
             return self.scalar_access(is_store, data, Count::ONCE);
         }
-        let is_native = !recipe.flags.contains(Flags::REPLICATE)
-            && self.setting.target.supports_access(form, data, is_store);
         if let Some(mask) = recipe.mask {
             self.fit_mask(mask, shape);
+            // A loop that runs downwards ends at the start of its array.
+            if self.plan[mask].op == Op::Reverse {
+                self.usage.entry(registers).overhanging += 1.0;
+            }
         }
         match (form, recipe.mask) {
             (AccessForm::Packed, Some(mask)) => {
@@ -28,13 +30,12 @@ impl Pricer<'_> {
                 self.spend(self.machine.scalar(Class::CountBits, 64), registers.per(Per::ExtraRegister), 1.0);
                 self.vector_access(if is_store { Class::Store } else { Class::Load }, registers);
             }
-            _ if !is_native => self.access_by_lane(value, recipe, data),
+            _ if self.goes_by_lane(recipe) => self.access_by_lane(recipe, data),
             (AccessForm::Indexed, _) => {
-                let timing = self.vector(if is_store { Class::Scatter } else { Class::Gather }, shape.bits);
-                self.run(timing, registers.per(Per::Lane), 1.0);
-                // Each instruction costs about two lanes more, and needs a fresh mask.
-                self.spend(timing, registers, 2.0);
-                self.spend(self.vector(Class::Logic, shape.bits), registers, 2.0);
+                let (each, start) =
+                    if is_store { (Class::Scatter, Class::ScatterStart) } else { (Class::Gather, Class::GatherStart) };
+                self.run(self.vector(each, shape.bits), registers.per(Per::Lane), 1.0);
+                self.spend(self.vector(start, shape.bits), registers, 1.0);
             }
             (_, Some(_)) => {
                 self.vector_access(if is_store { Class::MaskedStore } else { Class::MaskedLoad }, registers)
@@ -67,11 +68,47 @@ impl Pricer<'_> {
         }
     }
 
+    fn goes_by_lane(&self, access: &Recipe) -> bool {
+        AccessForm::goes_by_lane(self.plan, access, self.setting.target)
+    }
+
+    /// Whether `value` is a part of addresses that are worked out for each lane as scalars.
+    pub(super) fn is_taken_apart(&self, value: Value) -> bool {
+        self.is_address_arithmetic(value) && self.is_used_by_lane(value)
+    }
+
+    fn is_address_arithmetic(&self, value: Value) -> bool {
+        let recipe = &self.plan[value];
+        recipe.ty.is_vector() && matches!(recipe.op, Op::PtrAdd(_) | Op::Cast(Cast::SExt | Cast::ZExt))
+    }
+
+    fn is_used_by_lane(&self, value: Value) -> bool {
+        self.plan.users(value).all(|user| match &self.plan[user] {
+            access if access.is_access() => access.operands[0] == value && self.goes_by_lane(access),
+            _ => self.is_taken_apart(user),
+        })
+    }
+
+    /// Adds what it takes to have each lane of `address` as a scalar. The lanes of a load are loaded
+    /// one by one.
+    fn address_lanes(&mut self, address: Value, lanes: Count) {
+        let recipe = &self.plan[address];
+        if self.is_address_arithmetic(address) {
+            recipe.operands.iter().for_each(|&part| self.address_lanes(part, lanes));
+        } else if recipe.op == Op::Load && recipe.mask.is_none() && self.is_used_by_lane(address) {
+            self.scalar_access(false, recipe.ty, lanes);
+        } else if self.varies_by_lane(address) && self.motion(address) > Motion::Constant {
+            self.move_lanes(Class::Extract, recipe.ty, lanes);
+        }
+    }
+
     /// One scalar access for each lane, behind a branch if there is a mask.
-    fn access_by_lane(&mut self, value: Value, recipe: &Recipe, data: Type) {
-        let lanes = Count::new(Per::Lane, Shape::of(data));
-        self.unpack(value, lanes);
-        self.scalar_access(recipe.op == Op::Store, data, lanes);
+    fn access_by_lane(&mut self, recipe: &Recipe, data: Type) {
+        let (lanes, is_store) = (Count::new(Per::Lane, Shape::of(data)), recipe.op == Op::Store);
+        self.address_lanes(recipe.operands[0], lanes);
+        self.scalar_access(is_store, data, lanes);
+        // An insert takes its lane from memory, and an extract leaves it there.
+        self.run(self.vector(Class::ShuffleNarrow, data.bits()), lanes, 1.0);
         if let Some(mask) = recipe.mask {
             self.mask_bits(mask);
             self.spend(self.machine.scalar(Class::Logic, 64), lanes, 1.0);

@@ -11,6 +11,9 @@ use crate::machine::{Class, Parameter, Timing};
 use crate::usage::Usage;
 use crate::{Machine, Setting, Unit};
 
+/// The share of the scalar arithmetic around a loop that is left when the host has simplified it.
+const SURVIVING: f32 = 0.5;
+
 /// A part of the time from a recipe's operands to its result.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Delay {
@@ -23,6 +26,8 @@ pub(crate) struct Delay {
 /// How a value changes from trip to trip.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Motion {
+    /// Not at all, and the host knows it once the width is chosen.
+    Constant,
     /// Not at all.
     Fixed,
     /// By a fixed step. The host folds most such scalars into addresses and one counter.
@@ -60,7 +65,8 @@ impl<'a> Pricer<'a> {
     }
 
     pub(crate) fn motion(&self, value: Value) -> Motion {
-        self.known.get(value).map_or(Motion::Fixed, |known| known.motion)
+        let unpriced = || if self.plan[value].op.is_constant() { Motion::Constant } else { Motion::Fixed };
+        self.known.get(value).map_or_else(unpriced, |known| known.motion)
     }
 
     /// The size of `value` in registers.
@@ -72,13 +78,24 @@ impl<'a> Pricer<'a> {
     /// Adds the instructions of `value`, which is `in_loop` or runs only once.
     pub(crate) fn price(&mut self, value: Value, in_loop: bool) {
         let recipe = &self.plan[value];
-        let motion = if in_loop { self.motion_of(value, recipe) } else { Motion::Fixed };
+        let motion = match recipe.op {
+            Op::LaneCount(_) | Op::StepVector => Motion::Constant,
+            _ if self.is_folded(recipe) => Motion::Constant,
+            _ if in_loop => self.motion_of(value, recipe),
+            _ => Motion::Fixed,
+        };
         self.known.insert(value, Known { motion, bits: self.bits_of(recipe) });
         match recipe.op {
             Op::Phi | Op::Jump | Op::Return(_) | Op::Trap(_) | Op::Unreachable | Op::LaneCount(_) => {}
             Op::Branch | Op::Switch(_) => {}
-            Op::Load | Op::Store => self.access(value, recipe),
+            Op::Load | Op::Store => self.access(recipe),
             Op::Opaque(ref opaque) => self.call(value, opaque),
+            _ if motion == Motion::Constant || self.is_taken_apart(value) => {}
+            _ if !in_loop && !recipe.ty.is_vector() && recipe.op.is_lanewise() => {
+                self.weight *= SURVIVING;
+                self.lanewise(value, recipe);
+                self.weight /= SURVIVING;
+            }
             _ if motion == Motion::Stepping && !recipe.ty.is_vector() => self.counting(value, recipe),
             _ if recipe.op.is_lanewise() => self.lanewise(value, recipe),
             _ => self.across_lanes(value, recipe),
@@ -99,6 +116,12 @@ impl<'a> Pricer<'a> {
         usage.mispredicted += self.weight * unsure * self.machine.parameter(Parameter::Unpredictable);
     }
 
+    /// Whether the host works out the result of `recipe` itself.
+    fn is_folded(&self, recipe: &Recipe) -> bool {
+        let is_pure = recipe.op.is_lanewise() || matches!(recipe.op, Op::Splat | Op::LaneMask | Op::Scan(_) | Op::Extract);
+        is_pure && !matches!(recipe.op, Op::Opaque(_)) && recipe.inputs().all(|x| self.motion(x) == Motion::Constant)
+    }
+
     fn motion_of(&self, value: Value, recipe: &Recipe) -> Motion {
         let inputs = || recipe.inputs().map(|input| self.motion(input)).max().unwrap_or(Motion::Fixed);
         match recipe.op {
@@ -106,7 +129,7 @@ impl<'a> Pricer<'a> {
             Op::Binary(Binary::Add | Binary::Sub | Binary::Or) | Op::PtrAdd(_) | Op::Compare(_) => inputs(),
             Op::Cast(Cast::SExt | Cast::ZExt | Cast::Trunc) | Op::LaneCount(_) => inputs(),
             Op::Binary(Binary::Mul | Binary::Shl)
-                if recipe.inputs().any(|input| self.motion(input) == Motion::Fixed) =>
+                if recipe.inputs().any(|input| self.motion(input) <= Motion::Fixed) =>
             {
                 inputs()
             }
@@ -120,7 +143,7 @@ impl<'a> Pricer<'a> {
         let is_fixed = |step: Value| {
             plan.block_of(step).is_none()
                 || matches!(plan[step].op, Op::LaneCount(_))
-                || self.known.get(step).is_some_and(|known| known.motion == Motion::Fixed)
+                || self.known.get(step).is_some_and(|known| known.motion <= Motion::Fixed)
         };
         matches!(recipe.op, Op::Binary(Binary::Add | Binary::Sub) | Op::PtrAdd(_))
             && recipe.mask.is_none()

@@ -7,6 +7,8 @@ use vplan_core::{
 use super::Analysis;
 use super::access::Pattern;
 use super::carried::Kind;
+use super::dependence::Spacing;
+use super::polynomial::Atom;
 use super::schedule::Task;
 
 /// The limits within which a loop can be widened, and what bears on the cost of doing so.
@@ -31,6 +33,8 @@ pub struct Summary {
     pub keeps_last_iteration: bool,
     /// The fewest iterations from a store to a load of what it wrote, if that happens.
     pub forwarding_distance: Option<u32>,
+    /// Whether it reads and writes one array at a distance that only a run-time check learns.
+    pub has_open_distance: bool,
     /// Whether the vector loop runs only if some stride turns out to be 1.
     pub assumes_unit_stride: bool,
     /// Whether some reduction could be in-loop and is not.
@@ -74,6 +78,7 @@ impl Analysis {
             .and_then(|last| last.checked_add(self.live_outs.is_some().into()));
         let exits_early = !self.exits.early.is_empty();
         let reductions = || self.carried.iter().filter(|phi| matches!(phi.kind, Kind::Reduction { .. }));
+        let is_pointer = |atom| matches!(atom, Atom::Invariant { value, .. } if plan.ty(value).is_ptr());
         let is_flag = |x: Value| plan[x].op == Op::Cast(Cast::ZExt) && plan.ty(plan[x].operands[0]).is_bool();
         let counts = |&link: &Value| {
             let (Op::Binary(Binary::Add), &[x, y]) = (&plan[link].op, &plan[link].operands[..]) else {
@@ -94,6 +99,9 @@ impl Analysis {
             exits_early,
             keeps_last_iteration: self.keeps_last_iteration(),
             forwarding_distance: dependences.forwarding_distance,
+            has_open_distance: dependences.spacings.iter().any(|spacing| {
+                matches!(spacing, Spacing::NotJustAhead { bytes, .. } if !bytes.atoms().any(is_pointer))
+            }),
             assumes_unit_stride: !self.unit_strides.is_empty(),
             has_reductions: reductions().next().is_some(),
             has_counts: reductions().any(|phi| phi.links.iter().any(counts)),

@@ -101,9 +101,7 @@ fn access(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) -> Option<Val
     if form == AccessForm::Packed {
         return packed::access(recipe, data, target, out);
     }
-    let is_native = (form == AccessForm::Plain && !data.is_vector())
-        || target.supports_access(form, data, recipe.op == Op::Store);
-    (!is_native || recipe.flags.contains(Flags::REPLICATE)).then(|| per_lane::replicate(recipe, out))
+    AccessForm::goes_by_lane(out.plan(), recipe, target).then(|| per_lane::replicate(recipe, out))
 }
 
 fn arithmetic(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) -> Option<Value> {
