@@ -44,6 +44,7 @@ mod options;
 mod pipeline;
 mod planner;
 mod report;
+mod search;
 mod space;
 
 pub use check::{Checked, Miscompile};

@@ -98,6 +98,26 @@ impl Space {
         })
     }
 
+    /// The factors, narrowest first, that are all fixed or all scalable, with each placement.
+    pub(crate) fn families(&self) -> impl Iterator<Item = (&[Lanes], Placement)> {
+        let families = self.widths.chunk_by(|a, b| a.scale() == b.scale());
+        families.flat_map(|widths| self.placements.iter().map(move |&placement| (widths, placement)))
+    }
+
+    /// The main loop that comes nearest to that of `wish`, with its likeliest tail.
+    pub(crate) fn likeliest(&self, mut wish: Choice) -> Choice {
+        let counts = self.interleave_counts(wish.vf);
+        wish.interleave = counts.min_by_key(|count| count.abs_diff(wish.interleave)).unwrap_or(1);
+        self.tails(wish)[0]
+    }
+
+    /// `choice` with another interleave count, if that is open, and with its tail or else the likeliest.
+    pub(crate) fn interleaved(&self, mut choice: Choice, count: u32) -> Option<Choice> {
+        choice.interleave = self.interleave_counts(choice.vf).find(|&open| open == count)?;
+        let tails = self.tails(choice);
+        Some(if tails.contains(&choice) { choice } else { tails[0] })
+    }
+
     fn interleave_counts(&self, vf: Lanes) -> impl Iterator<Item = u32> + use<> {
         let wants_evl = self.forced.tail == Some(Tail::Evl) && self.strategies.contains(&Tail::Evl);
         let most = if wants_evl { 1 } else { self.max_lanes / vf.min_count() };

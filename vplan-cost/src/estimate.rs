@@ -6,11 +6,12 @@ use crate::count::Width;
 use crate::form::Form;
 use crate::machine::Parameter;
 use crate::region::{Region, Stretch, Survey};
+use crate::traffic::traffic;
 use crate::trip::{Trip, exit_misses, forwarding};
 use crate::{Bottleneck, CostModel, Estimate, Estimator, Machine, Problem, Setting};
 
 /// The share of the latency of code that runs once which the code around it does not hide.
-const EXPOSED_LATENCY: f32 = 0.15;
+const EXPOSED_LATENCY: f32 = 0.08;
 /// The cycles of getting into a loop and out again.
 const LOOP_ENTRY: f32 = 1.5;
 /// The cycles of asking whether a further vector loop has work.
@@ -21,8 +22,8 @@ const UNROLL_LIMIT: f32 = 32.0;
 const OPEN_DISTANCES: [u32; 4] = [6, 21, 75, 1000];
 /// The share of the arrays that begin where a mapping does.
 const AT_A_MAPPING: f32 = 0.1;
-/// The instructions expected between one run of a loop and the next.
-const BETWEEN_RUNS: f32 = 20.0;
+/// By what share of the cache's size data must exceed it before none of it stays there.
+const CACHE_SLOPE: f32 = 0.4;
 
 /// The default model: a trip takes the largest of the front-end, execution-unit and latency bounds.
 #[derive(Clone, Copy, Debug, Default)]
@@ -112,7 +113,8 @@ impl Stage {
 impl<'a> Study<'a> {
     fn new(problem: &'a Problem<'a>, setting: Setting<'a>, timer: Timer) -> Self {
         let (machine, distance) = (setting.machine, problem.forwarding_distance);
-        let region = Survey::new(problem.scalar, setting).region(problem.header);
+        let mut survey = Survey::new(problem.scalar, setting);
+        let region = survey.region(problem.header);
         let rolled = Width::new(1, 1, setting.target.vector_bits());
         let remainder = timer(&region, rolled, distance, machine);
         let unrolls = region.is_simple && remainder.size <= UNROLL_LIMIT;
@@ -125,7 +127,7 @@ impl<'a> Study<'a> {
             timer,
             scalar,
             remainder,
-            traffic: region.traffic,
+            traffic: traffic(&survey, problem.header),
             forms,
             stages: Vec::with_capacity(32),
         }
@@ -179,7 +181,7 @@ impl<'a> Study<'a> {
                 let Trip { cycles: own, throughput, depth, usage, .. } = stage.trip;
                 let waiting = distance.map_or(0.0, |distance| forwarding(distance, depth, stage.width, machine));
                 // A run that fits in the window waits for its chains beside the code around it.
-                let exposed = ((trips * usage.uops + BETWEEN_RUNS) / machine.parameter(Parameter::Window)).min(1.0);
+                let exposed = (trips * usage.uops / machine.parameter(Parameter::Window)).min(1.0);
                 let trip = throughput + exposed * (own.max(waiting) - throughput);
                 let trip = trip.max(floor * stage.lanes as f32 + 0.1 * trip);
                 let exit = exit_misses(trips, machine) * machine.parameter(Parameter::Mispredict);
@@ -194,8 +196,8 @@ impl<'a> Study<'a> {
     /// The cycles that each of `count` iterations waits for data from beyond the first-level cache.
     fn cache_floor(&self, count: u64) -> f32 {
         let machine = self.setting.machine;
-        let misses = count as f32 * self.traffic > machine.parameter(Parameter::CacheBytes);
-        if misses { self.traffic / machine.parameter(Parameter::CacheBandwidth) } else { 0.0 }
+        let excess = count as f32 * self.traffic / machine.parameter(Parameter::CacheBytes).max(1.0) - 1.0;
+        (excess / CACHE_SLOPE).clamp(0.0, 1.0) * self.traffic / machine.parameter(Parameter::CacheBandwidth)
     }
 
     /// Sums up a form that runs `stages` after `fixed` cycles, and has `size` instructions besides.

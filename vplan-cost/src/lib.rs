@@ -11,6 +11,7 @@ mod pressure;
 mod price;
 mod problem;
 mod region;
+mod traffic;
 mod trip;
 mod usage;
 

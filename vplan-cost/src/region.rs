@@ -18,6 +18,8 @@ const MAX_PHIS: usize = 24;
 const MAX_DEPTH: u32 = 16;
 /// The trips expected of an inner loop about which nothing is known.
 const USUAL_INNER_TRIPS: u32 = 32;
+/// How often a block that is marked cold runs, against the way around it.
+const COLD_ODDS: f32 = 0.125;
 
 /// What one trip of a loop does.
 #[derive(Clone, Debug)]
@@ -29,11 +31,18 @@ pub(crate) struct Region {
     /// The latency of its longest chain.
     pub(crate) depth: Sum<f32>,
     pub(crate) pressure: Pressure,
-    /// The bytes that it reads or writes at addresses that step.
-    pub(crate) traffic: f32,
     /// Whether its one branch counts its trips, which is what a host unrolls.
     pub(crate) is_simple: bool,
-    pub(crate) inner: Vec<(Trips, Region)>,
+    pub(crate) inner: Vec<Inner>,
+}
+
+/// A loop within a loop.
+#[derive(Clone, Debug)]
+pub(crate) struct Inner {
+    pub(crate) trips: Trips,
+    /// The share of the outer trips in which it runs.
+    pub(crate) weight: f32,
+    pub(crate) region: Region,
 }
 
 /// How often an inner loop goes round.
@@ -67,11 +76,11 @@ pub(crate) struct Stretch {
 
 /// Walks a plan. Blocks must be visited in the order in which they run.
 pub(crate) struct Survey<'a> {
-    plan: &'a Plan,
+    pub(crate) plan: &'a Plan,
     setting: Setting<'a>,
     pub(crate) cfg: Cfg,
     pub(crate) loops: Loops,
-    pricer: Pricer<'a>,
+    pub(crate) pricer: Pricer<'a>,
     /// If wanted, what each recipe takes.
     pub(crate) itemized: Option<Vec<(Value, Sum<Usage>)>>,
 }
@@ -115,8 +124,10 @@ impl<'a> Survey<'a> {
                             .iter()
                             .filter(|&&to| to != header && self.loops.contains(id, to))
                     };
-                    let share = weight / onward().count() as f32;
+                    let odds = |to: Block| if plan.hints(to).cold { COLD_ODDS } else { 1.0 };
+                    let total: f32 = onward().map(|&to| odds(to)).sum();
                     for &to in onward() {
+                        let share = weight * odds(to) / total;
                         weights.insert(to, weights.get(to).unwrap_or(&0.0) + share);
                     }
                 }
@@ -124,7 +135,9 @@ impl<'a> Survey<'a> {
                     let outer = take(&mut self.pricer.usage);
                     let region = self.region(block);
                     self.pricer.usage = outer;
-                    inner.push((self.trips(child), region));
+                    let exits = self.loops.exits(plan, child).into_iter().map(|(_, to)| to);
+                    exits.for_each(|to| _ = weights.insert(to, weights.get(to).unwrap_or(&0.0) + weight));
+                    inner.push(Inner { trips: self.trips(child), weight, region });
                 }
                 _ => {}
             }
@@ -141,7 +154,6 @@ impl<'a> Survey<'a> {
             cycles: carried.filter_map(|(phi, next)| body.cycle(phi, next, delays)).collect(),
             depth: body.depth(delays),
             pressure: Pressure::of(plan, &body, &self.pricer, self.setting.machine),
-            traffic: self.traffic(&body),
             is_simple: branches == 1 && self.exit_motion(id) < Motion::Free,
             inner,
         }
@@ -198,19 +210,5 @@ impl<'a> Survey<'a> {
             None if carries_mask && self.exit_motion(id) == Motion::Free => Trips::Slowest(usual),
             None => Trips::About(usual),
         }
-    }
-
-    fn traffic(&self, body: &Body) -> f32 {
-        let plan = self.plan;
-        let accesses = body.nodes.iter().map(|node| &plan[node.value]).filter(|recipe| recipe.is_access());
-        let stepping = accesses.filter(|access| self.pricer.motion(access.operands[0]) == Motion::Stepping);
-        let mut places: Vec<(Value, u32)> = stepping
-            .map(|access| {
-                (access.operands[0], plan.layout().bytes(vplan_core::AccessForm::of(plan, access).1))
-            })
-            .collect();
-        places.sort_unstable();
-        places.dedup();
-        places.iter().map(|&(_, bytes)| bytes as f32).sum()
     }
 }

@@ -2,12 +2,12 @@
 
 use crate::count::Width;
 use crate::machine::{Class, Parameter};
-use crate::region::{Region, Trips};
+use crate::region::{Inner, Region, Trips};
 use crate::usage::Usage;
 use crate::{Bottleneck, Machine};
 
 /// The share of the second largest bound that shows, since no schedule is perfect.
-const FRICTION: f32 = 0.15;
+const FRICTION: f32 = 0.2;
 
 /// The cost of one trip, once a loop is under way.
 #[derive(Clone, Copy, Debug)]
@@ -47,20 +47,20 @@ impl Trip {
         let mut usage = region.usage.at(width);
         let spills = region.pressure.spill(width, machine, &mut usage);
         let (mut size, mut inner_cycles) = (usage.uops, 0.0);
-        for (trips, inner) in &region.inner {
+        for Inner { trips, weight, region: inner } in &region.inner {
             let unrolled =
                 if inner.is_simple { machine.parameter(Parameter::HostUnroll).sqrt() } else { 1.0 };
             let (trip, count) =
                 (Self::bounded(inner, Width { unrolled, ..width }, None, machine), trips.at(width));
-            usage.add(&trip.usage, count);
+            usage.add(&trip.usage, weight * count);
             size += trip.size;
-            inner_cycles += match trips {
+            inner_cycles += weight * match trips {
                 Trips::EachLane(_) => count * trip.cycles,
                 // The next run of the inner loop starts once the window reaches it.
                 _ => count * trip.cycles / (1.0 + 0.5 * window / (count * trip.usage.uops + window / 4.0)),
             };
             usage.mispredicted +=
-                if matches!(trips, Trips::Slowest(_)) { 1.0 } else { exit_misses(count, machine) };
+                weight * if matches!(trips, Trips::Slowest(_)) { 1.0 } else { exit_misses(count, machine) };
         }
 
         let (busiest, unit) = usage.busiest_unit(machine);
@@ -94,9 +94,9 @@ impl Trip {
     pub(crate) fn added(region: &Region, width: Width, _distance: Option<u32>, machine: &Machine) -> Self {
         let mut usage = region.usage.at(width);
         let mut size = usage.uops;
-        for (trips, inner) in &region.inner {
+        for Inner { trips, weight, region: inner } in &region.inner {
             let trip = Self::added(inner, width, None, machine);
-            usage.add(&trip.usage, trips.at(width));
+            usage.add(&trip.usage, weight * trips.at(width));
             size += trip.size;
         }
         let cycles =
@@ -114,11 +114,11 @@ pub(crate) fn exit_misses(trips: f32, machine: &Machine) -> f32 {
 /// them waits until both have reached the cache.
 pub(crate) fn forwarding(distance: u32, depth: f32, width: Width, machine: &Machine) -> f32 {
     let is_last_trip = distance == width.lanes() || distance as f32 <= width.unrolled;
-    let wait = match distance.is_multiple_of(width.vf) {
+    let wait = match distance.is_multiple_of(width.lanes()) {
         false => machine.parameter(Parameter::ForwardStall),
         true if is_last_trip => machine.parameter(Parameter::Forward) * (1.0 - machine.parameter(Parameter::HostForwards)),
         true => machine.parameter(Parameter::Forward),
     };
     let accesses = machine.scalar(Class::Load, 64).latency + machine.scalar(Class::Store, 64).latency;
-    (wait + (depth - accesses).max(0.0)) * width.lanes() as f32 / (distance - distance % width.vf).max(1) as f32
+    (wait + (depth - accesses).max(0.0)) * width.lanes() as f32 / (distance - distance % width.lanes()).max(1) as f32
 }

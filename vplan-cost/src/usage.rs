@@ -48,7 +48,8 @@ impl Usage {
 
     /// The cycles that the front end needs.
     pub(crate) fn front_end(&self, machine: &Machine) -> f32 {
-        let issue = self.uops / machine.parameter(Parameter::IssueWidth);
+        // A taken branch ends its group of instructions early.
+        let issue = self.uops / machine.parameter(Parameter::IssueWidth) + 0.3 * self.taken;
         issue.max(self.taken * machine.parameter(Parameter::TakenBranch))
     }
 

@@ -12,6 +12,11 @@ impl Pricer<'_> {
         let shape = self.shape(value);
         let registers = Count::new(Per::Register, shape);
         let operand = |position: usize| recipe.operands[position];
+        let moves_lanes = matches!(recipe.op, Op::Reverse | Op::Shuffle(_) | Op::Splice | Op::Interleave | Op::Deinterleave(_));
+        if moves_lanes && recipe.ty.is_bool() && self.setting.target.has_mask_registers() {
+            // Bits are shuffled as lanes, which they must first become and then cease to be.
+            self.each_register(Class::MaskBits, shape, 1.0 + recipe.operands.len() as f32);
+        }
         match recipe.op {
             Op::Splat => self.splat(operand(0), shape),
             Op::LaneMask => self.lane_mask(value, shape),
@@ -48,12 +53,6 @@ impl Pricer<'_> {
         if !self.has_mask_registers() {
             self.each_register(Class::Compare, Shape { bits: 32, ..self.shape(mask) }, 1.0);
         }
-        // A host builds a long mask of an odd length lane by lane.
-        let lanes = shape.lanes.count_with(1);
-        if !lanes.is_power_of_two() {
-            let (_, long) = Count::new(Per::Lane, shape).split_at(64 / lanes);
-            self.spend(self.vector(Class::Insert, 16), long, 2.0);
-        }
     }
 
     /// A lane whose position is known only at run time goes through memory.
@@ -80,6 +79,9 @@ impl Pricer<'_> {
     fn interleave(&mut self, recipe: &Recipe, registers: Count) {
         let fields = recipe.operands.iter().filter(|&&field| self.varies_by_lane(field)).count();
         match fields {
+            _ if recipe.operands.iter().all(|&field| field == recipe.operands[0]) => {
+                self.shuffle(Class::Shuffle, registers, 1.0);
+            }
             0 | 1 => self.shuffle(Class::Extend, registers, 1.0),
             _ => self.shuffle(Class::ShuffleTwo, registers, (fields as f32).log2().ceil()),
         }

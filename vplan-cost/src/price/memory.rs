@@ -6,6 +6,9 @@ use super::{Motion, Pricer};
 use crate::count::{Count, Per, Shape};
 use crate::machine::Class;
 
+/// The most lanes of a load that a host loads one by one when only single lanes are used.
+const RELOADED_LANES: u32 = 8;
+
 impl Pricer<'_> {
     pub(super) fn access(&mut self, recipe: &Recipe) {
         let (form, data) = AccessForm::of(self.plan, recipe);
@@ -19,6 +22,9 @@ impl Pricer<'_> {
         }
         if let Some(mask) = recipe.mask {
             self.fit_mask(mask, shape);
+            // The lanes that a short vector leaves of a register must be switched off too.
+            let (short, _) = registers.split_at(64 * 16 / (shape.lanes.count_with(16) * shape.bits));
+            self.run(self.vector(Class::ShuffleNarrow, 64), short, 2.0);
             // A loop that runs downwards ends at the start of its array.
             if self.plan[mask].op == Op::Reverse {
                 self.usage.entry(registers).overhanging += 1.0;
@@ -28,6 +34,7 @@ impl Pricer<'_> {
             (AccessForm::Packed, Some(mask)) => {
                 self.compress(mask, shape);
                 self.spend(self.machine.scalar(Class::CountBits, 64), registers.per(Per::ExtraRegister), 1.0);
+                self.spend(self.vector(Class::LaneMask, 32), registers, 1.0);
                 self.vector_access(if is_store { Class::Store } else { Class::Load }, registers);
             }
             _ if self.goes_by_lane(recipe) => self.access_by_lane(recipe, data),
@@ -89,14 +96,15 @@ impl Pricer<'_> {
         })
     }
 
-    /// Adds what it takes to have each lane of `address` as a scalar. The lanes of a load are loaded
-    /// one by one.
+    /// Adds what it takes to have each lane of `address` as a scalar. 
     fn address_lanes(&mut self, address: Value, lanes: Count) {
         let recipe = &self.plan[address];
         if self.is_address_arithmetic(address) {
             recipe.operands.iter().for_each(|&part| self.address_lanes(part, lanes));
         } else if recipe.op == Op::Load && recipe.mask.is_none() && self.is_used_by_lane(address) {
-            self.scalar_access(false, recipe.ty, lanes);
+            let (few, many) = lanes.split_at(RELOADED_LANES);
+            self.scalar_access(false, recipe.ty, few);
+            self.move_lanes(Class::Extract, recipe.ty, many);
         } else if self.varies_by_lane(address) && self.motion(address) > Motion::Constant {
             self.move_lanes(Class::Extract, recipe.ty, lanes);
         }

@@ -48,6 +48,11 @@ pub(super) fn lane_mask(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>)
             (out.op(Op::StepVector, Type::I64.with_lanes(lanes), &[]), out.splat(remaining, lanes));
         return out.compare(Predicate::Ult, steps, remaining);
     };
+    if target.has_mask_registers() && !count.is_power_of_two() {
+        // A host would build a mask of an odd length lane by lane.
+        let padded = out.op(Op::LaneMask, lanes::resized(recipe.ty, count.next_power_of_two()), &[base, limit]);
+        return lanes::fitted(out, padded, count);
+    }
     if target.has_mask_registers() && count <= 64 && out.plan().layout().byte_order == ByteOrder::Little {
         let remaining = out.binary(Binary::USubSat, limit, base);
         let (active, all) = (out.binary_int(Binary::UMin, remaining, count.into()), out.int(Type::I64, count.into()));

@@ -16,7 +16,7 @@ impl Trip<'_, '_> {
         let (first, passed) =
             (self.address(&load.address), self.binary_int(Binary::UDiv, self.index, period.into()));
         let address = self.ptr_add(first, passed, load.size as u64);
-        let mask = self.length.map(|length| {
+        let mask = self.fill.map(|fill| fill.length).map(|length| {
             let rounded = self.binary_int(Binary::Add, length, (period - 1).into());
             let range = [self.int(Type::I64, 0), self.binary_int(Binary::UDiv, rounded, period.into())];
             self.op(Op::LaneMask, Type::BOOL.with_lanes(lanes), &range)

@@ -1,0 +1,106 @@
+//! Finds the best form of a loop while costing few of them.
+//!
+//! From the widest factor down, it doubles or halves the interleave count for as long as that helps,
+//! and stops at a factor that is clearly too narrow. Only the best main loops meet every tail.
+
+use smallvec::SmallVec;
+use vplan_core::{Choice, Lanes, Placement};
+use vplan_cost::Estimator;
+
+use crate::space::Space;
+use crate::{Candidate, Goal};
+
+/// Code twice as large must be about 2% faster.
+const SIZE_EXPONENT: f32 = 0.03;
+/// How much faster than the scalar loop a vector loop must seem, since estimates err.
+const MARGIN: f64 = 1.05;
+/// A factor that scores this much worse than a wider one ends the descent.
+const HOPELESS: f64 = 1.15;
+/// How many main loops are tried with every tail.
+const FINALISTS: usize = 2;
+
+pub(crate) struct Search<'a> {
+    space: &'a Space,
+    estimator: &'a mut dyn Estimator,
+    goal: Goal,
+    /// The candidates so far, the scalar loop first, each with its score.
+    tried: Vec<(Candidate, f64)>,
+}
+
+impl<'a> Search<'a> {
+    pub(crate) fn new(space: &'a Space, estimator: &'a mut dyn Estimator, goal: Goal) -> Self {
+        let mut search = Self { space, estimator, goal, tried: Vec::with_capacity(32) };
+        search.score(None);
+        search
+    }
+
+    /// The candidate with the least score, unless there is none but the scalar loop and that is barred.
+    pub(crate) fn winner(&mut self, must_vectorize: bool) -> Option<Candidate> {
+        let mut mains: SmallVec<[(Choice, f64); 8]> = SmallVec::new();
+        for (widths, placement) in self.space.families() {
+            self.descend(widths, placement, &mut mains);
+        }
+        mains.sort_by(|a, b| a.1.total_cmp(&b.1));
+        for &(main, _) in mains.iter().take(FINALISTS) {
+            let tails = self.space.tails(main).into_iter().map(|choice| (choice, self.score(Some(choice))));
+            if let Some((best, _)) = tails.min_by(|a, b| a.1.total_cmp(&b.1)).filter(|best| best.0 != main) {
+                self.climb(best);
+            }
+        }
+        let eligible = self.tried.iter().skip(must_vectorize.into());
+        eligible.min_by(|a, b| a.1.total_cmp(&b.1)).map(|&(candidate, _)| candidate)
+    }
+
+    /// The candidates that were costed; if they are to be `complete`, all that there are.
+    pub(crate) fn into_candidates(mut self, complete: bool) -> Vec<Candidate> {
+        if complete {
+            let space = self.space;
+            space.main_loops().flat_map(|main| space.tails(main)).for_each(|choice| _ = self.score(Some(choice)));
+            self.tried.sort_by_key(|(candidate, _)| candidate.choice.map(|choice| (choice.vf, choice.interleave)));
+        }
+        self.tried.into_iter().map(|(candidate, _)| candidate).collect()
+    }
+
+    /// Adds to `mains` the best main loop of each factor in `widths` that is worth a look.
+    fn descend(&mut self, widths: &[Lanes], placement: Placement, mains: &mut SmallVec<[(Choice, f64); 8]>) {
+        let (mut interleave, mut least) = (2, f64::INFINITY);
+        for &vf in widths.iter().rev() {
+            let mut start = Choice::new(vf, interleave);
+            start.placement = placement;
+            let (best, score) = self.climb(self.space.likeliest(start));
+            mains.push((best, score));
+            if score > HOPELESS * least {
+                break;
+            }
+            (interleave, least) = (2 * best.interleave, least.min(score));
+        }
+    }
+
+    /// The best interleave count that can be reached from that of `start`, and its score.
+    fn climb(&mut self, start: Choice) -> (Choice, f64) {
+        let mut best = (start, self.score(Some(start)));
+        for step in [|count| count * 2, |count| count / 2] as [fn(u32) -> u32; 2] {
+            while let Some(next) = self.space.interleaved(best.0, step(best.0.interleave)) {
+                match self.score(Some(next)) {
+                    score if score < best.1 => best = (next, score),
+                    _ => break,
+                }
+            }
+        }
+        best
+    }
+
+    /// What the winner has least of.
+    fn score(&mut self, choice: Option<Choice>) -> f64 {
+        if let Some(&(_, score)) = self.tried.iter().find(|(known, _)| known.choice == choice) {
+            return score;
+        }
+        let (estimate, margin) = (self.estimator.estimate(choice), if choice.is_some() { MARGIN } else { 1.0 });
+        let bulk = match self.goal {
+            Goal::Speed => (estimate.size as f32).powf(SIZE_EXPONENT).into(),
+            Goal::Size => estimate.size,
+        };
+        self.tried.push((Candidate { choice, estimate }, margin * estimate.cycles * bulk));
+        margin * estimate.cycles * bulk
+    }
+}
