@@ -180,7 +180,12 @@ impl Candidate {
         if own.cycles < best.cycles && own.size > best.size {
             "not enough faster for its larger code".into()
         } else if own.cycles < best.cycles * 0.98 {
-            if self.choice.is_none() { "ruled out by an option or a hint" } else { "passed over by the search" }.into()
+            if self.choice.is_none() {
+                "ruled out by an option or a hint"
+            } else {
+                "passed over by the search"
+            }
+            .into()
         } else if own.cycles <= best.cycles * 1.02 {
             "about as fast, but no simpler".into()
         } else if own.per_element > best.per_element * 1.02 {

@@ -55,8 +55,12 @@ impl<'a> Search<'a> {
     pub(crate) fn into_candidates(mut self, complete: bool) -> Vec<Candidate> {
         if complete {
             let space = self.space;
-            space.main_loops().flat_map(|main| space.tails(main)).for_each(|choice| _ = self.score(Some(choice)));
-            self.tried.sort_by_key(|(candidate, _)| candidate.choice.map(|choice| (choice.vf, choice.interleave)));
+            space
+                .main_loops()
+                .flat_map(|main| space.tails(main))
+                .for_each(|choice| _ = self.score(Some(choice)));
+            self.tried
+                .sort_by_key(|(candidate, _)| candidate.choice.map(|choice| (choice.vf, choice.interleave)));
         }
         self.tried.into_iter().map(|(candidate, _)| candidate).collect()
     }
@@ -95,7 +99,8 @@ impl<'a> Search<'a> {
         if let Some(&(_, score)) = self.tried.iter().find(|(known, _)| known.choice == choice) {
             return score;
         }
-        let (estimate, margin) = (self.estimator.estimate(choice), if choice.is_some() { MARGIN } else { 1.0 });
+        let (estimate, margin) =
+            (self.estimator.estimate(choice), if choice.is_some() { MARGIN } else { 1.0 });
         let bulk = match self.goal {
             Goal::Speed => (estimate.size as f32).powf(SIZE_EXPONENT).into(),
             Goal::Size => estimate.size,

@@ -91,8 +91,11 @@ impl AccessForm {
     pub fn goes_by_lane(plan: &Plan, access: &Recipe, target: &dyn Target) -> bool {
         let ((form, data), is_store) = (Self::of(plan, access), access.op == Op::Store);
         let is_plain_gather = form == Self::Indexed && !is_store && access.mask.is_none();
-        let is_native = (form == Self::Plain && !data.is_vector()) || target.supports_access(form, data, is_store);
-        !is_native || access.flags.contains(Flags::REPLICATE) || (is_plain_gather && target.has(Feature::SlowGathers))
+        let is_native =
+            (form == Self::Plain && !data.is_vector()) || target.supports_access(form, data, is_store);
+        !is_native
+            || access.flags.contains(Flags::REPLICATE)
+            || (is_plain_gather && target.has(Feature::SlowGathers))
     }
 
     /// The form of a load or store in `plan`, and the type of its data.

@@ -89,7 +89,15 @@ struct Stage {
 
 impl Stage {
     fn scalar(trip: Trip) -> Self {
-        Self { trip, width: Width::new(1, 1, 64), lanes: 1, masked: false, slowdown: 1.0, overhead: LOOP_ENTRY, finds_exit: false }
+        Self {
+            trip,
+            width: Width::new(1, 1, 64),
+            lanes: 1,
+            masked: false,
+            slowdown: 1.0,
+            overhead: LOOP_ENTRY,
+            finds_exit: false,
+        }
     }
 
     /// The trips that it makes when `left` iterations are left, and the iterations that those finish.
@@ -179,7 +187,8 @@ impl<'a> Study<'a> {
             let (trips, done) = stage.share(left, problem);
             if trips > 0.0 {
                 let Trip { cycles: own, throughput, depth, usage, .. } = stage.trip;
-                let waiting = distance.map_or(0.0, |distance| forwarding(distance, depth, stage.width, machine));
+                let waiting =
+                    distance.map_or(0.0, |distance| forwarding(distance, depth, stage.width, machine));
                 // A run that fits in the window waits for its chains beside the code around it.
                 let exposed = (trips * usage.uops / machine.parameter(Parameter::Window)).min(1.0);
                 let trip = throughput + exposed * (own.max(waiting) - throughput);
@@ -205,7 +214,8 @@ impl<'a> Study<'a> {
         let counts = self.setting.trip_counts;
         let distances = if self.problem.has_open_distance { &OPEN_DISTANCES.map(Some)[..] } else { &[None] };
         let mean = |&distance| {
-            let product: f64 = counts.iter().map(|&n| f64::from(self.run(stages, fixed, n, distance))).product();
+            let product: f64 =
+                counts.iter().map(|&n| f64::from(self.run(stages, fixed, n, distance))).product();
             product.powf(1.0 / (counts.len().max(1) * distances.len()) as f64)
         };
         let main = stages[0];

@@ -35,7 +35,9 @@ pub(crate) fn traffic(survey: &Survey<'_>, header: Block) -> f32 {
 
 /// The pointer from which the loop's offsets lead to `address`.
 fn base(survey: &Survey<'_>, mut address: Value) -> Value {
-    while matches!(survey.plan[address].op, Op::PtrAdd(_)) && survey.pricer.motion(address) == Motion::Stepping {
+    while matches!(survey.plan[address].op, Op::PtrAdd(_))
+        && survey.pricer.motion(address) == Motion::Stepping
+    {
         address = survey.plan[address].operands[0];
     }
     address
@@ -54,8 +56,16 @@ fn step(survey: &Survey<'_>, value: Value, depth: u32) -> Option<u64> {
     };
     match recipe.op {
         Op::Phi => {
-            let next = recipe.operands.iter().map(|&next| &plan[next]).find(|next| next.operands.first() == Some(&value))?;
-            magnitude(*next.operands.get(1)?)?.checked_mul(if let Op::PtrAdd(scale) = next.op { scale } else { 1 })
+            let next = recipe
+                .operands
+                .iter()
+                .map(|&next| &plan[next])
+                .find(|next| next.operands.first() == Some(&value))?;
+            magnitude(*next.operands.get(1)?)?.checked_mul(if let Op::PtrAdd(scale) = next.op {
+                scale
+            } else {
+                1
+            })
         }
         Op::PtrAdd(scale) => of(0)?.checked_add(of(1)?.checked_mul(scale)?),
         Op::Binary(Binary::Mul) => of(0)?.checked_mul(magnitude(recipe.operands[1])?),

@@ -54,11 +54,14 @@ impl Trip {
                 (Self::bounded(inner, Width { unrolled, ..width }, None, machine), trips.at(width));
             usage.add(&trip.usage, weight * count);
             size += trip.size;
-            inner_cycles += weight * match trips {
-                Trips::EachLane(_) => count * trip.cycles,
-                // The next run of the inner loop starts once the window reaches it.
-                _ => count * trip.cycles / (1.0 + 0.5 * window / (count * trip.usage.uops + window / 4.0)),
-            };
+            inner_cycles += weight
+                * match trips {
+                    Trips::EachLane(_) => count * trip.cycles,
+                    // The next run of the inner loop starts once the window reaches it.
+                    _ => {
+                        count * trip.cycles / (1.0 + 0.5 * window / (count * trip.usage.uops + window / 4.0))
+                    }
+                };
             usage.mispredicted +=
                 weight * if matches!(trips, Trips::Slowest(_)) { 1.0 } else { exit_misses(count, machine) };
         }
@@ -116,9 +119,12 @@ pub(crate) fn forwarding(distance: u32, depth: f32, width: Width, machine: &Mach
     let is_last_trip = distance == width.lanes() || distance as f32 <= width.unrolled;
     let wait = match distance.is_multiple_of(width.lanes()) {
         false => machine.parameter(Parameter::ForwardStall),
-        true if is_last_trip => machine.parameter(Parameter::Forward) * (1.0 - machine.parameter(Parameter::HostForwards)),
+        true if is_last_trip => {
+            machine.parameter(Parameter::Forward) * (1.0 - machine.parameter(Parameter::HostForwards))
+        }
         true => machine.parameter(Parameter::Forward),
     };
     let accesses = machine.scalar(Class::Load, 64).latency + machine.scalar(Class::Store, 64).latency;
-    (wait + (depth - accesses).max(0.0)) * width.lanes() as f32 / (distance - distance % width.lanes()).max(1) as f32
+    (wait + (depth - accesses).max(0.0)) * width.lanes() as f32
+        / (distance - distance % width.lanes()).max(1) as f32
 }

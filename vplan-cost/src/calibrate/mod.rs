@@ -132,7 +132,8 @@ impl<E> Bench<'_, E> {
             self.step(ty, step, MANY_CHAINS)? * self.base.pipes(lanes * ty.bits())[known.unit as usize];
         busy -= helper.filter(|helper| helper.unit == known.unit).map_or(0.0, |helper| helper.busy);
         if class == Class::Gather {
-            busy = (busy - self.timing(Class::GatherStart, ty).map_or(0.0, |start| start.busy)) / lanes as f32;
+            busy =
+                (busy - self.timing(Class::GatherStart, ty).map_or(0.0, |start| start.busy)) / lanes as f32;
         } else if known.unit == Unit::Divide {
             busy /= (lanes * ty.bits()).div_ceil(128) as f32;
         }

@@ -153,7 +153,10 @@ impl Parameter {
 
     /// Whether it must be a power of two, unless it is zero.
     pub(super) fn is_size(self) -> bool {
-        matches!(self, Self::VectorBits | Self::ScalableBits | Self::WideBits | Self::HeavyBits | Self::Vscale)
+        matches!(
+            self,
+            Self::VectorBits | Self::ScalableBits | Self::WideBits | Self::HeavyBits | Self::Vscale
+        )
     }
 }
 

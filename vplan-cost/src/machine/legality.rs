@@ -159,7 +159,9 @@ impl Target for Machine {
             Op::Partial(kind) => {
                 let sums_fit = result.bits() == 32 || (kind == Partial::Sad && result.bits() >= 16);
                 // LLVM's back ends cannot legalize a single sum.
-                sums_fit && result.fixed_lanes() != Some(1) && self.has_instruction(partial_class(kind), operand)
+                sums_fit
+                    && result.fixed_lanes() != Some(1)
+                    && self.has_instruction(partial_class(kind), operand)
             }
             Op::Reduce(Binary::Mul | Binary::FMul) => !scalable,
             Op::Reduce(Binary::MinimumNum | Binary::MaximumNum) => false,

@@ -148,7 +148,8 @@ impl Pricer<'_> {
         use Binary::*;
         let (x, y) = (recipe.operands[0], recipe.operands[1]);
         let constant = self.plan.as_const(y);
-        let is_power = constant.is_some_and(u64::is_power_of_two) || matches!(self.plan[y].op, Op::LaneCount(_));
+        let is_power =
+            constant.is_some_and(u64::is_power_of_two) || matches!(self.plan[y].op, Op::LaneCount(_));
         let contracts = |user: &Recipe| {
             matches!(user.op, Op::Binary(FAdd | FSub)) && user.flags.contains(Flags::CONTRACT)
         };

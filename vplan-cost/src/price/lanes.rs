@@ -12,7 +12,10 @@ impl Pricer<'_> {
         let shape = self.shape(value);
         let registers = Count::new(Per::Register, shape);
         let operand = |position: usize| recipe.operands[position];
-        let moves_lanes = matches!(recipe.op, Op::Reverse | Op::Shuffle(_) | Op::Splice | Op::Interleave | Op::Deinterleave(_));
+        let moves_lanes = matches!(
+            recipe.op,
+            Op::Reverse | Op::Shuffle(_) | Op::Splice | Op::Interleave | Op::Deinterleave(_)
+        );
         if moves_lanes && recipe.ty.is_bool() && self.setting.target.has_mask_registers() {
             // Bits are shuffled as lanes, which they must first become and then cease to be.
             self.each_register(Class::MaskBits, shape, 1.0 + recipe.operands.len() as f32);

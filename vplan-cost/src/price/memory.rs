@@ -39,8 +39,11 @@ impl Pricer<'_> {
             }
             _ if self.goes_by_lane(recipe) => self.access_by_lane(recipe, data),
             (AccessForm::Indexed, _) => {
-                let (each, start) =
-                    if is_store { (Class::Scatter, Class::ScatterStart) } else { (Class::Gather, Class::GatherStart) };
+                let (each, start) = if is_store {
+                    (Class::Scatter, Class::ScatterStart)
+                } else {
+                    (Class::Gather, Class::GatherStart)
+                };
                 self.run(self.vector(each, shape.bits), registers.per(Per::Lane), 1.0);
                 self.spend(self.vector(start, shape.bits), registers, 1.0);
             }
@@ -96,7 +99,7 @@ impl Pricer<'_> {
         })
     }
 
-    /// Adds what it takes to have each lane of `address` as a scalar. 
+    /// Adds what it takes to have each lane of `address` as a scalar.
     fn address_lanes(&mut self, address: Value, lanes: Count) {
         let recipe = &self.plan[address];
         if self.is_address_arithmetic(address) {

@@ -118,8 +118,11 @@ impl<'a> Pricer<'a> {
 
     /// Whether the host works out the result of `recipe` itself.
     fn is_folded(&self, recipe: &Recipe) -> bool {
-        let is_pure = recipe.op.is_lanewise() || matches!(recipe.op, Op::Splat | Op::LaneMask | Op::Scan(_) | Op::Extract);
-        is_pure && !matches!(recipe.op, Op::Opaque(_)) && recipe.inputs().all(|x| self.motion(x) == Motion::Constant)
+        let is_pure = recipe.op.is_lanewise()
+            || matches!(recipe.op, Op::Splat | Op::LaneMask | Op::Scan(_) | Op::Extract);
+        is_pure
+            && !matches!(recipe.op, Op::Opaque(_))
+            && recipe.inputs().all(|x| self.motion(x) == Motion::Constant)
     }
 
     fn motion_of(&self, value: Value, recipe: &Recipe) -> Motion {

@@ -5,7 +5,9 @@
 //! %k = count-active-lanes %m            %k = ctpop (bitcast %m to i4)
 //! ```
 
-use vplan_core::{Binary, ByteOrder, Cast, Emit, Flags, Op, Predicate, Recipe, Target, Type, Unary, Value};
+use vplan_core::{
+    AccessForm, Binary, ByteOrder, Cast, Emit, Flags, Op, Predicate, Recipe, Target, Type, Unary, Value,
+};
 
 use super::per_lane::fold_lanes;
 use crate::copy::{Out, Values};
@@ -39,6 +41,21 @@ pub(super) fn masked_binary(
     Some(if keeps_x { result } else { out.select(mask, result, x) })
 }
 
+/// Makes and obeys the mask of a group of three, five or more fields in parts that mask registers can
+/// hold. A host would go lane by lane.
+pub(super) fn split_odd(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) -> Option<Value> {
+    let mask = match recipe.op {
+        Op::LaneMask => recipe.ty,
+        Op::Select if recipe.ty.is_bool() => recipe.ty,
+        Op::Load | Op::Store if AccessForm::of(out.plan(), recipe).0 == AccessForm::Masked => {
+            out.ty(recipe.mask?)
+        }
+        _ => return None,
+    };
+    let count = mask.fixed_lanes().filter(|count| count.is_multiple_of(4) && !count.is_power_of_two())?;
+    target.has_mask_registers().then(|| split::split(recipe, count >> count.trailing_zeros(), out))?
+}
+
 pub(super) fn lane_mask(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) -> Value {
     let lanes = recipe.ty.lanes().expect("a mask has lanes");
     let [base, limit] = [0, 1].map(|position| out.resize(recipe.operands[position], Type::I64, false));
@@ -48,15 +65,12 @@ pub(super) fn lane_mask(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>)
             (out.op(Op::StepVector, Type::I64.with_lanes(lanes), &[]), out.splat(remaining, lanes));
         return out.compare(Predicate::Ult, steps, remaining);
     };
-    if target.has_mask_registers() && !count.is_power_of_two() {
-        // A host would build a mask of an odd length lane by lane.
-        let padded = out.op(Op::LaneMask, lanes::resized(recipe.ty, count.next_power_of_two()), &[base, limit]);
-        return lanes::fitted(out, padded, count);
-    }
     if target.has_mask_registers() && count <= 64 && out.plan().layout().byte_order == ByteOrder::Little {
         let remaining = out.binary(Binary::USubSat, limit, base);
-        let (active, all) = (out.binary_int(Binary::UMin, remaining, count.into()), out.int(Type::I64, count.into()));
-        let (ones, inactive) = (out.constant(Type::I64, u64::MAX >> (64 - count)), out.binary(Binary::Sub, all, active));
+        let (active, all) =
+            (out.binary_int(Binary::UMin, remaining, count.into()), out.int(Type::I64, count.into()));
+        let (ones, inactive) =
+            (out.constant(Type::I64, u64::MAX >> (64 - count)), out.binary(Binary::Sub, all, active));
         let mut bits = out.binary(Binary::LShr, ones, inactive);
         if count == 64 {
             let is_empty = out.compare_int(Predicate::Eq, active, 0);
@@ -98,7 +112,8 @@ pub(super) fn select_bits(select: &Recipe, out: &mut Out<'_>) -> Option<Value> {
 }
 
 fn has_poison(constant: Value, out: &Out<'_>) -> bool {
-    (0..lanes::length(out.plan(), constant)).any(|lane| lanes::constant_lane(&out.plan()[constant], lane).is_none())
+    (0..lanes::length(out.plan(), constant))
+        .any(|lane| lanes::constant_lane(&out.plan()[constant], lane).is_none())
 }
 
 /// A fixed mask as the fewest equal integers with a bit for each lane.

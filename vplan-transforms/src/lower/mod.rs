@@ -26,7 +26,7 @@ use vplan_core::{AccessForm, Emit, Flags, Op, Plan, Recipe, Target, Value};
 
 use crate::copy::{Fixpoint, OldBlock, Out, Reducer, copy};
 use crate::simplify::{ValueNumbering, folds};
-use crate::{Context, Pass, lanes, split, tidy};
+use crate::{Context, Pass, lanes, tidy};
 
 pub(crate) const LOWER: Pass = Pass::new("lower", "expands the operations that the target lacks", lower);
 
@@ -58,6 +58,7 @@ impl Reducer for Lowering<'_> {
             return None;
         }
         match recipe.op {
+            _ if let Some(parts) = masks::split_odd(recipe, target, out) => Some(parts),
             Op::Load | Op::Store => access(recipe, target, out),
             Op::Opaque(ref opaque) => calls::call(recipe, opaque, out),
             _ if recipe.flags.contains(Flags::REPLICATE) && is_replicable(recipe, out) => {
@@ -101,13 +102,7 @@ fn access(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) -> Option<Val
     if form == AccessForm::Packed {
         return packed::access(recipe, data, target, out);
     }
-    if AccessForm::goes_by_lane(out.plan(), recipe, target) {
-        return Some(per_lane::replicate(recipe, out));
-    }
-    // A host would take a mask of an odd length apart lane by lane.
-    let count = data.fixed_lanes().filter(|_| form == AccessForm::Masked && target.has_mask_registers())?;
-    let is_long = count * data.bits() > target.vector_bits() && count.is_multiple_of(2);
-    split::split(recipe, if is_long { count >> count.trailing_zeros() } else { 1 }, out)
+    AccessForm::goes_by_lane(out.plan(), recipe, target).then(|| per_lane::replicate(recipe, out))
 }
 
 fn arithmetic(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) -> Option<Value> {

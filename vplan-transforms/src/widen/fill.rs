@@ -47,7 +47,8 @@ impl Fill {
         let last = (masking == Masking::ActiveLanes && target.has_mask_registers()).then(|| {
             let length = code.at(preheader, |code| {
                 let count = code.binary(Binary::Sub, stop, start);
-                let (before, width) = (code.binary_int(Binary::Sub, count, 1), code.lane_count(lanes, Type::I64));
+                let (before, width) =
+                    (code.binary_int(Binary::Sub, count, 1), code.lane_count(lanes, Type::I64));
                 let lane = code.binary(Binary::URem, before, width);
                 code.binary_int(Binary::Add, lane, 1)
             });
@@ -56,7 +57,9 @@ impl Fill {
         });
         let mut fill = Self { length, active: length, lanes, last };
         fill.active = match (masking, last) {
-            (Masking::ActiveLanes, None) => code.op(Op::LaneMask, Type::BOOL.with_lanes(lanes), &[index, stop]),
+            (Masking::ActiveLanes, None) => {
+                code.op(Op::LaneMask, Type::BOOL.with_lanes(lanes), &[index, stop])
+            }
             _ => fill.elements(code, 1, 0),
         };
         fill
