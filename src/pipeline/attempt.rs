@@ -56,7 +56,7 @@ impl Attempt {
 
     /// Whether the loop ends by combining its lanes, which the loop around it would not have to.
     pub(super) fn reduces(&self) -> bool {
-        self.report.features.reductions > 0
+        self.winner.is_some() && self.report.features.reductions > 0
     }
 
     /// Gives way to another loop of the nest.
@@ -208,7 +208,7 @@ impl Site<'_, '_> {
         let forced = forced.placement.filter(|_| forced.vf != Some(Lanes::fixed(1)));
         let mut place = |mut flat: Draft, placement| {
             context.choice = Choice::new(Lanes::VF, 1);
-            context.choice.placement = placement;
+            (context.choice.placement, context.header) = (placement, Some(flat.kernel.header()));
             flat.run(CHAIN, &context);
             flat.remove_dead_recipes();
             let (plan, header) = (flat.kernel.plan(), flat.kernel.header());

@@ -48,6 +48,7 @@ pub const TIDY: &[Pass] = &[tidy::HOIST, tidy::SHARE_RECIPES];
 
 /// The passes that make the arithmetic of an abstract plan cheaper before it is costed, in order.
 pub const REFINE: &[Pass] = &[
+    refine::READ_BITMAPS,
     refine::REROLL_FIELDS,
     refine::PERMUTE_TABLES,
     refine::FORM_NARROW_IDIOMS,

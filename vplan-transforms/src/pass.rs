@@ -1,6 +1,6 @@
 //! A named transform, and what it is told.
 
-use vplan_core::{Choice, Lanes, Plan, ReduceForm, Target};
+use vplan_core::{Block, Choice, Lanes, Plan, ReduceForm, Target};
 
 /// What a transform may consult besides the plan.
 #[derive(Clone, Copy)]
@@ -12,12 +12,14 @@ pub struct Context<'a> {
     pub choice: Choice,
     /// The form that overrides the target's for finishing reductions.
     pub reduce_with: Option<ReduceForm>,
+    /// The header of the loop at hand, while it is scalar. Without one, every loop is meant.
+    pub header: Option<Block>,
 }
 
 impl<'a> Context<'a> {
     /// A context for `target` that chooses four lanes and a scalar tail.
     pub fn new(target: &'a dyn Target) -> Self {
-        Self { target, choice: Choice::new(Lanes::fixed(4), 1), reduce_with: None }
+        Self { target, choice: Choice::new(Lanes::fixed(4), 1), reduce_with: None, header: None }
     }
 }
 

@@ -43,10 +43,11 @@ impl Emitter<'_> {
             address = self.plan[address].operands[0];
         }
         let base = self.value(address).filter(|_| !self.plan.ty(address).is_vector())?;
+        let base = *self.laundered.borrow_mut().entry(base).or_insert_with(|| self.b.launder(base));
         Some(
             steps
                 .iter()
-                .rfold(self.b.launder(base), |at, &(index, ty, scale)| self.offset(at, index, ty, scale)),
+                .rfold(base, |at, &(index, ty, scale)| self.offset(at, index, ty, scale)),
         )
     }
 

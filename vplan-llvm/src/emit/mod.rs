@@ -13,6 +13,7 @@ mod memory;
 mod permute;
 mod reduce;
 
+use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -69,6 +70,8 @@ struct Emitter<'a> {
     returns: Vec<(usize, Blk, Vec<Val>)>,
     /// The calls in the current block that take a scalable vector apart, by vector and factor.
     deinterleaved: FxHashMap<(Value, u32), Val>,
+    /// The pointers that the current block has hidden from the optimizer.
+    laundered: RefCell<FxHashMap<Val, Val>>,
     /// The constant vectors that have been put in memory.
     tables: FxHashMap<Val, Val>,
     /// The bits in the longest fixed vector.
@@ -99,6 +102,7 @@ impl<'a> Emitter<'a> {
             entering: origin.region[0].predecessors().filter(|from| !origin.region.contains(from)).collect(),
             returns: Vec::new(),
             deinterleaved: FxHashMap::default(),
+laundered: RefCell::default(),
             tables: FxHashMap::default(),
             widest: 0,
         }
@@ -179,6 +183,7 @@ impl<'a> Emitter<'a> {
         let first = theirs.instructions().next().filter(|_| is_kept);
         let mut next = theirs.instructions().find(|at| is_kept && !at.is(Opcode::LLVMPHI));
         self.deinterleaved.clear();
+self.laundered.get_mut().clear();
         for value in self.plan.recipes(block) {
             let recipe = &self.plan[value];
             let result = match self.fate(value) {

@@ -7,6 +7,7 @@ use super::carried::{Carried, Kind};
 use super::condition::Condition;
 use super::evolution::Evolution;
 use super::polynomial::{Affine, Atom, Polynomial};
+use super::updates::Update;
 use crate::range::Range;
 
 /// A load or a store.
@@ -27,6 +28,8 @@ pub(crate) struct Access {
     pub(crate) is_speculative: bool,
     /// Whether it is carried out in lanes where the scalar loop skips it.
     pub(crate) is_unguarded: bool,
+    /// If it stands for a load and an operation too, those.
+    pub(crate) update: Option<Update>,
 }
 
 /// How the addresses of neighbouring lanes relate.
@@ -43,8 +46,9 @@ pub(crate) enum Pattern {
     /// A store in every iteration, at the counter whose phi has this position. The next iteration
     /// overwrites it unless the counter advances.
     Trailing(usize),
-    /// So many lanes in a row share an element. The address is that of the first iteration.
-    Repeated(u32),
+    /// `period` lanes in a row share an element, and the next share the one `stride` further on. The
+    /// address is that of the first iteration.
+    Repeated { period: u32, stride: u32 },
     /// They go round so many consecutive elements. The address is that of the first.
     Cyclic(u32),
     /// In no known way.
@@ -58,7 +62,7 @@ impl Pattern {
     }
 
     pub(crate) fn is_periodic(self) -> bool {
-        matches!(self, Self::Repeated(_) | Self::Cyclic(_))
+        matches!(self, Self::Repeated { .. } | Self::Cyclic(_))
     }
 }
 
@@ -79,11 +83,13 @@ impl Accesses {
         body: &Body,
         evolution: &mut Evolution<'_>,
         carried: &[Carried],
+        updates: &[Update],
         is_bound: impl Fn(Atom) -> bool,
     ) -> Self {
         let iteration = Atom::Iteration(body.flat.header);
         let mut all = Self::default();
-        for &recipe in body.values.iter().filter(|&&value| plan[value].is_access()) {
+        let is_own = |&&value: &&Value| plan[value].is_access() && updates.iter().all(|update| update.load != value);
+for &recipe in body.values.iter().filter(is_own) {
             let is_store = plan[recipe].op == Op::Store;
             let ty = if is_store { plan.ty(plan[recipe].operands[1]) } else { plan.ty(recipe) };
             let mut form = evolution.form(plan[recipe].operands[0], true);
@@ -101,6 +107,7 @@ impl Accesses {
                 mask: plan[recipe].mask,
                 is_speculative: false,
                 is_unguarded: false,
+                update: updates.iter().copied().find(|update| update.store == recipe),
             };
             let stride = access.run_time_stride(iteration).filter(|&stride| !is_bound(stride));
             all.unit_strides.extend(stride.filter(|stride| !all.unit_strides.contains(stride)));
@@ -174,9 +181,10 @@ impl Access {
             every: 1,
         };
         match self.pattern {
-            Pattern::Repeated(every) => {
-                (extent.spans, extent.every) = (vec![(header, self.size.into())], every)
-            }
+            Pattern::Repeated { period, stride } => {
+extent.spans.push((header, (self.size * i64::from(stride)).into()));
+extent.every = period;
+}
             Pattern::Cyclic(elements) => extent.width *= i64::from(elements),
             _ => {}
         }

@@ -2,7 +2,7 @@
 
 use vplan_core::{Op, Plan, Value, ValueMap};
 
-use super::flat::{Flat, Step};
+use super::flat::{Flat, Nested, Step};
 use super::graph::Graph;
 
 /// A flat loop with its nodes numbered: the phis, then the steps, then the test of the early exits.
@@ -41,6 +41,12 @@ impl Body {
 
     pub(crate) fn step(&self, node: usize) -> Option<&Step> {
         self.flat.steps.get(node.checked_sub(self.flat.phis.len())?)
+    }
+
+    /// The inner loop that a node stands for.
+    pub(crate) fn inner_loop(&self, node: usize) -> &Nested {
+        let Some(Step::Loop(nested)) = self.step(node) else { unreachable!("the node is a loop") };
+        nested
     }
 
     /// The phi or recipe that a node stands for.

@@ -32,6 +32,10 @@ pub(crate) enum Kind {
     InLoopReduction,
     /// `s = s op x`, and the loop uses the running value.
     Scan { op: Binary, flags: Flags },
+    /// `s += x`, and only a [`Self::SumOfSums`] uses the running value.
+    RunningSum,
+    /// `t += s`, where `s` is the running sum at the position `of`: with this iteration's terms, or without.
+    SumOfSums { of: usize, is_inclusive: bool },
     /// `s = c ? restart : s + x`, where `x` is small and not negative.
     Streak { restart: Value },
     /// `if (when) k += step`, and the loop uses the running value.
@@ -58,7 +62,7 @@ impl Kind {
     pub(crate) fn is_partial(&self) -> bool {
         use Kind::*;
         matches!(self, Reduction { .. } | InLoopReduction | Linear | AnyOf { .. } | LastMatch { .. })
-            || matches!(self, Extremum(_) | Follower { .. })
+            || matches!(self, Extremum(_) | Follower { .. } | RunningSum | SumOfSums { .. })
     }
 }
 

@@ -8,6 +8,7 @@ use super::evolution::Evolution;
 use super::periodic::Division;
 use super::polynomial::Affine;
 use super::schedule::Task;
+use super::updates::Update;
 use super::{Analysis, LiveOut};
 
 /// What the vector loop needs of each value.
@@ -75,7 +76,8 @@ impl Demand {
                 self.remainders.insert(value, period);
             } else if let Some(access) = analysis.access(value) {
                 let address = (access.pattern == Pattern::Indexed).then_some(recipe.operands[0]);
-                work.extend(recipe.operands[1..].iter().copied().chain(address).chain(access.mask));
+                let data = access.update.map_or(recipe.operands.get(1).copied(), Update::input);
+                work.extend(data.into_iter().chain(address).chain(access.mask));
             } else {
                 work.extend(recipe.inputs());
             }

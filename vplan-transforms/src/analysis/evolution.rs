@@ -223,18 +223,19 @@ impl<'p> Evolution<'p> {
         if let Some(&step) = self.counters.get(&phi) {
             return Some(start.plus(&Form::exactly(Atom::Advances(phi)), step).exact_if(false));
         }
-        let mut step = Form::exactly(0);
-        let mut value = flat.next(plan, phi);
-        if value != phi && flat.phis.contains(&value) {
-            // It may trail another induction by one iteration.
-            let mut ahead = self.form(value, signed);
-            let law = Affine::of(&ahead.polynomial, Atom::Iteration(flat.header))?;
-            ahead.polynomial = ahead.polynomial.plus(&law.step, -1);
-            return (law.start.plus(&law.step, -1) == start.polynomial).then(|| ahead.and(&start));
+        match self.step(phi, flat, signed) {
+            Some(step) => Some(start.plus(&step.times(&Form::exactly(Atom::Iteration(flat.header)))?, 1)),
+            None => self.trailing(phi, flat, &start, signed),
         }
+    }
+
+    /// What every iteration adds to `phi`.
+    fn step(&mut self, phi: Value, flat: &Flat, signed: bool) -> Option<Form> {
+        let (plan, mut step) = (self.plan, Form::exactly(0));
+        let mut value = flat.next(plan, phi);
         for _ in 0..MAX_DEPTH {
             if value == phi {
-                return Some(start.plus(&step.times(&Form::exactly(Atom::Iteration(flat.header)))?, 1));
+                return Some(step);
             }
             let (chain, amount) = match plan[value].operands[..] {
                 [x, y] if self.is_invariant(y) => (x, y),
@@ -245,6 +246,17 @@ impl<'p> Evolution<'p> {
             value = chain;
         }
         None
+    }
+
+    /// The form of a phi that trails another induction, or an extension of one, by an iteration.
+    fn trailing(&mut self, phi: Value, flat: &Flat, start: &Form, signed: bool) -> Option<Form> {
+        let next = flat.next(self.plan, phi);
+        let is_other = matches!(self.plan[next].op, Op::Phi | Op::Cast(Cast::ZExt | Cast::SExt));
+        is_other.then(|| self.known.insert((phi, signed), self.unknown(phi, signed)))?;
+        let mut form = self.form(next, signed);
+        let law = Affine::of(&form.polynomial, Atom::Iteration(flat.header))?;
+        form.polynomial = form.polynomial.plus(&law.step, -1);
+        (law.start.plus(&law.step, -1) == start.polynomial).then(|| form.and(start))
     }
 
     /// The exact form of `x` extended to 64 bits.

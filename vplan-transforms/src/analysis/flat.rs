@@ -5,6 +5,18 @@ use vplan_core::{Block, Op, Plan, Value};
 
 use super::condition::Literal;
 
+/// The most loops, one within the other, that are vectorized as a whole.
+pub(crate) const MAX_HEIGHT: u32 = 3;
+
+/// How many loops deep the nest of a loop is, counted no further than one past [`MAX_HEIGHT`].
+pub(crate) fn height(loops: &Loops, id: LoopId) -> u32 {
+    fn up_to(loops: &Loops, id: LoopId, most: u32) -> u32 {
+        let inner = loops[id].children.iter().filter(|_| most > 1);
+        1 + inner.map(|&child| up_to(loops, child, most - 1)).max().unwrap_or(0)
+    }
+    up_to(loops, id, MAX_HEIGHT + 1)
+}
+
 /// A loop whose body has no branch but its exits, at the top, the bottom or anywhere between.
 #[derive(Clone, Debug)]
 pub(crate) struct Flat {
@@ -69,7 +81,7 @@ impl Flat {
             };
             block = match loops.headed_by(next) {
                 Some(same) if same == id && guard.is_none() => break,
-                Some(inner) if inner != id && loops[inner].children.is_empty() => {
+                Some(inner) if inner != id && height(loops, inner) < MAX_HEIGHT => {
                     let nested = Nested::of(plan, Self::of(plan, cfg, loops, inner)?, guard)?;
                     let join = nested.join;
                     steps.push(Step::Loop(Box::new(nested)));
@@ -96,10 +108,16 @@ impl Flat {
         self.steps.iter().filter_map(|step| if let Step::Exit(exit) = step { Some(exit) } else { None })
     }
 
+    /// The loops within this one, at any depth.
     pub(crate) fn nested(&self) -> impl Iterator<Item = &Nested> {
-        self.steps
-            .iter()
-            .filter_map(|step| if let Step::Loop(nested) = step { Some(&**nested) } else { None })
+        let mut all = Vec::new();
+        for step in &self.steps {
+            if let Step::Loop(nested) = step {
+                all.push(&**nested);
+                all.extend(nested.body.nested());
+            }
+        }
+        all.into_iter()
     }
 
     /// Calls `visit` with every phi, recipe and exit branch, in order, inner loops included.

@@ -22,7 +22,10 @@ pub(crate) mod schedule;
 mod screen;
 mod steady;
 mod summary;
+pub(crate) mod updates;
 
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 use vplan_core::analysis::{Cfg, Loops};
 use vplan_core::{Block, Lanes, Op, Plan, Reason, Refusal, Target, Value, ValueMap};
 
@@ -40,6 +43,7 @@ use self::safety::Safety;
 use self::schedule::{Schedule, Task};
 pub use self::screen::screen;
 pub use self::summary::Summary;
+use self::updates::{Term, Update};
 
 /// The proof that an if-converted loop can be widened. It holds for the plan that it was made for,
 /// and for clones of it, until the loop is changed.
@@ -83,6 +87,13 @@ pub(crate) enum LiveOut {
     LastLane(Value),
 }
 
+/// The ways to move accesses out of the loop, which hold only if no dependence is in the way.
+#[derive(Default)]
+struct Hopes {
+    presumed: Vec<Value>,
+    updates: Vec<Update>,
+}
+
 impl Analysis {
     /// Analyses the loop with this header, or says why it must stay scalar. The result suits `lanes`,
     /// if the number of lanes is settled already.
@@ -99,18 +110,17 @@ impl Analysis {
         let body = Body::new(plan, Flat::of(plan, &cfg, &loops, id).ok_or(Reason::ControlFlow)?);
         check_nest_is_closed(plan, &body)?;
         let lanes = lanes.map_or(u32::MAX, |lanes| lanes.as_fixed().unwrap_or(1));
-        let presumed = presumed::presumed_invariants(plan, &body);
-        let hopeful = (!presumed.is_empty()).then(|| Self::of(plan, &body, presumed, target, lanes).ok());
-        hopeful.flatten().map_or_else(|| Self::of(plan, &body, Vec::new(), target, lanes), Ok)
+        let hopes = Hopes { presumed: presumed::presumed_invariants(plan, &body), updates: updates::find_updates(plan, &body, target) };
+        let is_hopeful = !hopes.presumed.is_empty() || !hopes.updates.is_empty();
+        let hopeful = is_hopeful.then(|| Self::of(plan, &body, hopes, target, lanes).ok()).flatten();
+        hopeful.map_or_else(|| Self::of(plan, &body, Hopes::default(), target, lanes), Ok)
     }
 
     fn of(
         plan: &Plan,
         body: &Body,
-        presumed: Vec<Value>,
-        target: &dyn Target,
-        lanes: u32,
-    ) -> Result<Self, Refusal> {
+        hopes: Hopes, target: &dyn Target, lanes: u32) -> Result<Self, Refusal> {
+let Hopes { presumed, updates } = hopes;
         let mut evolution = Evolution::new(plan, &body.flat, &body.nodes).presuming(&presumed);
         let mut exits = Exits::of(plan, &body.flat, &mut evolution);
         if exits.bounds.is_empty() && exits.early.is_empty() {
@@ -131,7 +141,7 @@ impl Analysis {
 
         let is_bound = |atom| exits.bounds.iter().any(|bound| bound.limit.atoms().any(|other| other == atom));
         let Accesses { list: mut accesses, unit_strides, mut assumes } =
-            Accesses::of(plan, body, &mut evolution, &carried, is_bound);
+            Accesses::of(plan, body, &mut evolution, &carried, &updates, is_bound);
         let live_outs = live_outs(plan, body, &exits, &carried, &mut evolution);
         let last_iteration =
             exits.last_iteration_at_most().map(|last| last.saturating_sub(live_outs.is_none().into()));
@@ -211,10 +221,16 @@ impl Analysis {
 
     /// Refuses a dependence of an access that is done before or after the loop.
     fn check_moved_accesses(&self) -> Result<(), Refusal> {
+        let is_misread = |access: &&Access| match access.update.map(|update| update.term) {
+            Some(Term::Bit(_)) => access.pattern != Pattern::Repeated { period: access.ty.bits(), stride: 1 },
+            _ => false,
+        };
+        if let Some(access) = self.accesses.iter().find(is_misread) {
+            return Err(Reason::Dependence.at(access.recipe));
+        }
         let is_moved = |position: usize| {
-            let Access { recipe, pattern, .. } = &self.accesses[position];
-            self.sunk.contains(recipe)
-                || self.presumed.contains(recipe)
+            let Access { recipe, pattern, update, .. } = &self.accesses[position];
+            update.is_some() || self.sunk.contains(recipe) || self.presumed.contains(recipe)
                 || matches!(pattern, Pattern::Cyclic(_))
         };
         let edge =
@@ -249,12 +265,11 @@ impl Analysis {
 /// Refuses a value that leaves an inner loop other than through a phi where its exits meet.
 fn check_nest_is_closed(plan: &Plan, body: &Body) -> Result<(), Refusal> {
     for nested in body.flat.nested() {
-        let mut escaping = None;
-        nested.body.for_each_value(&mut |value| {
-            let escapes = plan.users(value).any(|user| body.nodes.get(user) != body.nodes.get(value));
-            escaping = escaping.or(escapes.then_some(value));
-        });
-        escaping.map_or(Ok(()), |value| Err(Reason::ControlFlow.at(value)))?;
+        let mut inside = IndexSet::<Value, FxBuildHasher>::default();
+        nested.body.for_each_value(&mut |value| _ = inside.insert(value));
+        let is_outside = |user| !inside.contains(&user) && !nested.results.contains(&user);
+        let escaping = inside.iter().find(|&&value| plan.users(value).any(is_outside));
+        escaping.map_or(Ok(()), |&value| Err(Reason::ControlFlow.at(value)))?;
     }
     Ok(())
 }

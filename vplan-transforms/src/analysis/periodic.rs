@@ -10,12 +10,17 @@ use super::polynomial::{Affine, Atom, Polynomial};
 const MAX_REPEATS: u32 = 64;
 const MAX_CYCLE: u32 = 16;
 
+/// The most elements from one that is shared to the next.
+const MAX_STRIDE: u32 = 4;
+
 /// `(first + i) / period` or `(first + i) % period` in iteration `i`.
 pub(super) struct Division {
     pub(super) period: u32,
     pub(super) is_remainder: bool,
     /// The result in iteration 0, where a period begins.
     first: i64,
+    /// What a quotient is multiplied by again, as in `i & ~1`.
+    scale: u32,
 }
 
 impl Division {
@@ -31,30 +36,35 @@ impl Division {
             (&Op::Binary(op), &[x, y]) if plan[value].mask.is_none() => (op, x, plan.as_signed(y)?),
             _ => return None,
         };
-        // A quotient in a wider type than the source's has its high bits cleared.
-        let kept = y.trailing_ones();
-        if let (And, Op::Binary(LShr | UDiv), 16..) = (op, &plan[x].op, kept) {
-            let dividend = evolution.form(plan[x].operands[0], false);
+        // Clearing high bits changes nothing if the iterations are few enough.
+        let (cleared, width) = (y.trailing_zeros(), plan.ty(x).bits());
+        let kept = (y | y.wrapping_sub(1)).trailing_ones();
+        let is_quotient = cleared == 0 && matches!(plan[x].op, Op::Binary(LShr | UDiv));
+        let keeps_a_run = op == And && kept >= 16 && y.checked_shr(kept).is_none_or(|above| above == 0);
+        if keeps_a_run && (is_quotient || kept < width) {
+            let dividend = evolution.form(if is_quotient { plan[x].operands[0] } else { x }, false);
             assumes.extend(evolution.assuming_no_wrap(dividend, kept.min(32), false)?.assumes);
-            return Self::of(plan, evolution, x, assumes);
         }
-        let period = match op {
-            UDiv | SDiv | URem | SRem => u32::try_from(y).ok()?,
-            LShr | AShr => 1u32.checked_shl(y.try_into().ok()?)?,
-            And => u32::try_from(y).ok()?.checked_add(1).filter(|period| period.is_power_of_two())?,
+        let (period, is_remainder) = match op {
+            And if keeps_a_run && is_quotient => return Self::of(plan, evolution, x, assumes),
+            And if keeps_a_run => (1u32.checked_shl(cleared)?, false),
+            And => (u32::try_from(y).ok()?.checked_add(1).filter(|period| period.is_power_of_two())?, true),
+            UDiv | SDiv | URem | SRem => (u32::try_from(y).ok()?, matches!(op, URem | SRem)),
+            LShr | AShr => (1u32.checked_shl(y.try_into().ok()?)?, false),
             _ => return None,
         };
         let form = match op {
             _ if !(2..=MAX_REPEATS).contains(&period) => return None,
-            And => evolution.form(x, true),
+            And if is_remainder => evolution.form(x, true),
             _ => evolution.extended(x, matches!(op, SDiv | SRem | AShr)),
         };
         let law = Affine::of(&form.polynomial, evolution.iteration())?;
         let start = law.start.as_constant().filter(|start| (0..1 << 30).contains(start))?;
         (law.step.as_constant() == Some(1) && start % i64::from(period) == 0).then_some(())?;
         assumes.extend(form.assumes);
-        let is_remainder = matches!(op, And | URem | SRem);
-        Some(Self { period, is_remainder, first: if is_remainder { 0 } else { start / i64::from(period) } })
+        let scale = if op == And && !is_remainder { period } else { 1 };
+        let first = if is_remainder { 0 } else { start / i64::from(period) * i64::from(scale) };
+        Some(Self { period, is_remainder, first, scale })
     }
 
     /// The period of `value`, if it is a remainder by a power of two, extended or truncated.
@@ -70,7 +80,7 @@ impl Division {
     }
 }
 
-/// Gives each such load its pattern, and as its address that of the first iteration. Returns the
+/// Gives each such load, and each update of a bitmap, its pattern, and as its address that of the first iteration. Returns the
 /// fewest lanes that a trip then needs, which is at most `lanes`.
 pub(super) fn find_periodic_loads(
     plan: &Plan,
@@ -83,10 +93,10 @@ pub(super) fn find_periodic_loads(
     for load in accesses {
         let is_certain = !load.is_store && plan[load.recipe].mask.is_none() && !load.is_nested;
         if load.pattern == Pattern::Indexed
-            && is_certain
+            && (is_certain || load.update.is_some())
             && load.is_regular()
             && let Some((pattern, address)) = periodic(plan, evolution, load, assumes)
-            && let Pattern::Repeated(period) | Pattern::Cyclic(period) = pattern
+            && let Pattern::Repeated { period, .. } | Pattern::Cyclic(period) = pattern
             && period <= lanes
         {
             (load.pattern, load.address) = (pattern, address);
@@ -103,12 +113,16 @@ fn periodic(
     assumes: &mut Vec<usize>,
 ) -> Option<(Pattern, Polynomial)> {
     let index = load.address.atoms().find(|atom| !matches!(atom, Atom::Invariant { .. }))?;
-    let Atom::Varying { value, .. } = index else { return None };
-    let law = Affine::of(&load.address, index).filter(|law| law.step.as_constant() == Some(load.size))?;
-    let Division { period, is_remainder, first } = Division::of(plan, evolution, value, assumes)?;
+    let Atom::Varying { value, signed } = index else { return None };
+    let law = Affine::of(&load.address, index)?;
+    let step = law.step.as_constant().filter(|step| (1..1 << 16).contains(step) && step % load.size == 0)?;
+    let Division { period, is_remainder, first, scale } = Division::of(plan, evolution, value, assumes)?;
+    // A narrow quotient is read as the number that it is only while its top bit is clear.
+    (is_remainder || scale == 1 || !signed).then_some(())?;
+    let stride = (step / load.size) as u32 * scale;
     let pattern = match is_remainder {
-        true => (period <= MAX_CYCLE).then_some(Pattern::Cyclic(period)),
-        false => period.is_power_of_two().then_some(Pattern::Repeated(period)),
+        true => (period <= MAX_CYCLE && stride == 1).then_some(Pattern::Cyclic(period)),
+        false => (period.is_power_of_two() && stride <= MAX_STRIDE).then_some(Pattern::Repeated { period, stride }),
     };
-    Some((pattern?, law.start.offset(first * load.size)))
+    Some((pattern?, law.start.offset(first * step)))
 }

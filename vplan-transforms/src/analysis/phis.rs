@@ -1,7 +1,7 @@
 //! Classifies all header phis of a loop.
 
 use smallvec::SmallVec;
-use vplan_core::{Op, Plan, Reason, Value};
+use vplan_core::{Binary, Op, Plan, Reason, Value};
 
 use super::body::Body;
 use super::carried::{Carried, Kind};
@@ -59,7 +59,10 @@ pub(super) fn classify_phis(
             phi.kind = Kind::LastMatch { index: evolution.affine(update(plan, phi).1) };
         }
     }
-    alone.into_iter().for_each(|leader| adopt_extremum(plan, body, &mut carried, leader));
+    for position in alone {
+        adopt_extremum(plan, body, &mut carried, position);
+        adopt_sum_of_sums(plan, body, &mut carried, position);
+    }
     let is_result = |value| carried.iter().any(|phi| phi.next == value && phi.kind.is_partial());
     sunk.retain(|&store| is_result(plan[store].operands[1]));
     (carried, graph)
@@ -77,4 +80,20 @@ fn adopt_extremum(plan: &Plan, body: &Body, carried: &mut [Carried], leader: usi
             if let Kind::LastMatch { index } = &mut carried[follower].kind { index.take() } else { None };
         carried[follower].kind = Kind::Follower { leader, index };
     }
+}
+
+/// Reclassifies a running sum and the sum of its values, if nothing else sees them: they need no scan.
+fn adopt_sum_of_sums(plan: &Plan, body: &Body, carried: &mut [Carried], of: usize) -> Option<()> {
+    let running = &carried[of];
+    matches!(running.kind, Kind::Scan { op: Binary::Add, .. }).then_some(())?;
+    let cycle = running.links.iter().chain([&running.phi]);
+    let uses = cycle.flat_map(|&value| body.users(plan, value).map(move |user| (value, user)));
+    let seen: SmallVec<[_; 2]> = uses.filter(|&(_, user)| !running.is_on_cycle(user)).take(2).collect();
+    let &[(value, link)] = &seen[..] else { return None };
+    let is_sum = |phi: &Carried| matches!(phi.kind, Kind::Reduction { op: Binary::Add, .. }) && phi.links[..] == [link];
+    let is_plain = plan[link].op == Op::Binary(Binary::Add) && plan[link].mask.is_none();
+    let is_inclusive = value == running.next;
+    let total = carried.iter().position(is_sum).filter(|_| is_plain && (is_inclusive || value == running.phi))?;
+    (carried[of].kind, carried[total].kind) = (Kind::RunningSum, Kind::SumOfSums { of, is_inclusive });
+    Some(())
 }

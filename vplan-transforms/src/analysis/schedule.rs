@@ -158,7 +158,8 @@ fn task(
     }
     for &phi in nodes.iter().take_while(|&&node| node < body.flat.phis.len()) {
         // Other recipes count on the form of these.
-        if matches!(carried[phi].kind, Kind::Counter { .. } | Kind::Extremum(_) | Kind::Follower { .. }) {
+        use Kind::*;
+        if matches!(carried[phi].kind, Counter { .. } | Extremum(_) | Follower { .. } | RunningSum | SumOfSums { .. }) {
             return Err(cause);
         }
         carried[phi].kind = Kind::Serial(cause.reason);

@@ -3,6 +3,8 @@
 use vplan_core::analysis::{LoopId, Loops};
 use vplan_core::{Effects, Op, Plan, Reason, Refusal};
 
+use super::flat::{MAX_HEIGHT, height};
+
 /// The most recipes in a loop.
 const MAX_RECIPES: usize = 20_000;
 
@@ -11,7 +13,7 @@ const MAX_ACCESS_PAIRS: usize = 1 << 20;
 
 /// Refuses a loop for what a single look at each recipe shows.
 pub fn screen(plan: &Plan, loops: &Loops, id: LoopId) -> Result<(), Refusal> {
-    if loops[id].children.iter().any(|&inner| !loops[inner].children.is_empty()) {
+    if height(loops, id) > MAX_HEIGHT {
         return Err(Reason::OtherLoopChosen.into());
     }
     let (mut recipes, mut accesses, mut stores, mut reader) = (0, 0, 0, None);

@@ -5,7 +5,7 @@ use vplan_core::{
 };
 
 use super::Analysis;
-use super::access::Pattern;
+use super::access::{Access, Pattern};
 use super::carried::Kind;
 use super::dependence::Spacing;
 use super::polynomial::Atom;
@@ -119,7 +119,8 @@ impl Analysis {
     pub(crate) fn keeps_last_iteration(&self) -> bool {
         let overshoots =
             |task: &Task| matches!(task, Task::Group(group) if !group.is_store && group.overshoots());
-        self.exits.early.is_empty() && self.schedule.tasks.iter().any(overshoots)
+        let skips = |access: &Access| matches!(access.pattern, Pattern::Repeated { stride: 2.., .. });
+self.exits.early.is_empty() && (self.schedule.tasks.iter().any(overshoots) || self.accesses.iter().any(skips))
     }
 
     /// Whether `value` can be widened without one copy for each lane.

@@ -17,6 +17,14 @@ use crate::lanes;
 /// The most lanes whose positions, a byte each, fit the integer that a row is.
 const MAX_TABLE_LANES: u32 = 8;
 
+/// The registers that a vector of type `ty` fills. An instruction compresses only one, and what LLVM 22
+/// makes of more is slow and can fault.
+pub(super) fn registers(ty: Type, target: &dyn Target) -> u32 {
+    let bits = if ty.fixed_lanes().is_some() { Some(target.vector_bits()) } else { target.scalable_bits() };
+    let lane = if ty.is_ptr() { 64 } else { ty.bits() };
+    ty.lanes().zip(bits).map_or(1, |(lanes, bits)| (lanes.min_count() * lane).div_ceil(bits))
+}
+
 /// Whether a vector of type `ty` can be compressed by a table.
 pub(super) fn has_table(ty: Type, target: &dyn Target) -> bool {
     ty.fixed_lanes().is_some_and(|count| count <= MAX_TABLE_LANES)

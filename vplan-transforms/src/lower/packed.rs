@@ -10,7 +10,7 @@
 
 use vplan_core::{AccessForm, Binary, Emit, Flags, Op, Predicate, Recipe, Target, Type, Value};
 
-use super::compress::{has_table, parts_with_tables};
+use super::compress::{has_table, parts_with_tables, registers};
 use super::per_lane::fold_lanes;
 use crate::address::aligned_at;
 use crate::copy::Out;
@@ -20,6 +20,9 @@ pub(super) fn access(recipe: &Recipe, data: Type, target: &dyn Target, out: &mut
     let (is_store, mask) = (recipe.op == Op::Store, recipe.mask?);
     let can_mask = target.supports_access(AccessForm::Masked, data, is_store);
     let positions = data.with_element(Type::int(out.plan().layout().bits(data).max(8)));
+    if let Some(parts) = split::split(recipe, registers(data, target), out) {
+        return Some(parts);
+    }
     if is_store && can_mask && (target.supports(&Op::Compress, data, data.mask()) || has_table(data, target))
     {
         let packed = out.op(Op::Compress, data, &[recipe.operands[1], mask]);

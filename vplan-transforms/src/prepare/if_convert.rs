@@ -16,21 +16,20 @@ use vplan_core::{Binary, Block, BlockMap, Builder, Emit, Flags, Op, Plan, Predic
 
 use super::canonicalize_loops;
 use super::join_exits::join_exits;
+use crate::analysis::flat::{MAX_HEIGHT, height};
 
 /// The lanes that take a path; `None` is all of them.
 type Mask = Option<Value>;
 
-/// Flattens every innermost loop, and every loop that holds only innermost ones.
+/// Flattens every loop whose nest is not too deep, from the inside out.
 pub(crate) fn if_convert(plan: &mut Plan) {
     canonicalize_loops(plan);
-    let is_innermost = |loops: &Loops, id: LoopId| loops[id].children.is_empty();
-    let is_nest = |loops: &Loops, id: LoopId| {
-        !is_innermost(loops, id) && loops[id].children.iter().all(|&inner| is_innermost(loops, inner))
-    };
-    let loops = for_each_loop(plan, is_innermost, flatten);
-    if loops.ids().any(|id| is_nest(&loops, id)) {
-        for_each_loop(plan, |loops, id| loops[id].parent.is_some_and(|up| is_nest(loops, up)), join_exits);
-        for_each_loop(plan, is_nest, flatten);
+    for level in 1..=MAX_HEIGHT {
+        let is_due = |loops: &Loops, id| height(loops, id) == level;
+        if level > 1 {
+            for_each_loop(plan, |loops, id| loops[id].parent.is_some_and(|up| is_due(loops, up)), join_exits);
+        }
+        for_each_loop(plan, is_due, flatten);
     }
 }
 
@@ -38,11 +37,10 @@ fn for_each_loop(
     plan: &mut Plan,
     chosen: impl Fn(&Loops, LoopId) -> bool,
     change: fn(&mut Plan, &Cfg, &Loops, LoopId),
-) -> Loops {
+) {
     let cfg = Cfg::new(plan);
     let loops = Loops::new(&cfg);
     loops.ids().filter(|&id| chosen(&loops, id)).for_each(|id| change(plan, &cfg, &loops, id));
-    loops
 }
 
 /// A block of the body, or a whole inner loop under the name of its header.
@@ -66,12 +64,12 @@ fn nodes(plan: &Plan, cfg: &Cfg, loops: &Loops, id: LoopId) -> Option<Vec<Node>>
     for &block in &loops[id].blocks {
         let join = match loops.headed_by(block) {
             _ if loops.innermost(block) == Some(id) => None,
-            Some(inner) => {
+            Some(inner) if loops[inner].parent == Some(id) => {
                 let exits = loops.exits(plan, inner);
                 let join = exits.first()?.1;
                 Some(exits.iter().all(|&(_, to)| to == join).then_some(join)?)
             }
-            None => continue,
+            _ => continue,
         };
         positions.insert(block, nodes.len());
         let (successors, entries) = (SmallVec::new(), SmallVec::new());

@@ -15,7 +15,7 @@ pub(super) fn fold_conditional_links(plan: &mut Plan) {
     if !plan.blocks().flat_map(|block| plan.recipes(block)).any(|value| plan[value].op == Op::Select) {
         return;
     }
-    for_each_header_phi(plan, |plan, header| {
+    for_each_header_phi(plan, None, |plan, header| {
         let cycle = header.cycle(plan);
         let mut selects: Vec<Value> =
             cycle.iter().copied().filter(|&link| plan[link].op == Op::Select).collect();

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use vplan_core::analysis::{Cfg, LoopId, Loops};
-use vplan_core::{Op, Plan, Value};
+use vplan_core::{Block, Op, Plan, Value};
 
 /// A search for a cycle gives up after this many recipes, so that many phis cost linear time.
 const MAX_REACH: usize = 512;
@@ -18,10 +18,11 @@ pub(super) struct HeaderPhi<'a> {
     id: LoopId,
 }
 
-/// Calls `visit` with each header phi that could hold a running number.
-pub(super) fn for_each_header_phi(plan: &mut Plan, mut visit: impl FnMut(&mut Plan, HeaderPhi<'_>)) {
+/// Calls `visit` with each header phi that could hold a running number: in the loop with the header
+/// `only`, or else in all.
+pub(super) fn for_each_header_phi(plan: &mut Plan, only: Option<Block>, mut visit: impl FnMut(&mut Plan, HeaderPhi<'_>)) {
     let loops = Loops::new(&Cfg::new(plan));
-    for id in loops.ids().filter(|&id| loops[id].latches.len() == 1) {
+    for id in loops.ids().filter(|&id| loops[id].latches.len() == 1 && only.is_none_or(|header| header == loops[id].header)) {
         let is_number = |&phi: &Value| !plan.ty(phi).is_vector() && !plan.ty(phi).is_ptr();
         for phi in plan.phis(loops[id].header).filter(is_number).collect::<Vec<_>>() {
             visit(plan, HeaderPhi { phi, loops: &loops, id });

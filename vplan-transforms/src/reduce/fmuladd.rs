@@ -6,17 +6,17 @@
 //!                                    %s1 = fadd %s0, %p
 //! ```
 
-use vplan_core::{Binary, Builder, Emit, Flags, Op, Placement, Plan, Recipe, Ternary};
+use vplan_core::{Binary, Block, Builder, Emit, Flags, Op, Placement, Plan, Recipe, Ternary};
 
 use super::cycles::for_each_header_phi;
 
 const FMULADD: Op = Op::Ternary(Ternary::FMulAdd);
 
-pub(super) fn split_fmuladd(plan: &mut Plan, placement: Placement) {
+pub(super) fn split_fmuladd(plan: &mut Plan, only: Option<Block>, placement: Placement) {
     if !plan.blocks().flat_map(|block| plan.recipes(block)).any(|value| plan[value].op == FMULADD) {
         return;
     }
-    for_each_header_phi(plan, |plan, header| {
+    for_each_header_phi(plan, only, |plan, header| {
         if !plan.ty(header.phi).is_float() {
             return;
         }

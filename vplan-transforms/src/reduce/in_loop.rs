@@ -11,7 +11,7 @@
 //! The chain is found from the phi by def-use edges alone. The links that it replaces are left for
 //! dead-recipe removal.
 
-use vplan_core::{Binary, Builder, Emit, Flags, Op, Placement, Plan, Recipe, Unary, Value};
+use vplan_core::{Binary, Block, Builder, Emit, Flags, Op, Placement, Plan, Recipe, Unary, Value};
 
 use super::cycles::{HeaderPhi, for_each_header_phi};
 
@@ -23,8 +23,8 @@ struct Link {
     subtracts: bool,
 }
 
-pub(super) fn adjust_in_loop_reductions(plan: &mut Plan, placement: Placement) {
-    for_each_header_phi(plan, |plan, header| {
+pub(super) fn adjust_in_loop_reductions(plan: &mut Plan, only: Option<Block>, placement: Placement) {
+    for_each_header_phi(plan, only, |plan, header| {
         if let Some(chain) =
             chain(plan, header).filter(|chain| belongs_in_loop(plan, header, chain, placement))
         {

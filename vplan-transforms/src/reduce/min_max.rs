@@ -23,7 +23,7 @@ pub(super) fn compose_min_max(plan: &mut Plan) {
         }
     }
     if selects.iter().any(|&select| plan.ty(select).is_bool()) {
-        for_each_header_phi(plan, |plan, header| {
+        for_each_header_phi(plan, None, |plan, header| {
             if plan.ty(header.phi).is_bool() {
                 let cycle = header.cycle(plan);
                 cycle.iter().for_each(|&link| compose_logic(plan, link, &cycle));

@@ -26,7 +26,7 @@ pub(crate) const COMPOSE_MIN_MAX: Pass =
 
 pub(crate) const SPLIT_FMULADD: Pass =
     Pass::new("split-fmuladd", "splits the multiply-adds on an in-loop reduction chain", |plan, context| {
-        fmuladd::split_fmuladd(plan, placement(context));
+        fmuladd::split_fmuladd(plan, context.header, placement(context));
     });
 
 pub(crate) const FOLD_CONDITIONAL_LINKS: Pass =
@@ -38,7 +38,7 @@ pub(crate) const ADJUST_IN_LOOP_REDUCTIONS: Pass = Pass::new(
     "adjust-in-loop-reductions",
     "makes each link of an in-loop chain a reduce",
     |plan, context| {
-        in_loop::adjust_in_loop_reductions(plan, placement(context));
+        in_loop::adjust_in_loop_reductions(plan, context.header, placement(context));
     },
 );
 

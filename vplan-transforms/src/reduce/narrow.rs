@@ -32,7 +32,7 @@ pub(super) fn narrow_chains(plan: &mut Plan) {
     let is_next =
         |value| Extension::of(plan, value).is_some() && plan.users(value).any(|x| plan[x].op == Op::Phi);
     if plan.blocks().flat_map(|block| plan.recipes(block)).any(|value| extends_phi(value) || is_next(value)) {
-        for_each_header_phi(plan, |plan, header| _ = narrow_chain(plan, header));
+        for_each_header_phi(plan, None, |plan, header| _ = narrow_chain(plan, header));
     }
 }
 

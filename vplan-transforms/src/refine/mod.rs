@@ -1,5 +1,6 @@
 //! Makes the arithmetic of an abstract vector plan cheaper, before any candidate is costed.
 
+mod bitmaps;
 mod collapse;
 mod division;
 mod elementary;
@@ -28,6 +29,11 @@ pub(crate) const REROLL_FIELDS: Pass = Pass::new(
         reroll::reroll_fields(plan, context.target);
     },
 );
+
+pub(crate) const READ_BITMAPS: Pass =
+    Pass::new("read-bitmaps", "turns a test of one bit after another into a mask", |plan, context| {
+        bitmaps::read_bitmaps(plan, context.target);
+    });
 
 pub(crate) const PERMUTE_TABLES: Pass =
     Pass::new("permute-tables", "turns gathers from small tables into permutes", |plan, context| {

@@ -39,6 +39,10 @@ impl Trip<'_, '_> {
                 let start = identity.map_or(start, |bits| self.constant(ty, bits));
                 self.in_each_lane(carried, start).into()
             }
+            Kind::RunningSum | Kind::SumOfSums { .. } => {
+                let zero = self.int(self.ty(start), 0);
+                self.in_each_lane(carried, zero).into()
+            }
             Kind::InLoopReduction => self.in_loop_reduction(carried, start).into(),
             &Kind::Scan { op, flags } => self.scan(carried, start, op, flags).into(),
             Kind::Streak { restart } => self.streak(carried, start, *restart).into(),
@@ -67,6 +71,11 @@ impl Trip<'_, '_> {
                 self.extract(last, lane)
             }
             &Kind::Reduction { op, flags } => self.reduce(op, start, last, flags),
+            Kind::RunningSum => self.reduce(Binary::Add, start, last, Flags::empty()),
+            &Kind::SumOfSums { of, is_inclusive } => {
+                let total = self.sum_of_sums(last, of, is_inclusive, index);
+                self.binary(Binary::Add, start, total)
+            }
             Kind::Scan { .. } => self.extract_at(last, 0),
             Kind::Linear => self.finish_linear(last, running.companion.expect("it has powers")),
             Kind::AnyOf { .. } | Kind::LastMatch { .. } | Kind::Extremum(_) | Kind::Follower { .. } => {

@@ -10,8 +10,8 @@ impl Trip<'_, '_> {
     pub(super) fn access(&mut self, access: &Access) {
         let operands = &self.scalar[access.recipe].operands;
         let address = match access.pattern {
-            Pattern::Repeated(period) => {
-                let loaded = self.repeated_load(access, period);
+            Pattern::Repeated { period, stride } => {
+                let loaded = self.repeated_load(access, period, stride);
                 return self.define(access.recipe, loaded);
             }
             Pattern::Cyclic(period) => {

@@ -30,6 +30,7 @@ mod seldom;
 mod serial;
 mod stage;
 mod trip;
+mod updates;
 
 use vplan_core::analysis::{Cfg, Loops};
 use vplan_core::{Block, Emit, Lanes, Plan, Predicate, Tail, Target, Type, Value};

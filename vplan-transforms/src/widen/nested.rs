@@ -22,11 +22,8 @@ struct Inner<'a> {
 }
 
 impl Trip<'_, '_> {
-    pub(super) fn inner_loop(&mut self, node: usize) {
+    pub(super) fn inner_loop(&mut self, nested: &Nested) {
         let (scalar, demand) = (self.scalar, &self.analysis.demand);
-        let Some(Step::Loop(nested)) = self.analysis.body.step(node) else {
-            unreachable!("the node is a loop")
-        };
         let (body, outside) = (&nested.body, self.active);
         let results = nested.results.iter().copied().filter(|&phi| demand.needs(phi)).collect();
         let mut inner = Inner {
@@ -75,7 +72,7 @@ impl Trip<'_, '_> {
             match step {
                 Step::Recipe(value) => self.recipe(*value),
                 Step::Exit(exit) => self.inner_exit(&mut inner, exit),
-                Step::Loop(_) => unreachable!("a nest is two loops deep"),
+                Step::Loop(deeper) => self.inner_loop(deeper),
             }
         }
         nexts.extend(phis.iter().map(|&phi| self.shaped_like(phi, body.next(scalar, phi))));

@@ -11,19 +11,27 @@ use super::trip::Trip;
 use crate::analysis::access::Access;
 
 impl Trip<'_, '_> {
-    pub(super) fn repeated_load(&mut self, load: &Access, period: u32) -> Value {
+    pub(super) fn repeated_load(&mut self, load: &Access, period: u32, stride: u32) -> Value {
         let lanes = self.lanes.divided(period).expect("a trip has whole periods");
-        let (first, passed) =
-            (self.address(&load.address), self.binary_int(Binary::UDiv, self.index, period.into()));
-        let address = self.ptr_add(first, passed, load.size as u64);
-        let mask = self.fill.map(|fill| fill.length).map(|length| {
-            let rounded = self.binary_int(Binary::Add, length, (period - 1).into());
-            let range = [self.int(Type::I64, 0), self.binary_int(Binary::UDiv, rounded, period.into())];
-            self.op(Op::LaneMask, Type::BOOL.with_lanes(lanes), &range)
+        let (address, spread) = (self.shared_element(load, period, stride), lanes.times(stride));
+        let mask = self.fill.map(|fill| {
+            let last = self.binary_int(Binary::Sub, fill.length, 1);
+            let last = self.binary_int(Binary::UDiv, last, period.into());
+            let last = self.binary_int(Binary::Mul, last, stride.into());
+            let range = [self.int(Type::I64, 0), self.binary_int(Binary::Add, last, 1)];
+            self.op(Op::LaneMask, Type::BOOL.with_lanes(spread), &range)
         });
-        let elements =
-            self.emit(self.secured(load).retyped(load.ty.with_lanes(lanes), &[address]).with_mask(mask));
+        let mut elements = self.emit(self.secured(load).retyped(load.ty.with_lanes(spread), &[address]).with_mask(mask));
+        if stride > 1 {
+            elements = self.op(Op::Deinterleave(0), load.ty.with_lanes(lanes), &[elements]);
+        }
         self.op(Op::Interleave, load.ty.with_lanes(self.lanes), &vec![elements; period as usize])
+    }
+
+    /// The address of the element that the first `period` lanes share.
+    pub(super) fn shared_element(&mut self, access: &Access, period: u32, stride: u32) -> Value {
+        let (first, passed) = (self.address(&access.address), self.binary_int(Binary::UDiv, self.index, period.into()));
+        self.ptr_add(first, passed, access.size as u64 * u64::from(stride))
     }
 
     /// No store reaches the elements, so they are loaded before the loop.

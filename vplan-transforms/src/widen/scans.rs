@@ -94,6 +94,34 @@ impl Trip<'_, '_> {
         self.define(carried.next, after);
     }
 
+    /// Each lane has summed its own running sums into `shares`, which counts a term once for each
+    /// trip from its own on. It should count once for each such iteration.
+    pub(super) fn sum_of_sums(&mut self, shares: Value, of: usize, is_inclusive: bool, index: Value) -> Value {
+        let (ty, lanes, flags) = (self.ty(shares), self.lanes, Flags::empty());
+        let (zero, width) = (self.int(ty.element(), 0), self.lane_count(lanes, ty.element()));
+        let by_trips = self.reduce(Binary::Add, zero, shares, flags);
+        let by_trips = self.binary(Binary::Mul, by_trips, width);
+        let iterations = self.binary(Binary::Sub, index, self.start.index);
+        let iterations = self.resize(iterations, ty, false);
+        let from_start = self.binary(Binary::Mul, self.start.state[of], iterations);
+
+        // What that leaves over for the terms of each lane, given the lanes of the last trip.
+        let last = self.last_lane();
+        let range = [self.int(Type::I64, 0), self.binary_int(Binary::Add, last, 1)];
+        let was_active = self.op(Op::LaneMask, ty.mask(), &range);
+        let length = self.resize(range[1], ty, false);
+        let one_trip_more = self.binary(Binary::Add, length, width);
+        let first = if is_inclusive { length } else { self.binary_int(Binary::Sub, one_trip_more, 1) };
+        let first_if_active = self.binary(Binary::Sub, first, width);
+        let [active, idle] = [first_if_active, first].map(|weight| self.splat(weight, lanes));
+        let (weights, steps) = (self.select(was_active, active, idle), self.op(Op::StepVector, ty, &[]));
+        let weights = self.binary(Binary::Sub, weights, steps);
+        let terms = self.after(self.running[of].expect("it was carried").phi);
+        let rest = self.binary(Binary::Mul, terms, weights);
+        let known = self.binary(Binary::Add, by_trips, from_start);
+        self.reduce(Binary::Add, known, rest, flags)
+    }
+
     /// The sums of a trip's terms never fall, so the greatest of those in lanes that start over is
     /// the latest. What was added since is the difference.
     pub(super) fn streak(&mut self, carried: &Carried, start: Value, restart: Value) -> Value {

@@ -10,6 +10,7 @@ use super::code::{Bindings, Code};
 use super::fill::Fill;
 use super::progress::Progress;
 use super::stage::{Masking, Stage};
+use super::updates::Deferred;
 use crate::analysis::Analysis;
 use crate::analysis::condition::{Condition, Literal};
 use crate::analysis::polynomial::{Affine, Atom};
@@ -41,6 +42,7 @@ pub(super) struct Trip<'a, 'w> {
     /// Each header phi with its next value; after the loop, with its last.
     cycles: Vec<(Value, Value)>,
     pub(super) running: Vec<Option<Running>>,
+    pub(super) deferred: Vec<Deferred<'a>>,
     /// After the loop, the lane of the last iteration.
     last_lane: Option<Value>,
 }
@@ -71,6 +73,7 @@ impl<'a, 'w> Trip<'a, 'w> {
             cycles: Vec::new(),
             running: vec![None; analysis.carried.len()],
             lanes: stage.lanes,
+            deferred: Vec::new(),
             leaving: None,
             last_lane: None,
             scalar,
@@ -93,7 +96,7 @@ impl<'a, 'w> Trip<'a, 'w> {
                 Task::Carry(position) => self.carry(*position),
                 Task::Recipe(value) => self.recipe(*value),
                 Task::Group(group) => self.group(group),
-                Task::Loop(node) => self.inner_loop(*node),
+                Task::Loop(node) => self.inner_loop(self.analysis.body.inner_loop(*node)),
                 Task::LeaveEarly => self.leave_early(),
                 Task::Serial(members) => self.serial(members),
             }
@@ -122,6 +125,7 @@ impl<'a, 'w> Trip<'a, 'w> {
             (index, last_lane) = (merge(self.index, index), merge(last_of_full_trip, last_lane));
         }
         self.last_lane = Some(last_lane);
+        self.make_deferred_updates();
         Progress {
             index,
             state: (0..self.running.len()).map(|position| self.finish(position, index)).collect(),
@@ -221,7 +225,10 @@ impl<'a, 'w> Trip<'a, 'w> {
             let remainders = self.remainders(self.scalar.ty(value), period);
             self.define(value, remainders);
         } else if let Some(access) = analysis.access(value) {
-            self.access(access);
+            match access.update {
+                Some(update) => self.update(access, update),
+                None => self.access(access),
+            }
         } else if analysis.demand.is_uniform(value) {
             let recipe =
                 self.scalar[value].map_inputs(|input| self.uniform(input).expect("its inputs are uniform"));
