@@ -44,7 +44,8 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
         };
         // No loop with deeper ones in it is vectorized.
         let children = || loops[id].children.iter();
-        let inner = || children().chain(children().flat_map(|&child| &loops[child].children)).map(|&it| ordinal(it));
+        let inner =
+            || children().chain(children().flat_map(|&child| &loops[child].children)).map(|&it| ordinal(it));
         let rival = inner().filter_map(|child| attempts[child].as_ref()?.gain()).reduce(f64::max);
         let reduces = inner().any(|child| attempts[child].as_ref().is_some_and(Attempt::reduces));
         let mut attempt = match rival {

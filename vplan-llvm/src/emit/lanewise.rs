@@ -55,7 +55,9 @@ impl Emitter<'_> {
             _ if let Some(opcode) = theirs(&BINARY, &op) => Some(self.b.binary(opcode, x, y)),
             Binary::PickMin => Some(self.b.select(self.b.compare(Predicate::FOlt, y, x), y, x)),
             Binary::PickMax => Some(self.b.select(self.b.compare(Predicate::FOgt, y, x), y, x)),
-            Binary::UMulHi | Binary::SMulHi if let Some(high) = self.x86_high_product(op, ty, x, y) => Some(high),
+            Binary::UMulHi | Binary::SMulHi if let Some(high) = self.x86_high_product(op, ty, x, y) => {
+                Some(high)
+            }
             Binary::UAvg | Binary::UMulHi | Binary::SMulHi => Some(self.at_double_width(op, ty, x, y)),
             _ => self.call(theirs(&INTRINSICS, &Op::Binary(op))?, ty, &[x, y]),
         }
@@ -65,9 +67,11 @@ impl Emitter<'_> {
     /// after which the back end no longer finds them.
     fn x86_high_product(&self, op: Binary, ty: Type, x: Val, y: Val) -> Option<Val> {
         let count = ty.fixed_lanes().filter(|count| count.is_power_of_two() && ty.bits() == 16)?;
-        let bits = Some((count * 16).min(self.isa.x86_bits()).min(self.target.vector_bits())).filter(|&bits| bits >= 128)?;
+        let bits = Some((count * 16).min(self.isa.x86_bits()).min(self.target.vector_bits()))
+            .filter(|&bits| bits >= 128)?;
         let (extension, suffix) = [("sse2", ""), ("avx2", ""), ("avx512", ".512")][bits as usize / 256];
-        let name = format!("x86.{extension}.{}.w{suffix}", if op == Binary::SMulHi { "pmulh" } else { "pmulhu" });
+        let name =
+            format!("x86.{extension}.{}.w{suffix}", if op == Binary::SMulHi { "pmulh" } else { "pmulhu" });
         let register = ty.with_lanes(Lanes::fixed(bits / 16));
         self.by_register([x, y], bits / 16, |pair| self.call(&name, register, &pair))
     }

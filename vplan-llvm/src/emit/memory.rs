@@ -44,11 +44,7 @@ impl Emitter<'_> {
         }
         let base = self.value(address).filter(|_| !self.plan.ty(address).is_vector())?;
         let base = *self.laundered.borrow_mut().entry(base).or_insert_with(|| self.b.launder(base));
-        Some(
-            steps
-                .iter()
-                .rfold(base, |at, &(index, ty, scale)| self.offset(at, index, ty, scale)),
-        )
+        Some(steps.iter().rfold(base, |at, &(index, ty, scale)| self.offset(at, index, ty, scale)))
     }
 
     fn masked_access(&self, recipe: &Recipe, address: Val, stored: Option<Val>) -> Option<Val> {

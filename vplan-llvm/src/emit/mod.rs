@@ -102,7 +102,7 @@ impl<'a> Emitter<'a> {
             entering: origin.region[0].predecessors().filter(|from| !origin.region.contains(from)).collect(),
             returns: Vec::new(),
             deinterleaved: FxHashMap::default(),
-laundered: RefCell::default(),
+            laundered: RefCell::default(),
             tables: FxHashMap::default(),
             widest: 0,
         }
@@ -183,7 +183,7 @@ laundered: RefCell::default(),
         let first = theirs.instructions().next().filter(|_| is_kept);
         let mut next = theirs.instructions().find(|at| is_kept && !at.is(Opcode::LLVMPHI));
         self.deinterleaved.clear();
-self.laundered.get_mut().clear();
+        self.laundered.get_mut().clear();
         for value in self.plan.recipes(block) {
             let recipe = &self.plan[value];
             let result = match self.fate(value) {

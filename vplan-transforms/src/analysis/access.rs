@@ -88,8 +88,9 @@ impl Accesses {
     ) -> Self {
         let iteration = Atom::Iteration(body.flat.header);
         let mut all = Self::default();
-        let is_own = |&&value: &&Value| plan[value].is_access() && updates.iter().all(|update| update.load != value);
-for &recipe in body.values.iter().filter(is_own) {
+        let is_own =
+            |&&value: &&Value| plan[value].is_access() && updates.iter().all(|update| update.load != value);
+        for &recipe in body.values.iter().filter(is_own) {
             let is_store = plan[recipe].op == Op::Store;
             let ty = if is_store { plan.ty(plan[recipe].operands[1]) } else { plan.ty(recipe) };
             let mut form = evolution.form(plan[recipe].operands[0], true);
@@ -182,9 +183,9 @@ impl Access {
         };
         match self.pattern {
             Pattern::Repeated { period, stride } => {
-extent.spans.push((header, (self.size * i64::from(stride)).into()));
-extent.every = period;
-}
+                extent.spans.push((header, (self.size * i64::from(stride)).into()));
+                extent.every = period;
+            }
             Pattern::Cyclic(elements) => extent.width *= i64::from(elements),
             _ => {}
         }

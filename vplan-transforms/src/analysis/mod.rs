@@ -110,17 +110,17 @@ impl Analysis {
         let body = Body::new(plan, Flat::of(plan, &cfg, &loops, id).ok_or(Reason::ControlFlow)?);
         check_nest_is_closed(plan, &body)?;
         let lanes = lanes.map_or(u32::MAX, |lanes| lanes.as_fixed().unwrap_or(1));
-        let hopes = Hopes { presumed: presumed::presumed_invariants(plan, &body), updates: updates::find_updates(plan, &body, target) };
+        let hopes = Hopes {
+            presumed: presumed::presumed_invariants(plan, &body),
+            updates: updates::find_updates(plan, &body, target),
+        };
         let is_hopeful = !hopes.presumed.is_empty() || !hopes.updates.is_empty();
         let hopeful = is_hopeful.then(|| Self::of(plan, &body, hopes, target, lanes).ok()).flatten();
         hopeful.map_or_else(|| Self::of(plan, &body, Hopes::default(), target, lanes), Ok)
     }
 
-    fn of(
-        plan: &Plan,
-        body: &Body,
-        hopes: Hopes, target: &dyn Target, lanes: u32) -> Result<Self, Refusal> {
-let Hopes { presumed, updates } = hopes;
+    fn of(plan: &Plan, body: &Body, hopes: Hopes, target: &dyn Target, lanes: u32) -> Result<Self, Refusal> {
+        let Hopes { presumed, updates } = hopes;
         let mut evolution = Evolution::new(plan, &body.flat, &body.nodes).presuming(&presumed);
         let mut exits = Exits::of(plan, &body.flat, &mut evolution);
         if exits.bounds.is_empty() && exits.early.is_empty() {
@@ -230,7 +230,9 @@ let Hopes { presumed, updates } = hopes;
         }
         let is_moved = |position: usize| {
             let Access { recipe, pattern, update, .. } = &self.accesses[position];
-            update.is_some() || self.sunk.contains(recipe) || self.presumed.contains(recipe)
+            update.is_some()
+                || self.sunk.contains(recipe)
+                || self.presumed.contains(recipe)
                 || matches!(pattern, Pattern::Cyclic(_))
         };
         let edge =

@@ -122,7 +122,9 @@ fn periodic(
     let stride = (step / load.size) as u32 * scale;
     let pattern = match is_remainder {
         true => (period <= MAX_CYCLE && stride == 1).then_some(Pattern::Cyclic(period)),
-        false => (period.is_power_of_two() && stride <= MAX_STRIDE).then_some(Pattern::Repeated { period, stride }),
+        false => {
+            (period.is_power_of_two() && stride <= MAX_STRIDE).then_some(Pattern::Repeated { period, stride })
+        }
     };
     Some((pattern?, law.start.offset(first * step)))
 }

@@ -90,10 +90,13 @@ fn adopt_sum_of_sums(plan: &Plan, body: &Body, carried: &mut [Carried], of: usiz
     let uses = cycle.flat_map(|&value| body.users(plan, value).map(move |user| (value, user)));
     let seen: SmallVec<[_; 2]> = uses.filter(|&(_, user)| !running.is_on_cycle(user)).take(2).collect();
     let &[(value, link)] = &seen[..] else { return None };
-    let is_sum = |phi: &Carried| matches!(phi.kind, Kind::Reduction { op: Binary::Add, .. }) && phi.links[..] == [link];
+    let is_sum = |phi: &Carried| {
+        matches!(phi.kind, Kind::Reduction { op: Binary::Add, .. }) && phi.links[..] == [link]
+    };
     let is_plain = plan[link].op == Op::Binary(Binary::Add) && plan[link].mask.is_none();
     let is_inclusive = value == running.next;
-    let total = carried.iter().position(is_sum).filter(|_| is_plain && (is_inclusive || value == running.phi))?;
+    let total =
+        carried.iter().position(is_sum).filter(|_| is_plain && (is_inclusive || value == running.phi))?;
     (carried[of].kind, carried[total].kind) = (Kind::RunningSum, Kind::SumOfSums { of, is_inclusive });
     Some(())
 }

@@ -159,7 +159,10 @@ fn task(
     for &phi in nodes.iter().take_while(|&&node| node < body.flat.phis.len()) {
         // Other recipes count on the form of these.
         use Kind::*;
-        if matches!(carried[phi].kind, Counter { .. } | Extremum(_) | Follower { .. } | RunningSum | SumOfSums { .. }) {
+        if matches!(
+            carried[phi].kind,
+            Counter { .. } | Extremum(_) | Follower { .. } | RunningSum | SumOfSums { .. }
+        ) {
             return Err(cause);
         }
         carried[phi].kind = Kind::Serial(cause.reason);

@@ -120,7 +120,8 @@ impl Analysis {
         let overshoots =
             |task: &Task| matches!(task, Task::Group(group) if !group.is_store && group.overshoots());
         let skips = |access: &Access| matches!(access.pattern, Pattern::Repeated { stride: 2.., .. });
-self.exits.early.is_empty() && (self.schedule.tasks.iter().any(overshoots) || self.accesses.iter().any(skips))
+        self.exits.early.is_empty()
+            && (self.schedule.tasks.iter().any(overshoots) || self.accesses.iter().any(skips))
     }
 
     /// Whether `value` can be widened without one copy for each lane.

@@ -48,13 +48,17 @@ fn update(plan: &Plan, body: &Body, target: &dyn Target, store: Value) -> Option
     };
     let reads_it = |load: Value| {
         let read = &plan[load];
-        read.op == Op::Load && read.operands[0] == address && (read.mask, read.class) == (written.mask, written.class)
+        read.op == Op::Load
+            && read.operands[0] == address
+            && (read.mask, read.class) == (written.mask, written.class)
     };
-    let (load, term) = if reads_it(x) { (x, y) } else { Some((y, x)).filter(|_| reads_it(y) && op.is_commutative())? };
+    let (load, term) =
+        if reads_it(x) { (x, y) } else { Some((y, x)).filter(|_| reads_it(y) && op.is_commutative())? };
     let is_private = |value| body.contains(value) && plan.users(value).len() == 1;
     let may_trap = (plan[load].flags | written.flags).contains(Flags::MAY_TRAP);
     let flags = if op.is_float() { plan[new].flags } else { Flags::empty() };
-    (is_private(load) && is_private(new) && !may_trap && (op.is_reorderable(flags) || op == Binary::Sub)).then_some(())?;
+    (is_private(load) && is_private(new) && !may_trap && (op.is_reorderable(flags) || op == Binary::Sub))
+        .then_some(())?;
     let term = match body.contains(address) {
         false => Term::Any(term),
         true if op == Binary::Or && masks_are_bitmaps(plan, target) => Term::Bit(bit(plan, body, term)?),
@@ -74,7 +78,9 @@ fn bit(plan: &Plan, body: &Body, mut term: Value) -> Option<Option<Value>> {
     if plan[term].op == Op::Cast(Cast::Trunc) {
         term = plan[term].operands[0];
     }
-    let (Op::Binary(Binary::Shl), &[one, by], None) = (&plan[term].op, &plan[term].operands[..], plan[term].mask) else {
+    let (Op::Binary(Binary::Shl), &[one, by], None) =
+        (&plan[term].op, &plan[term].operands[..], plan[term].mask)
+    else {
         return None;
     };
     let period = Division::remainder(plan, &mut Evolution::new(plan, &body.flat, &body.nodes), by)?;

@@ -73,7 +73,9 @@ impl Reducer for Lowering<'_> {
                 Some(shuffled)
             }
             Op::Select if let Some(chosen) = masks::select_bits(recipe, out) => Some(chosen),
-            Op::Compress if compress::registers(recipe.ty, target) > 1 => Some(compress::compress(recipe, target, out)),
+            Op::Compress if compress::registers(recipe.ty, target) > 1 => {
+                Some(compress::compress(recipe, target, out))
+            }
             _ if is_supported(recipe, target, out) => None,
             Op::LaneMask => Some(masks::lane_mask(recipe, target, out)),
             Op::CountTrue => Some(masks::count_true(recipe, out)),

@@ -20,9 +20,16 @@ pub(super) struct HeaderPhi<'a> {
 
 /// Calls `visit` with each header phi that could hold a running number: in the loop with the header
 /// `only`, or else in all.
-pub(super) fn for_each_header_phi(plan: &mut Plan, only: Option<Block>, mut visit: impl FnMut(&mut Plan, HeaderPhi<'_>)) {
+pub(super) fn for_each_header_phi(
+    plan: &mut Plan,
+    only: Option<Block>,
+    mut visit: impl FnMut(&mut Plan, HeaderPhi<'_>),
+) {
     let loops = Loops::new(&Cfg::new(plan));
-    for id in loops.ids().filter(|&id| loops[id].latches.len() == 1 && only.is_none_or(|header| header == loops[id].header)) {
+    for id in loops
+        .ids()
+        .filter(|&id| loops[id].latches.len() == 1 && only.is_none_or(|header| header == loops[id].header))
+    {
         let is_number = |&phi: &Value| !plan.ty(phi).is_vector() && !plan.ty(phi).is_ptr();
         for phi in plan.phis(loops[id].header).filter(is_number).collect::<Vec<_>>() {
             visit(plan, HeaderPhi { phi, loops: &loops, id });

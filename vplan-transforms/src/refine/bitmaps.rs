@@ -15,7 +15,9 @@ pub(super) fn read_bitmaps(plan: &mut Plan, target: &dyn Target) {
     if !masks_are_bitmaps(plan, target) || !plan.blocks().any(|block| plan.recipes(block).any(repeats)) {
         return;
     }
-    for test in vector_recipes(plan, |recipe| matches!(recipe.op, Op::Binary(Binary::And) | Op::Cast(Cast::Trunc))) {
+    for test in
+        vector_recipes(plan, |recipe| matches!(recipe.op, Op::Binary(Binary::And) | Op::Cast(Cast::Trunc)))
+    {
         let Some((words, if_set)) = tested_words(plan, test) else { continue };
         let (ty, mut b) = (plan.ty(test), Builder::before(plan, test));
         let mask = b.bitcast(words, ty.mask());
@@ -28,7 +30,8 @@ pub(super) fn read_bitmaps(plan: &mut Plan, target: &dyn Target) {
 /// The words of which `test` takes one bit in each lane, and what it gives for a set bit if not 1.
 fn tested_words(plan: &Plan, test: Value) -> Option<(Value, Option<Value>)> {
     let shifted_down = |value| {
-        let [words, by] = operands_of(plan, value, Binary::LShr).or(operands_of(plan, value, Binary::AShr))?;
+        let [words, by] =
+            operands_of(plan, value, Binary::LShr).or(operands_of(plan, value, Binary::AShr))?;
         words_of(plan, words, by)
     };
     let Some([x, y]) = operands_of(plan, test, Binary::And) else {

@@ -21,7 +21,8 @@ impl Trip<'_, '_> {
             let range = [self.int(Type::I64, 0), self.binary_int(Binary::Add, last, 1)];
             self.op(Op::LaneMask, Type::BOOL.with_lanes(spread), &range)
         });
-        let mut elements = self.emit(self.secured(load).retyped(load.ty.with_lanes(spread), &[address]).with_mask(mask));
+        let mut elements =
+            self.emit(self.secured(load).retyped(load.ty.with_lanes(spread), &[address]).with_mask(mask));
         if stride > 1 {
             elements = self.op(Op::Deinterleave(0), load.ty.with_lanes(lanes), &[elements]);
         }
@@ -30,7 +31,8 @@ impl Trip<'_, '_> {
 
     /// The address of the element that the first `period` lanes share.
     pub(super) fn shared_element(&mut self, access: &Access, period: u32, stride: u32) -> Value {
-        let (first, passed) = (self.address(&access.address), self.binary_int(Binary::UDiv, self.index, period.into()));
+        let (first, passed) =
+            (self.address(&access.address), self.binary_int(Binary::UDiv, self.index, period.into()));
         self.ptr_add(first, passed, access.size as u64 * u64::from(stride))
     }
 

@@ -96,7 +96,13 @@ impl Trip<'_, '_> {
 
     /// Each lane has summed its own running sums into `shares`, which counts a term once for each
     /// trip from its own on. It should count once for each such iteration.
-    pub(super) fn sum_of_sums(&mut self, shares: Value, of: usize, is_inclusive: bool, index: Value) -> Value {
+    pub(super) fn sum_of_sums(
+        &mut self,
+        shares: Value,
+        of: usize,
+        is_inclusive: bool,
+        index: Value,
+    ) -> Value {
         let (ty, lanes, flags) = (self.ty(shares), self.lanes, Flags::empty());
         let (zero, width) = (self.int(ty.element(), 0), self.lane_count(lanes, ty.element()));
         let by_trips = self.reduce(Binary::Add, zero, shares, flags);

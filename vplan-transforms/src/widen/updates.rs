@@ -62,7 +62,8 @@ impl<'a> Trip<'a, '_> {
             let lanes = self.bitcast(lanes, ty);
             self.compare_int(Predicate::Ne, lanes, 0)
         });
-        let (mut recipe, address) = (self.secured(access).with_mask(touched), self.shared_element(access, width, 1));
+        let (mut recipe, address) =
+            (self.secured(access).with_mask(touched), self.shared_element(access, width, 1));
         let store = recipe.clone();
         recipe.op = Op::Load;
         let old = self.emit(recipe.retyped(ty, &[address]));
