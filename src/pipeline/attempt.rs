@@ -49,14 +49,12 @@ struct Variant {
 impl Attempt {
     /// If the loop is vectorized, the speed-up that can be counted on.
     pub(super) fn gain(&self) -> Option<f64> {
-        self.winner
-            .as_ref()
-            .map(|_| if self.is_a_gamble { 1.0 } else { self.report.speedup().unwrap_or(1.0) })
+        self.winner.as_ref().map(|_| if self.is_a_gamble { 1.0 } else { self.report.speedup().unwrap_or(1.0) })
     }
 
-    /// Whether the loop ends by combining its lanes, which the loop around it would not have to.
-    pub(super) fn reduces(&self) -> bool {
-        self.winner.is_some() && self.report.features.reductions > 0
+    /// Whether the loop ends by combining or searching its lanes, which the loop around it would not.
+    pub(super) fn ends_across_lanes(&self) -> bool {
+        self.winner.is_some() && (self.report.features.reductions > 0 || self.report.features.exits > 1)
     }
 
     /// Gives way to another loop of the nest.

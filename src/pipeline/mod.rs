@@ -16,6 +16,9 @@ use crate::{LoopId, Planner, Report, Step};
 /// An inner loop that gains this much leaves no room for the loop around it.
 const AMPLE_SPEEDUP: f64 = 3.0;
 
+/// Inner loops tend to be short. One that ends across its lanes keeps this much of its gain then.
+const SHORT_RUNS: f64 = 0.6;
+
 pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn FnMut(&Step<'_>)>) -> Report {
     // A host can keep the instructions of unchanged recipes only in the very plan that it made.
     let untouched = plan.clone();
@@ -46,10 +49,11 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
         let children = || loops[id].children.iter();
         let inner =
             || children().chain(children().flat_map(|&child| &loops[child].children)).map(|&it| ordinal(it));
+        let is_short_lived = inner().any(|child| attempts[child].as_ref().is_some_and(Attempt::ends_across_lanes));
         let rival = inner().filter_map(|child| attempts[child].as_ref()?.gain()).reduce(f64::max);
-        let reduces = inner().any(|child| attempts[child].as_ref().is_some_and(Attempt::reduces));
+        let rival = rival.map(|gain| if is_short_lived { gain * SHORT_RUNS } else { gain });
         let mut attempt = match rival {
-            Some(gain) if gain >= AMPLE_SPEEDUP && !reduces && !site.is_asked_for() => {
+            Some(gain) if gain >= AMPLE_SPEEDUP && !is_short_lived && !site.is_asked_for() => {
                 site.refuse(Reason::OtherLoopChosen)
             }
             _ => site.attempt(),

@@ -77,7 +77,7 @@ pub struct ParamFacts {
     pub dereferenceable: u64,
     /// The position of an integer parameter that gives such a number of bytes at run time.
     pub length_param: Option<u32>,
-    /// The bytes that it points to, which never change.
+    /// The bytes that it points to, which never change. For an `object` these are all that it has.
     pub contents: Option<Arc<[u8]>>,
 }
 

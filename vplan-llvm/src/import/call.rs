@@ -122,16 +122,22 @@ impl Importer {
             && call.users().all(takes_field)
     }
 
-    /// The first field of an `add`, `sub` or `mul` "with overflow", which is the plain operation.
-    pub(super) fn wrapped_result(&mut self, extract: Val, ty: Type) -> Option<Value> {
-        let call =
-            Some(extract.operand(0)).filter(|&call| extract.field() == 0 && self.is_split_call(call))?;
-        let op = match call.intrinsic()?.strip_suffix(".with.overflow")? {
-            "sadd" | "uadd" => Binary::Add,
-            "ssub" | "usub" => Binary::Sub,
-            _ => Binary::Mul,
+    /// A field of an `add`, `sub` or `mul` "with overflow": the plain operation, or whether it wrapped.
+    pub(super) fn checked_arithmetic(&mut self, extract: Val) -> Option<Value> {
+        let call = Some(extract.operand(0)).filter(|&call| self.is_split_call(call))?;
+        let (sign, name) = call.intrinsic()?.strip_suffix(".with.overflow")?.split_at(1);
+        let op = name.parse().ok().filter(|_| self.knows(call.operand(0)))?;
+        let [x, y] = [0, 1].map(|at| self.operand(call, at));
+        let result = self.binary(op, x, y);
+        let exact = match (sign == "s", op) {
+            _ if extract.field() == 0 => return Some(result),
+            (true, Binary::Add) => Binary::SAddSat,
+            (true, Binary::Sub) => Binary::SSubSat,
+            (false, Binary::Add) => return Some(self.compare(Predicate::Ult, result, x)),
+            (false, Binary::Sub) => return Some(self.compare(Predicate::Ult, x, y)),
+            _ => return None,
         };
-        let operands = self.operands(call, 2);
-        Some(self.op(Op::Binary(op), ty, &operands))
+        let saturated = self.binary(exact, x, y);
+        Some(self.compare(Predicate::Ne, saturated, result))
     }
 }

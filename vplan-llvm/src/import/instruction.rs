@@ -18,7 +18,7 @@ impl Importer {
         let (op, count) = match opcode {
             LLVMBr | LLVMSwitch | LLVMRet | LLVMUnreachable => return self.terminator(instruction),
             LLVMCall => return self.call(instruction, ty),
-            LLVMExtractValue => return self.wrapped_result(instruction, ty),
+            LLVMExtractValue => return self.checked_arithmetic(instruction),
             LLVMPHI => (Op::Phi, 0),
             LLVMSelect if self.knows(instruction.operand(0)) => (Op::Select, 3),
             _ if ty.is_opaque() || !instruction.operands().all(|operand| self.knows(operand)) => return None,

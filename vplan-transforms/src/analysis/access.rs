@@ -41,8 +41,8 @@ pub(crate) enum Pattern {
     Strided(i64),
     /// They lie some other invariant number of bytes apart.
     Spaced,
-    /// Those of the active lanes are consecutive.
-    Packed,
+    /// Those of the active lanes are consecutive, upwards or downwards.
+    Packed { is_reversed: bool },
     /// A store in every iteration, at the counter whose phi has this position. The next iteration
     /// overwrites it unless the counter advances.
     Trailing(usize),
@@ -58,7 +58,7 @@ pub(crate) enum Pattern {
 impl Pattern {
     /// Whether the access follows a counter.
     pub(crate) fn is_packed(self) -> bool {
-        matches!(self, Self::Packed | Self::Trailing(_))
+        matches!(self, Self::Packed { .. } | Self::Trailing(_))
     }
 
     pub(crate) fn is_periodic(self) -> bool {
@@ -144,9 +144,9 @@ impl Access {
                 let Kind::Counter { when, .. } = &phi.kind else { return None };
                 let step = Affine::of(&self.address, Atom::Advances(phi.phi))?.step.as_constant()?;
                 match self.mask {
-                    _ if step != self.size || !self.is_regular() || self.is_nested => None,
-                    None => self.is_store.then_some(Pattern::Trailing(position)),
-                    mask => Condition::of_mask(plan, mask).is_same_as(when).then_some(Pattern::Packed),
+                    _ if step.unsigned_abs() != self.size as u64 || !self.is_regular() || self.is_nested => None,
+                    None => (self.is_store && step > 0).then_some(Pattern::Trailing(position)),
+                    mask => Condition::of_mask(plan, mask).is_same_as(when).then_some(Pattern::Packed { is_reversed: step < 0 }),
                 }
             };
             return carried.iter().enumerate().find_map(packs).unwrap_or(Pattern::Indexed);

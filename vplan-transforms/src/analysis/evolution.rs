@@ -184,6 +184,9 @@ impl<'p> Evolution<'p> {
                 let form = self.form(x, true);
                 self.assuming_no_wrap(form, kept, false).filter(|_| kept >= 16 && kept < bits)?
             }
+            (Op::Binary(Binary::LShr), &[x, y]) => self.quotient(x, 1i64.checked_shl(shift(y)?)?, false)?,
+            (Op::Binary(Binary::UDiv), &[x, y]) => self.quotient(x, plan.as_signed(y)?, false)?,
+            (Op::Binary(Binary::SDiv), &[x, y]) => self.quotient(x, plan.as_signed(y)?, true)?,
             (Op::Binary(Binary::AShr), &[x, y]) => {
                 let (&Op::Binary(Binary::Shl), &[x, same]) = (&plan[x].op, &plan[x].operands[..]) else {
                     return None;
@@ -193,6 +196,20 @@ impl<'p> Evolution<'p> {
             }
             _ => return None,
         })
+    }
+
+    /// `x / divisor`, where `x` counts up from a constant by a multiple of the divisor.
+    fn quotient(&mut self, x: Value, divisor: i64, signed: bool) -> Option<Form> {
+        let law = Affine::of(&self.form(x, signed).polynomial, self.iteration())?;
+        let (start, step) = (law.start.as_constant()?, law.step.as_constant()?);
+        let is_small = |number| (0..1 << 24).contains(&number);
+        (divisor > 1 && step > 0 && is_small(start) && is_small(step) && step % divisor == 0).then_some(())?;
+        let mut form = self.extended(x, signed);
+        if !form.exact {
+            form = self.assuming_no_wrap(form, 32, false)?;
+        }
+        let polynomial = Polynomial::from(start / divisor).plus(&self.iteration().into(), step / divisor);
+        (Affine::of(&form.polynomial, self.iteration()) == Some(law)).then_some(Form { polynomial, exact: true, ..form })
     }
 
     /// What the recipe `sum` adds to its other operand, given its operand `y`.

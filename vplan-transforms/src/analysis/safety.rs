@@ -55,7 +55,7 @@ impl Safety<'_> {
                 within.push(bounds.filter(has_length).ok_or(reason.at(access.recipe))?);
                 access.is_unguarded = !access.is_store;
             }
-            if access.is_unguarded && access.pattern != Pattern::Packed {
+            if access.is_unguarded && !access.pattern.is_packed() {
                 access.mask = None;
             }
         }

@@ -134,7 +134,7 @@ impl Analysis {
                 let form = match access.pattern {
                     Pattern::Uniform => AccessForm::Plain,
                     Pattern::Strided(1 | -1) => AccessForm::Masked,
-                    Pattern::Packed | Pattern::Trailing(_) => AccessForm::Packed,
+                    Pattern::Packed { .. } | Pattern::Trailing(_) => AccessForm::Packed,
                     _ => AccessForm::Indexed,
                 };
                 let data = access.ty.with_lanes(Lanes::scalable(4));

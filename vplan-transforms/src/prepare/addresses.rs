@@ -51,14 +51,19 @@ fn is_choice(plan: &Plan, value: Value) -> bool {
 }
 
 /// The recipes from the address of `access` up to a choice, if it is made of nothing but choices,
-/// arithmetic, inductions and invariants.
+/// arithmetic, inductions, counters and invariants.
 fn first_choice(plan: &Plan, loops: &Loops, access: Value) -> Option<Vec<Value>> {
     use Binary::*;
     let id = loops.innermost(plan.block_of(access)?)?;
     let varies = |value| plan.block_of(value).is_some_and(|block| loops.contains(id, block));
-    let steps = |phi: Value, next: Value| {
+    let is_amount = |x: Value| !varies(x) || plan[x].operands.first().is_some_and(|&flag| plan.ty(flag).is_bool());
+    let adds = |phi: Value, next: Value| {
         let is_sum = matches!(plan[next].op, Op::Binary(Add | Sub) | Op::PtrAdd(_));
-        is_sum && plan[next].operands[0] == phi && !varies(plan[next].operands[1])
+        is_sum && plan[next].operands[0] == phi && is_amount(plan[next].operands[1])
+    };
+    let steps = |phi: Value, next: Value| match (&plan[next].op, &plan[next].operands[..]) {
+        (Op::Select, [_, arms @ ..]) => arms.iter().all(|&arm| arm == phi || adds(phi, arm)),
+        _ => adds(phi, next),
     };
     let (mut work, mut path) = (vec![(plan[access].operands[0], 0)], Vec::new());
     let (mut found, mut choices, mut budget) = (None, 0, MAX_RECIPES);

@@ -17,6 +17,7 @@ use crate::analysis::body::Body;
 use crate::analysis::evolution::Evolution;
 use crate::analysis::flat::{Flat, Step};
 use crate::analysis::polynomial::{Affine, Atom, Polynomial};
+use crate::tidy::share_recipes;
 
 /// Loops with more accesses are left alone, and deeper expressions are not followed.
 const MAX_ACCESSES: usize = 64;
@@ -40,17 +41,19 @@ pub(super) fn carry_loads(plan: &mut Plan) {
     }
     let cfg = Cfg::new(plan);
     let loops = Loops::new(&cfg);
+    let mut carried = Vec::new();
     for id in loops.ids().filter(|&id| loops[id].children.is_empty()) {
         let flat = Flat::of(plan, &cfg, &loops, id).filter(|flat| plan.successors(flat.entry).len() == 1);
         let Some(body) = flat.map(|flat| Body::new(plan, flat)) else { continue };
-        let mut carried = Vec::new();
-        for (load, known) in Memory::of(plan, &body).map(Memory::carried_loads).unwrap_or_default() {
-            carried.extend(make_phi(plan, &body, load, &known).map(|phi| (load, phi)));
-        }
-        for (load, phi) in carried {
-            plan.replace_all_uses(load, phi);
-            plan.erase(load);
-        }
+        let loads = Memory::of(plan, &body).map(Memory::carried_loads).unwrap_or_default();
+        carried.extend(loads.iter().filter_map(|(load, known)| make_phi(plan, &body, *load, known)));
+    }
+    for &(old, phi) in &carried {
+        plan.replace_all_uses(old, phi);
+        plan.erase(old);
+    }
+    if !carried.is_empty() {
+        share_recipes(plan);
     }
 }
 
@@ -185,18 +188,25 @@ impl<'p> Memory<'p> {
     }
 }
 
-fn make_phi(plan: &mut Plan, body: &Body, load: Value, known: &Known) -> Option<Value> {
+/// A phi that stands for `load`, or for the one function of it that the loop uses, and that value.
+fn make_phi(plan: &mut Plan, body: &Body, load: Value, known: &Known) -> Option<(Value, Value)> {
     let (flat, recipe) = (&body.flat, plan[load].clone());
+    let is_key = |&user: &Value| matches!(plan[user].op, Op::Unary(_)) && plan.users(load).len() == 1;
+    let key = plan.users(load).next().filter(is_key).filter(|&key| body.contains(key) && known.can_keep());
+    let function = key.map(|key| plan[key].clone());
+    let apply = |b: &mut Builder<'_>, x| function.as_ref().map_or(x, |key| b.emit(key.retyped(key.ty, &[x])));
+
     let mut b = Builder::at_end(plan, flat.entry);
     let address = at_first_iteration(&mut b, body, recipe.operands[0], MAX_DEPTH)?;
     let first = b.emit(recipe.retyped(recipe.ty, &[address]));
+    let first = apply(&mut b, first);
     b.set_source(recipe.source);
     b.switch_to(flat.header);
     let phi = b.phi(recipe.ty, &[(flat.entry, first)]);
     b.switch_to(flat.latch);
-    let next = known.emit(&mut b, phi);
+    let next = known.emit(&mut b, phi, &apply);
     plan.add_incoming(phi, flat.latch, next);
-    Some(phi)
+    Some((key.unwrap_or(load), phi))
 }
 
 fn at_first_iteration(b: &mut Builder<'_>, body: &Body, value: Value, depth: u32) -> Option<Value> {
@@ -213,12 +223,19 @@ fn at_first_iteration(b: &mut Builder<'_>, body: &Body, value: Value, depth: u32
 }
 
 impl Known {
-    fn emit(&self, b: &mut Builder<'_>, phi: Value) -> Value {
+    fn can_keep(&self) -> bool {
+        match self {
+            Self::Either(_, arms) => arms.iter().any(Self::can_keep),
+            known => matches!(known, Self::Same),
+        }
+    }
+
+    fn emit(&self, b: &mut Builder<'_>, phi: Value, apply: &dyn Fn(&mut Builder<'_>, Value) -> Value) -> Value {
         match self {
             Self::Same => phi,
-            Self::Value(value) => *value,
+            Self::Value(value) => apply(b, *value),
             Self::Either(condition, arms) => {
-                let [yes, no] = [0, 1].map(|arm| arms[arm].emit(b, phi));
+                let [yes, no] = [0, 1].map(|arm| arms[arm].emit(b, phi, apply));
                 b.select(*condition, yes, no)
             }
         }

@@ -71,8 +71,14 @@ impl Table {
         let (index, facts) = (index.filter(|&index| plan.ty(index).is_vector())?, plan.facts(base)?);
         let readable =
             facts.dereferenceable.max(facts.contents.as_ref().map_or(0, |bytes| bytes.len() as u64));
-        let range = ranges.of(plan, index);
-        let entries = u32::try_from(range.high - range.low + 1).ok()?;
+        let mut range = ranges.of(plan, index);
+        if facts.object && facts.contents.is_some() {
+            // Nothing but the table itself can be reached from it.
+            let (size, length) = (i128::from(size), i128::from(readable));
+            range.low = range.low.max(-offset.div_euclid(size));
+            range.high = range.high.min((length - offset).div_euclid(size) - 1);
+        }
+        let entries = u32::try_from(range.high - range.low + 1).ok().filter(|&entries| entries > 0)?;
         let offset = u64::try_from(offset.checked_add(range.low * i128::from(size))?).ok()?;
         let is_readable = offset.checked_add(u64::from(entries) * size)? <= readable;
         is_readable.then_some(Self { base, offset, entries, index, first: range.low as i64 })

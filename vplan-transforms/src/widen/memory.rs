@@ -29,20 +29,21 @@ impl Trip<'_, '_> {
         let mut recipe = self.secured(access);
         let mut mask = self.mask_of(access);
         let mut stored = operands.get(1).map(|&value| self.vector(value));
+        let is_reversed = matches!(access.pattern, Pattern::Strided(-1) | Pattern::Packed { is_reversed: true });
+        if is_reversed {
+            [&mut mask, &mut stored].into_iter().flatten().for_each(|lanes| *lanes = self.reverse(*lanes));
+        }
+        recipe.flags.set(Flags::PACKED, access.pattern.is_packed());
         let address = match access.pattern {
-            Pattern::Strided(1) => address,
-            Pattern::Strided(-1) => {
-                [&mut mask, &mut stored]
-                    .into_iter()
-                    .flatten()
-                    .for_each(|lanes| *lanes = self.reverse(*lanes));
-                self.in_last_lane(address, -access.size)
+            Pattern::Strided(1) | Pattern::Packed { is_reversed: false } => address,
+            Pattern::Strided(-1) => self.in_last_lane(address, -access.size),
+            Pattern::Packed { is_reversed: true } => {
+                let count = self.op(Op::CountTrue, Type::I64, &[mask.expect("a packed access has a mask")]);
+                let others = self.binary_int(Binary::Sub, count, 1);
+                self.code.advance(address, &(-access.size).into(), others, &[])
             }
-            Pattern::Packed | Pattern::Trailing(_) => {
-                recipe.flags |= Flags::PACKED;
-                if let Pattern::Trailing(counter) = access.pattern {
-                    mask = Some(self.kept_lanes(counter));
-                }
+            Pattern::Trailing(counter) => {
+                mask = Some(self.kept_lanes(counter));
                 address
             }
             Pattern::Indexed => address,
@@ -60,7 +61,7 @@ impl Trip<'_, '_> {
         }
         let ty = access.ty.with_lanes(self.lanes);
         if let Some(loaded) = self.load_or_store(&recipe.with_mask(mask), ty, address, stored) {
-            let loaded = if access.pattern == Pattern::Strided(-1) { self.reverse(loaded) } else { loaded };
+            let loaded = if is_reversed { self.reverse(loaded) } else { loaded };
             self.define(access.recipe, loaded);
         }
     }
