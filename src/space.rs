@@ -24,6 +24,8 @@ pub(crate) struct Limits {
     pub(crate) can_scale: bool,
     /// Whether a trip can run under a mask.
     pub(crate) can_mask: bool,
+    /// Whether no other trip would ever run.
+    pub(crate) must_mask: bool,
     /// Whether a second vector loop can follow the first.
     pub(crate) can_epilogue: bool,
 }
@@ -73,8 +75,8 @@ impl Space {
         let strategies = [
             (Tail::Evl, can_mask && target.has(Feature::ExplicitVectorLength)),
             (Tail::MaskedEpilogue, can_mask && limits.can_epilogue),
-            (Tail::Epilogue, limits.can_epilogue),
-            (Tail::Scalar, true),
+            (Tail::Epilogue, limits.can_epilogue && !limits.must_mask),
+            (Tail::Scalar, !limits.must_mask),
             (Tail::Mask, can_mask),
         ];
         let mut strategies: SmallVec<_> =

@@ -49,7 +49,9 @@ struct Variant {
 impl Attempt {
     /// If the loop is vectorized, the speed-up that can be counted on.
     pub(super) fn gain(&self) -> Option<f64> {
-        self.winner.as_ref().map(|_| if self.is_a_gamble { 1.0 } else { self.report.speedup().unwrap_or(1.0) })
+        self.winner
+            .as_ref()
+            .map(|_| if self.is_a_gamble { 1.0 } else { self.report.speedup().unwrap_or(1.0) })
     }
 
     /// Whether the loop ends by combining or searching its lanes, which the loop around it would not.
@@ -131,7 +133,11 @@ impl Site<'_, '_> {
         }
 
         // One sketch holds an unmasked and a masked loop, from which the cost of every tail follows.
-        let can_mask = summary.can_mask && self.could_mask(forced.tail);
+        let whole_trips =
+            summary.max_trip_count.map(|count| count.saturating_sub(summary.keeps_last_iteration.into()));
+        let is_short = forced.vf.zip(whole_trips).is_some_and(|(vf, count)| count < vf.min_count().into());
+        let must_mask = summary.can_mask && is_short && forced.tail.is_none();
+        let can_mask = must_mask || (summary.can_mask && self.could_mask(forced.tail));
         let sketched = if can_mask { Tail::MaskedEpilogue } else { Tail::Scalar };
         let mut drafts = Vec::new();
         let mut sketches = Vec::new();
@@ -153,7 +159,14 @@ impl Site<'_, '_> {
             planner,
             self.name.clone(),
             &problem,
-            Limits { min_lanes: summary.min_lanes, max_lanes, can_scale, can_mask, can_epilogue: true },
+            Limits {
+                min_lanes: summary.min_lanes,
+                max_lanes,
+                can_scale,
+                can_mask,
+                must_mask,
+                can_epilogue: true,
+            },
         );
         report.features = features::count(function, self.loops, self.id);
         (report.features.reductions, report.features.checks, report.features.trip_count) =

@@ -49,7 +49,8 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
         let children = || loops[id].children.iter();
         let inner =
             || children().chain(children().flat_map(|&child| &loops[child].children)).map(|&it| ordinal(it));
-        let is_short_lived = inner().any(|child| attempts[child].as_ref().is_some_and(Attempt::ends_across_lanes));
+        let is_short_lived =
+            inner().any(|child| attempts[child].as_ref().is_some_and(Attempt::ends_across_lanes));
         let rival = inner().filter_map(|child| attempts[child].as_ref()?.gain()).reduce(f64::max);
         let rival = rival.map(|gain| if is_short_lived { gain * SHORT_RUNS } else { gain });
         let mut attempt = match rival {

@@ -10,6 +10,9 @@ use super::polynomial::{Affine, Atom, Polynomial};
 use super::updates::Update;
 use crate::range::Range;
 
+/// The most bytes in a record that is taken apart byte by byte.
+const MAX_PACKED_RECORD: i64 = 7;
+
 /// A load or a store.
 #[derive(Clone, Debug)]
 pub(crate) struct Access {
@@ -144,9 +147,13 @@ impl Access {
                 let Kind::Counter { when, .. } = &phi.kind else { return None };
                 let step = Affine::of(&self.address, Atom::Advances(phi.phi))?.step.as_constant()?;
                 match self.mask {
-                    _ if step.unsigned_abs() != self.size as u64 || !self.is_regular() || self.is_nested => None,
+                    _ if step.unsigned_abs() != self.size as u64 || !self.is_regular() || self.is_nested => {
+                        None
+                    }
                     None => (self.is_store && step > 0).then_some(Pattern::Trailing(position)),
-                    mask => Condition::of_mask(plan, mask).is_same_as(when).then_some(Pattern::Packed { is_reversed: step < 0 }),
+                    mask => Condition::of_mask(plan, mask)
+                        .is_same_as(when)
+                        .then_some(Pattern::Packed { is_reversed: step < 0 }),
                 }
             };
             return carried.iter().enumerate().find_map(packs).unwrap_or(Pattern::Indexed);
@@ -160,6 +167,19 @@ impl Access {
             _ if step.is_invariant() => Pattern::Spaced,
             _ => Pattern::Indexed,
         }
+    }
+
+    /// For a load from short records that are no whole number of its elements long, their bytes.
+    pub(crate) fn packed_record(&self, header: Block) -> Option<u32> {
+        let is_plain =
+            self.pattern == Pattern::Spaced && !self.is_store && self.mask.is_none() && self.is_regular();
+        let step = is_plain.then(|| self.address.split(Atom::Iteration(header)).1.as_constant())??;
+        (self.size < step
+            && step <= MAX_PACKED_RECORD
+            && !self.is_nested
+            && !self.is_unguarded
+            && !self.ty.is_ptr())
+        .then_some(step as u32)
     }
 
     /// The pointer that the address is an offset from.

@@ -209,7 +209,11 @@ impl<'p> Evolution<'p> {
             form = self.assuming_no_wrap(form, 32, false)?;
         }
         let polynomial = Polynomial::from(start / divisor).plus(&self.iteration().into(), step / divisor);
-        (Affine::of(&form.polynomial, self.iteration()) == Some(law)).then_some(Form { polynomial, exact: true, ..form })
+        (Affine::of(&form.polynomial, self.iteration()) == Some(law)).then_some(Form {
+            polynomial,
+            exact: true,
+            ..form
+        })
     }
 
     /// What the recipe `sum` adds to its other operand, given its operand `y`.

@@ -67,6 +67,11 @@ impl Exits {
         exits
     }
 
+    /// Whether the loop is known to run more iterations than 31 bits can number.
+    pub(crate) fn is_vast(&self) -> bool {
+        self.early.is_empty() && self.last_iteration_at_most().is_some_and(|last| last >= i32::MAX as u64)
+    }
+
     /// A constant that the number of the last iteration does not exceed.
     pub(crate) fn last_iteration_at_most(&self) -> Option<u64> {
         self.bounds.iter().filter_map(Bound::constant).min()

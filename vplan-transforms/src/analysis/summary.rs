@@ -119,7 +119,10 @@ impl Analysis {
     pub(crate) fn keeps_last_iteration(&self) -> bool {
         let overshoots =
             |task: &Task| matches!(task, Task::Group(group) if !group.is_store && group.overshoots());
-        let skips = |access: &Access| matches!(access.pattern, Pattern::Repeated { stride: 2.., .. });
+        let skips = |access: &Access| {
+            matches!(access.pattern, Pattern::Repeated { stride: 2.., .. })
+                || access.packed_record(self.header()).is_some()
+        };
         self.exits.early.is_empty()
             && (self.schedule.tasks.iter().any(overshoots) || self.accesses.iter().any(skips))
     }

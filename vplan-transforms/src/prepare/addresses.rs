@@ -56,7 +56,8 @@ fn first_choice(plan: &Plan, loops: &Loops, access: Value) -> Option<Vec<Value>>
     use Binary::*;
     let id = loops.innermost(plan.block_of(access)?)?;
     let varies = |value| plan.block_of(value).is_some_and(|block| loops.contains(id, block));
-    let is_amount = |x: Value| !varies(x) || plan[x].operands.first().is_some_and(|&flag| plan.ty(flag).is_bool());
+    let is_amount =
+        |x: Value| !varies(x) || plan[x].operands.first().is_some_and(|&flag| plan.ty(flag).is_bool());
     let adds = |phi: Value, next: Value| {
         let is_sum = matches!(plan[next].op, Op::Binary(Add | Sub) | Op::PtrAdd(_));
         is_sum && plan[next].operands[0] == phi && is_amount(plan[next].operands[1])

@@ -230,7 +230,12 @@ impl Known {
         }
     }
 
-    fn emit(&self, b: &mut Builder<'_>, phi: Value, apply: &dyn Fn(&mut Builder<'_>, Value) -> Value) -> Value {
+    fn emit(
+        &self,
+        b: &mut Builder<'_>,
+        phi: Value,
+        apply: &dyn Fn(&mut Builder<'_>, Value) -> Value,
+    ) -> Value {
         match self {
             Self::Same => phi,
             Self::Value(value) => apply(b, *value),

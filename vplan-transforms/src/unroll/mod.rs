@@ -32,7 +32,8 @@ pub(crate) const UNROLL: Pass = Pass::new(
 
 fn unroll(plan: &mut Plan, context: &Context<'_>) {
     let choice = context.choice;
-    let stack = Symbols(choice).then(Split(Interleaving(choice.interleave)));
+    let stack =
+        Symbols(choice).then(Split(Interleaving { choice, register_bits: context.target.vector_bits() }));
     *plan = copy(plan, stack.then(simplifier(plan, context.target)));
     if OneLane::is_needed(plan) {
         *plan = copy(plan, OneLane.then(Folding).then(ValueNumbering::for_copy_of(plan)));
@@ -72,17 +73,38 @@ impl Reducer for Symbols {
     }
 }
 
-/// Splits whatever was measured in `vf`, this many times.
-struct Interleaving(u32);
+/// Splits whatever was measured in `vf` by the interleave count.
+struct Interleaving {
+    choice: Choice,
+    register_bits: u32,
+}
+
+impl Interleaving {
+    /// Work on the records of a collapsed group has several times `vf` lanes. Hosts do best with so
+    /// many vectors of `vf`, if those fill a register, above all where it is three or five times.
+    fn fields(&self, old: Old<'_>) -> u32 {
+        let data = if *old.op() == Op::Store { old.operand(1) } else { old };
+        let is_plain = match old.op() {
+            Op::Load => !old.users().any(|user| matches!(user.op(), Op::Deinterleave(_))),
+            Op::Store => *data.op() != Op::Interleave,
+            op => op.is_lanewise(),
+        };
+        let fields =
+            data.ty().lanes().and_then(|lanes| lanes.ratio(Lanes::VF)).filter(|_| is_plain).unwrap_or(1);
+        let least = if fields.is_power_of_two() { self.register_bits } else { 128 };
+        if self.choice.vf.min_count() * data.ty().bits() >= least { fields } else { 1 }
+    }
+}
 
 impl Policy for Interleaving {
     fn parts(&self, _: &Recipe, out: &Out<'_>) -> Option<u32> {
         let old = out.origin();
-        (self.0 > 1 && (is_in_vf(old) || old.inputs().any(is_in_vf))).then_some(self.0)
+        let parts = self.choice.interleave * self.fields(old);
+        (parts > 1 && (is_in_vf(old) || old.inputs().any(is_in_vf))).then_some(parts)
     }
 
     fn phi_parts(&self, phi: Old<'_>) -> Option<u32> {
-        is_in_vf(phi).then_some(self.0)
+        is_in_vf(phi).then_some(self.choice.interleave)
     }
 }
 

@@ -4,7 +4,7 @@ use vplan_core::{Binary, Emit, Predicate, Type, Value};
 
 use super::Widener;
 use crate::analysis::access::Extent;
-use crate::analysis::carried::Kind;
+use crate::analysis::carried::{Carried, Kind};
 use crate::analysis::evolution::NoWrap;
 use crate::analysis::exits::{Bound, Test};
 use crate::analysis::polynomial::Atom;
@@ -29,7 +29,8 @@ impl Widener<'_> {
         let mut horizons: Vec<Value> =
             analysis.no_wrap.iter().map(|value| self.until_it_wraps(value)).collect();
         horizons.extend(analysis.within.iter().map(|(extent, base)| self.until_it_leaves(extent, *base)));
-        if analysis.carried.iter().any(|phi| matches!(phi.kind, Kind::LastMatch { .. } | Kind::Extremum(_))) {
+        let takes_notes = |phi: &Carried| matches!(phi.kind, Kind::LastMatch { .. } | Kind::Extremum(_));
+        if analysis.carried.iter().any(takes_notes) && !analysis.exits.is_vast() {
             horizons.push(self.code.int(Type::I64, i32::MAX.into()));
         }
         for horizon in horizons {

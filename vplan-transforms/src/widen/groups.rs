@@ -57,6 +57,18 @@ impl Trip<'_, '_> {
         }
     }
 
+    /// Loads records of so many `bytes` as bytes, and puts together those of one field.
+    pub(super) fn field_of_packed_records(&mut self, load: &Access, bytes: u32) -> Value {
+        let (address, ty) = (self.address(&load.address), Type::I8.with_lanes(self.lanes));
+        let records = self.emit(
+            self.secured(load).retyped(ty.with_lanes(self.lanes.times(bytes)), &[address]).with_align(1),
+        );
+        let parts: Vec<Value> =
+            (0..load.size as u32).map(|at| self.op(Op::Deinterleave(at), ty, &[records])).collect();
+        let field = self.op(Op::Interleave, ty.with_lanes(self.lanes.times(load.size as u32)), &parts);
+        self.bitcast(field, load.ty.with_lanes(self.lanes))
+    }
+
     /// The mask of the wide access.
     fn fields_in_use(&mut self, group: &Group, first: &Access) -> Value {
         let ty = Type::BOOL.with_lanes(self.lanes);

@@ -18,6 +18,13 @@ impl Trip<'_, '_> {
                 let loaded = self.cyclic_load(access, period);
                 return self.define(access.recipe, loaded);
             }
+            _ if let Some(bytes) = access.packed_record(self.analysis.header())
+                && self.analysis.keeps_last_iteration()
+                && self.active.is_none() =>
+            {
+                let loaded = self.field_of_packed_records(access, bytes);
+                return self.define(access.recipe, loaded);
+            }
             Pattern::Indexed => self.uniform(operands[0]).unwrap_or_else(|| self.vector(operands[0])),
             _ => self.address(&access.address),
         };
@@ -29,7 +36,8 @@ impl Trip<'_, '_> {
         let mut recipe = self.secured(access);
         let mut mask = self.mask_of(access);
         let mut stored = operands.get(1).map(|&value| self.vector(value));
-        let is_reversed = matches!(access.pattern, Pattern::Strided(-1) | Pattern::Packed { is_reversed: true });
+        let is_reversed =
+            matches!(access.pattern, Pattern::Strided(-1) | Pattern::Packed { is_reversed: true });
         if is_reversed {
             [&mut mask, &mut stored].into_iter().flatten().for_each(|lanes| *lanes = self.reverse(*lanes));
         }

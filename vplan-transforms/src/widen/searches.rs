@@ -19,6 +19,7 @@ impl Trip<'_, '_> {
             Kind::Follower { .. } => return phi.into(),
             Kind::AnyOf { .. } => Type::BOOL,
             Kind::Extremum(_) if self.ty(start).bits() == 64 => Type::I64,
+            _ if self.analysis.exits.is_vast() => Type::I64,
             _ => Type::I32,
         };
         let (never, now) = match ty.is_bool() {
