@@ -25,7 +25,7 @@ pub(crate) const SHAPES: &[Shape] = &[
     Shape { name: "exits", most: 1_000, write: exits },
     Shape { name: "loops", most: 1_000, write: loops },
     Shape { name: "refused loops", most: 1_000, write: refused_loops },
-    Shape { name: "nested loops", most: 100, write: nested_loops },
+    Shape { name: "nested loops", most: 10_000, write: nested_loops },
 ];
 
 impl Shape {

@@ -54,6 +54,7 @@ impl Forest {
                 forest.discover(cfg, header, latches.collect());
             }
         }
+        forest.drop_tall_loops();
         let loops = &mut forest.loops;
         for id in (0..loops.len()).rev() {
             if let Some(parent) = loops[id].parent {
@@ -69,6 +70,25 @@ impl Forest {
             }
         }
         forest
+    }
+
+    /// Forgets the loops that hold too many levels of others.
+    fn drop_tall_loops(&mut self) {
+        if self.loops.len() <= Loops::MAX_LEVELS {
+            return;
+        }
+        let mut levels = vec![1; self.loops.len()];
+        for (id, found) in self.loops.iter().enumerate() {
+            if let Some(parent) = found.parent {
+                levels[parent.0] = levels[parent.0].max(levels[id] + 1);
+            }
+        }
+        let mut fresh = (0..).map(LoopId);
+        let ids: Vec<_> = levels.iter().map(|&levels| (levels <= Loops::MAX_LEVELS).then(|| fresh.next())?).collect();
+        self.innermost.retain(|_, id| ids[id.0].map(|new| *id = new).is_some());
+        self.loops.iter_mut().for_each(|found| found.parent = found.parent.and_then(|parent| ids[parent.0]));
+        let mut ids = ids.iter();
+        self.loops.retain(|_| ids.next().is_some_and(Option::is_some));
     }
 
     /// Walks back from the latches to the header, adopting the loops met on the way.
@@ -95,6 +115,10 @@ impl Forest {
 }
 
 impl Loops {
+    /// The most levels of a nest, from the inside out. Like an irreducible cycle, one further out
+    /// counts as no loop, which keeps the work on a nest linear.
+    pub const MAX_LEVELS: usize = 32;
+
     /// Finds the loops of the plan that `cfg` describes. Asking again is cheap.
     pub fn new(cfg: &Cfg) -> Self {
         cfg.loops().get_or_init(|| Self(Arc::new(Forest::new(cfg)))).clone()

@@ -284,6 +284,10 @@ impl Plan {
         self.recipes(block).take_while(|&value| matches!(self[value].op, Op::Phi))
     }
 
+    pub(super) fn last(&self, block: Block) -> Option<Value> {
+        self.blocks[block].last
+    }
+
     /// The terminator of a block, once it has one.
     #[inline]
     pub fn terminator(&self, block: Block) -> Option<Value> {
@@ -513,6 +517,7 @@ impl Plan {
         value
     }
 
+    #[inline(always)]
     fn link(&mut self, value: Value, block: Block, next: Option<Value>) {
         debug_assert!(!self[value].op.is_live_in(), "parameters and constants stand in no block");
         let previous = match next {
@@ -525,7 +530,9 @@ impl Plan {
         }
         let node = &mut self.nodes[value];
         (node.block, node.previous, node.next) = (Some(block), previous, next);
-        self.forget_flow_if_last(value);
+        if next.is_none() {
+            self.flow.take();
+        }
     }
 
     fn unlink(&mut self, value: Value) {
@@ -545,11 +552,14 @@ impl Plan {
 
     fn claim_inputs(&mut self, user: Value) {
         self.identity.touch();
-        let (count, mask) = (self[user].operands.len(), self[user].mask);
-        let mut slots = SmallVec::new();
-        for position in 0..count {
-            slots.push(self.claim(self[user].operands[position], user, position as u32));
-        }
+        let recipe = &self[user];
+        let mask = recipe.mask;
+        let slots = match recipe.operands[..] {
+            [] => SmallVec::new(),
+            [x] => SmallVec::from_buf_and_len([self.claim(x, user, 0), 0, 0, 0], 1),
+            [x, y] => SmallVec::from_buf_and_len([self.claim(x, user, 0), self.claim(y, user, 1), 0, 0], 2),
+            ref all => (0..all.len()).map(|at| self.claim(self[user].operands[at], user, at as u32)).collect(),
+        };
         let mask_slot = mask.map_or(0, |mask| self.claim(mask, user, MASK));
         let node = &mut self.nodes[user];
         (node.slots, node.mask_slot) = (slots, mask_slot);

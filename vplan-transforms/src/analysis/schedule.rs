@@ -4,7 +4,9 @@
 //! sinks the users of a recurrence, reorders statements around a backward dependence and puts every
 //! effect after the exit test. A cycle that is left, and that no kind of phi explains, runs serially.
 
-use vplan_core::{Reason, Refusal, Value};
+use std::cell::OnceCell;
+
+use vplan_core::{ValueMap, Reason, Refusal, Value};
 
 use super::access::Pattern;
 use super::body::Body;
@@ -173,13 +175,18 @@ fn task(
 
 /// Puts one task for each interleave group in the place of its members'.
 fn group_accesses(tasks: &mut Vec<Task>, search: Search<'_>, graph: &Graph, components: &Components) {
-    let is_alone = |recipe| tasks.iter().any(|task| matches!(task, Task::Recipe(value) if *value == recipe));
-    for group in find_groups(search.accesses, is_alone, graph, &components.rank) {
-        let is_member = |task: &Task| matches!(task, Task::Recipe(value) if group.members.iter().any(|&(_, access)| search.accesses[access].recipe == *value));
-        let place =
-            if group.is_store { tasks.iter().rposition(is_member) } else { tasks.iter().position(is_member) };
-        let place = place.expect("a group has members");
-        tasks[place] = Task::Group(group.clone());
-        tasks.retain(|task| !is_member(task));
+    let alone = |(place, task): (usize, &Task)| if let Task::Recipe(value) = task { Some((*value, place)) } else { None };
+    let places: OnceCell<ValueMap<usize>> = OnceCell::new();
+    let place_of = |recipe| places.get_or_init(|| tasks.iter().enumerate().filter_map(alone).collect()).get(recipe).copied();
+    let groups = find_groups(search.accesses, |recipe| place_of(recipe).is_some(), graph, &components.rank);
+    let Some(places) = places.into_inner() else { return };
+    let mut is_absorbed = vec![false; tasks.len()];
+    for group in groups {
+        let members = group.members.iter().map(|&(_, access)| places[search.accesses[access].recipe]);
+        members.clone().for_each(|place| is_absorbed[place] = true);
+        let place = if group.is_store { members.max() } else { members.min() }.expect("a group has members");
+        (tasks[place], is_absorbed[place]) = (Task::Group(group), false);
     }
+    let mut is_absorbed = is_absorbed.into_iter();
+    tasks.retain(|_| is_absorbed.next() == Some(false));
 }
