@@ -55,7 +55,12 @@ pub use report::{Candidate, Features, LoopId, LoopReport, Note, RecipeCost, Rema
 pub use vplan_core as ir;
 pub use vplan_cost as cost;
 pub use vplan_cost::Machine;
-pub use vplan_transforms as transforms;
+
+pub mod transforms {
+    //! The plan-to-plan transforms, to run one by one, and the means to write more.
+
+    pub use vplan_transforms::{Context, FINISH, FIT, Pass, copy, passes};
+}
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/embedding.md")]

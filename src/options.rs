@@ -97,6 +97,7 @@ pub enum OptionError {
 /// Reading options.
 impl Options {
     /// The names of the options, each of which takes one value.
+    #[doc(hidden)]
     pub const NAMES: &[&str] = &[
         "target",
         "vf",
@@ -222,17 +223,17 @@ impl Options {
     }
 
     /// The forced form for finishing reductions.
-    pub fn reduce_with(&self) -> Option<ReduceForm> {
+    pub(crate) fn reduce_with(&self) -> Option<ReduceForm> {
         self.reduce_with
     }
 
     /// What is optimized for.
-    pub fn goal(&self) -> Goal {
+    pub(crate) fn goal(&self) -> Goal {
         self.goal
     }
 
     /// The built-in cost model.
-    pub fn cost_model(&self) -> Model {
+    pub(crate) fn cost_model(&self) -> Model {
         self.cost_model
     }
 
@@ -242,12 +243,12 @@ impl Options {
     }
 
     /// The trip count to expect where none is known.
-    pub fn trip_count(&self) -> Option<u64> {
+    pub(crate) fn trip_count(&self) -> Option<u64> {
         self.trip_count
     }
 
     /// Whether reports are complete.
-    pub fn explain(&self) -> bool {
+    pub(crate) fn explain(&self) -> bool {
         self.explain
     }
 }

@@ -120,13 +120,13 @@ impl Planner {
     }
 
     /// The host's own passes for `stage`, in order.
-    pub fn passes(&self, stage: Stage) -> impl Iterator<Item = &Pass> {
+    pub(crate) fn passes(&self, stage: Stage) -> impl Iterator<Item = &Pass> {
         self.passes.iter().filter(move |(at, _)| *at == stage).map(|(_, pass)| pass)
     }
 
     /// What is forced on a loop: by a decision, or else by its hints, or else by the options.
     /// A hint for scalable vectors means nothing on a target that has none.
-    pub fn overrides(&self, id: &LoopId, hints: &Hints) -> Overrides {
+    pub(crate) fn overrides(&self, id: &LoopId, hints: &Hints) -> Overrides {
         let hinted = Overrides {
             scalar: hints.disable,
             vf: hints.width.filter(|vf| vf.as_fixed().is_some() || self.target().scalable_bits().is_some()),

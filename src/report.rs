@@ -44,7 +44,7 @@ impl LoopId {
     }
 
     /// Reads an id as it is displayed.
-    pub fn parse(text: &str) -> Option<Self> {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
         let (function, ordinal) = text.rsplit_once('#')?;
         Some(Self::new(function, ordinal.parse().ok()?))
     }
@@ -74,7 +74,7 @@ pub struct LoopReport {
 
 impl LoopReport {
     /// A report with no features, candidates or notes.
-    pub fn new(id: LoopId, source: Option<Source>, outcome: Result<Choice, Remark>) -> Self {
+    pub(crate) fn new(id: LoopId, source: Option<Source>, outcome: Result<Choice, Remark>) -> Self {
         let (candidates, notes, recipes) = Default::default();
         Self { id, source, features: Features::default(), outcome, candidates, notes, recipes, costed: None }
     }

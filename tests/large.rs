@@ -34,7 +34,8 @@ fn every_shape_is_planned() {
 #[test]
 fn a_loop_past_a_limit_is_refused() {
     for (shape, count) in [("recipes", 21_000), ("stores", 1_100)] {
-        let reasons: Vec<_> = plan_on_a_small_stack(shape, count).remarks().map(|remark| remark.reason).collect();
+        let reasons: Vec<_> =
+            plan_on_a_small_stack(shape, count).remarks().map(|remark| remark.reason).collect();
         assert_eq!(reasons, [Reason::TooLarge], "{shape}");
     }
 }

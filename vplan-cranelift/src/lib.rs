@@ -30,13 +30,15 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The feature `jit` adds the modules behind `vplan run`: `.clif` files, and running code safely.
+//! The feature `jit` serves the `vplan` command. What it adds is no part of this crate's stable interface.
 
 mod emit;
 #[cfg(feature = "jit")]
+#[doc(hidden)]
 pub mod file;
 mod import;
 #[cfg(feature = "jit")]
+#[doc(hidden)]
 pub mod jit;
 mod nest;
 mod opcodes;
@@ -44,8 +46,10 @@ mod options;
 mod parts;
 mod splice;
 
+use std::sync::OnceLock;
+
 pub use cranelift_codegen as codegen;
-use cranelift_codegen::ir::{AbiParam, Function, Inst, Signature, UserFuncName};
+use cranelift_codegen::ir::{AbiParam, Endianness, Function, Inst, Signature, UserFuncName};
 use cranelift_codegen::isa::TargetIsa;
 pub use vplan;
 use vplan::ir::{ByteOrder, DataLayout, Op, Plan, Reason, Source, Type};
@@ -101,14 +105,15 @@ pub fn fit(plan: &mut Plan, isa: &dyn TargetIsa) {
 
 /// The built-in target that describes `isa`, if there is one.
 pub fn machine_for(isa: &dyn TargetIsa) -> Option<Machine> {
-    let name = match isa.name() {
+    static MACHINES: [OnceLock<Option<Machine>>; 3] = [const { OnceLock::new() }; 3];
+    let (position, name) = match isa.name() {
         // Cranelift uses fused multiply-add only together with AVX.
-        "x64" if isa.has_native_fma() => "cranelift-x86-64-avx",
-        "x64" => "cranelift-x86-64",
-        "aarch64" if isa.endianness() == cranelift_codegen::ir::Endianness::Little => "cranelift-aarch64",
+        "x64" if isa.has_native_fma() => (0, "cranelift-x86-64-avx"),
+        "x64" => (1, "cranelift-x86-64"),
+        "aarch64" if isa.endianness() == Endianness::Little => (2, "cranelift-aarch64"),
         _ => return None,
     };
-    Machine::named(name)
+    MACHINES[position].get_or_init(|| Machine::named(name)).clone()
 }
 
 /// The instruction that the source tag in a report or an imported plan stands for. A loop's tag is

@@ -87,6 +87,7 @@ impl Drop for Jit {
 impl Program {
     /// Gives each function that names no processor this machine's, unless the module is for another
     /// architecture. It is then planned and compiled for this machine.
+    #[doc(hidden)]
     pub fn assume_host(&self) {
         if self.adopt_host_triple().is_err() {
             return;

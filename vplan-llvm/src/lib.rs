@@ -49,5 +49,6 @@ mod program;
 pub use error::Error;
 pub use function::{Function, Location, Region, Sources};
 pub use inkwell;
+#[doc(hidden)] // For the `vplan` command.
 pub use jit::Jit;
 pub use program::Program;

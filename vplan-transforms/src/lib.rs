@@ -2,6 +2,9 @@
 //!
 //! Each transform is a [`Pass`]: it has a name, can run alone on any plan, and leaves a plan that
 //! refines the one it was given.
+//!
+//! Use them through `vplan::transforms`. The hidden items are what the crate `vplan` builds its
+//! pipeline from, and may change in any release.
 
 mod address;
 mod analysis;
@@ -21,13 +24,18 @@ mod tidy;
 mod unroll;
 mod widen;
 
+#[doc(hidden)]
 pub use analysis::{Analysis, Summary, screen};
+#[doc(hidden)]
 pub use kernel::Kernel;
 pub use pass::{Context, Pass};
+#[doc(hidden)]
 pub use prepare::canonicalize_loops;
+#[doc(hidden)]
 pub use tidy::remove_unreachable_blocks;
 
 /// The passes that make a scalar loop one straight line, in order.
+#[doc(hidden)]
 pub const PREPARE: &[Pass] = &[
     prepare::IF_CONVERT,
     tidy::HOIST,
@@ -40,13 +48,16 @@ pub const PREPARE: &[Pass] = &[
 ];
 
 /// The passes that straighten its reduction chains and place them, in order.
+#[doc(hidden)]
 pub const CHAIN: &[Pass] =
     &[reduce::SPLIT_FMULADD, reduce::FOLD_CONDITIONAL_LINKS, reduce::ADJUST_IN_LOOP_REDUCTIONS];
 
 /// The passes that leave in an abstract loop only what it must do in every trip.
+#[doc(hidden)]
 pub const TIDY: &[Pass] = &[tidy::HOIST, tidy::SHARE_RECIPES];
 
 /// The passes that make the arithmetic of an abstract plan cheaper before it is costed, in order.
+#[doc(hidden)]
 pub const REFINE: &[Pass] = &[
     refine::READ_BITMAPS,
     refine::REROLL_FIELDS,

@@ -84,7 +84,8 @@ impl Forest {
             }
         }
         let mut fresh = (0..).map(LoopId);
-        let ids: Vec<_> = levels.iter().map(|&levels| (levels <= Loops::MAX_LEVELS).then(|| fresh.next())?).collect();
+        let ids: Vec<_> =
+            levels.iter().map(|&levels| (levels <= Loops::MAX_LEVELS).then(|| fresh.next())?).collect();
         self.innermost.retain(|_, id| ids[id.0].map(|new| *id = new).is_some());
         self.loops.iter_mut().for_each(|found| found.parent = found.parent.and_then(|parent| ids[parent.0]));
         let mut ids = ids.iter();

@@ -263,7 +263,10 @@ impl<'p> Builder<'p> {
         phi.operands.extend(incoming.iter().map(|&(_, value)| value));
         let plan = &mut *self.plan;
         let only_phis = plan.last(self.block).is_none_or(|last| matches!(plan[last].op, Op::Phi));
-        let first_other = plan.recipes(self.block).take_while(|_| !only_phis).find(|&value| !matches!(plan[value].op, Op::Phi));
+        let first_other = plan
+            .recipes(self.block)
+            .take_while(|_| !only_phis)
+            .find(|&value| !matches!(plan[value].op, Op::Phi));
         match first_other {
             Some(anchor) => plan.insert_before(anchor, phi),
             None => plan.append(self.block, phi),

@@ -558,7 +558,9 @@ impl Plan {
             [] => SmallVec::new(),
             [x] => SmallVec::from_buf_and_len([self.claim(x, user, 0), 0, 0, 0], 1),
             [x, y] => SmallVec::from_buf_and_len([self.claim(x, user, 0), self.claim(y, user, 1), 0, 0], 2),
-            ref all => (0..all.len()).map(|at| self.claim(self[user].operands[at], user, at as u32)).collect(),
+            ref all => {
+                (0..all.len()).map(|at| self.claim(self[user].operands[at], user, at as u32)).collect()
+            }
         };
         let mask_slot = mask.map_or(0, |mask| self.claim(mask, user, MASK));
         let node = &mut self.nodes[user];

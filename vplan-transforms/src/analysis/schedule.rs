@@ -6,7 +6,7 @@
 
 use std::cell::OnceCell;
 
-use vplan_core::{ValueMap, Reason, Refusal, Value};
+use vplan_core::{Reason, Refusal, Value, ValueMap};
 
 use super::access::Pattern;
 use super::body::Body;
@@ -175,9 +175,13 @@ fn task(
 
 /// Puts one task for each interleave group in the place of its members'.
 fn group_accesses(tasks: &mut Vec<Task>, search: Search<'_>, graph: &Graph, components: &Components) {
-    let alone = |(place, task): (usize, &Task)| if let Task::Recipe(value) = task { Some((*value, place)) } else { None };
+    let alone = |(place, task): (usize, &Task)| {
+        if let Task::Recipe(value) = task { Some((*value, place)) } else { None }
+    };
     let places: OnceCell<ValueMap<usize>> = OnceCell::new();
-    let place_of = |recipe| places.get_or_init(|| tasks.iter().enumerate().filter_map(alone).collect()).get(recipe).copied();
+    let place_of = |recipe| {
+        places.get_or_init(|| tasks.iter().enumerate().filter_map(alone).collect()).get(recipe).copied()
+    };
     let groups = find_groups(search.accesses, |recipe| place_of(recipe).is_some(), graph, &components.rank);
     let Some(places) = places.into_inner() else { return };
     let mut is_absorbed = vec![false; tasks.len()];

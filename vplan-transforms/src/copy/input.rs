@@ -7,7 +7,7 @@ use vplan_core::{Block, Flags, Hints, Op, Plan, SideTable, Type, Value};
 
 /// The plan that is being copied.
 #[derive(Debug)]
-pub struct Input<'p> {
+pub(crate) struct Input<'p> {
     pub(super) plan: &'p Plan,
     pub(super) cfg: Cfg,
     loops: OnceCell<Loops>,
@@ -24,13 +24,13 @@ impl<'p> Input<'p> {
     }
 
     /// Whether every cycle is entered through one header. Only then may a reducer drop an edge.
-    pub fn is_reducible(&self) -> bool {
+    pub(crate) fn is_reducible(&self) -> bool {
         self.reducible
     }
 
     /// The header of the innermost loop around `from`, if the edge to `to` leaves that loop and
     /// every trip that does not leave earlier passes `from`.
-    pub fn loop_ended_by(&self, from: OldBlock<'_>, to: OldBlock<'_>) -> Option<OldBlock<'p>> {
+    pub(crate) fn loop_ended_by(&self, from: OldBlock<'_>, to: OldBlock<'_>) -> Option<OldBlock<'p>> {
         let loops = self.loops.get_or_init(|| Loops::new(&self.cfg));
         let id = loops.innermost(from.id).filter(|&id| self.reducible && !loops.contains(id, to.id))?;
         let is_on_every_trip = loops[id].latches.iter().all(|&latch| self.cfg.dominates(from.id, latch));

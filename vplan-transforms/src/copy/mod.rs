@@ -43,6 +43,7 @@ mod output;
 mod reducer;
 
 pub use forwarder::copy;
-pub use input::{Input, Old, OldBlock};
+pub(crate) use input::Input;
+pub use input::{Old, OldBlock};
 pub use output::Out;
 pub use reducer::{Fixpoint, Reducer, Stack, Values};

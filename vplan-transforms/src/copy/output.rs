@@ -148,7 +148,7 @@ impl Emit for Out<'_> {
 /// From the input to the output.
 impl<'a> Out<'a> {
     /// The input plan.
-    pub fn input(&self) -> &'a Input<'a> {
+    pub(crate) fn input(&self) -> &'a Input<'a> {
         self.input
     }
 
@@ -163,7 +163,7 @@ impl<'a> Out<'a> {
     }
 
     /// The output block where the copy of `old` starts.
-    pub fn mapped_block(&self, old: OldBlock<'_>) -> Block {
+    pub(crate) fn mapped_block(&self, old: OldBlock<'_>) -> Block {
         self.output.blocks[old.id]
     }
 
@@ -204,7 +204,7 @@ impl Out<'_> {
     }
 
     /// The block that goes to the one being built, if it is certain that no other will.
-    pub fn sole_predecessor(&self) -> Option<Block> {
+    pub(crate) fn sole_predecessor(&self) -> Option<Block> {
         let place = &self.output.places[self.block()];
         let &[predecessor] = &place.predecessors[..] else { return None };
         (!self.input.is_revisited(place.original?)).then_some(predecessor)
@@ -230,7 +230,7 @@ impl Out<'_> {
     }
 
     /// Adds a branch, which no reducer sees, so that both edges are sure to exist.
-    pub fn fork(&mut self, condition: Value, if_true: Block, if_false: Block) {
+    pub(crate) fn fork(&mut self, condition: Value, if_true: Block, if_false: Block) {
         self.output
             .append(Recipe::new(Op::Branch, Type::VOID, &[condition]).with_blocks(&[if_true, if_false]));
     }
