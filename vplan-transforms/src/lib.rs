@@ -61,6 +61,7 @@ pub const TIDY: &[Pass] = &[tidy::HOIST, tidy::SHARE_RECIPES];
 pub const REFINE: &[Pass] = &[
     refine::READ_BITMAPS,
     refine::REROLL_FIELDS,
+    refine::COLLAPSE_GROUPS,
     refine::PERMUTE_TABLES,
     refine::FORM_NARROW_IDIOMS,
     refine::NARROW_LANES,
@@ -68,7 +69,6 @@ pub const REFINE: &[Pass] = &[
     refine::FORM_PARTIAL_REDUCTIONS,
     refine::EXPAND_DIVISIONS,
     refine::APPROXIMATE_FUNCTIONS,
-    refine::COLLAPSE_GROUPS,
 ];
 
 /// The passes that take an abstract plan to one that the target's host can emit, in order.

@@ -16,7 +16,7 @@ pub(crate) struct Group {
     pub(crate) is_store: bool,
     /// The elements from one record to the next; negative when the walk goes down.
     pub(crate) stride: i64,
-    /// Each access, with its field. The gap that no access touches lies at the far end of the walk.
+    /// Each access, with its field. The gap that no load touches lies at the far end of the walk.
     pub(crate) members: SmallVec<[(i64, usize); 4]>,
 }
 
@@ -80,8 +80,8 @@ pub(super) fn find_groups(
         let access = &accesses[position];
         let field_in = |group: &Group| {
             let first = &accesses[group.members[0].1];
-            let is_alike = (group.stride, first.is_store, first.ty, first.mask)
-                == (stride, access.is_store, access.ty, access.mask);
+            let is_alike = (group.stride, first.is_store, first.ty) == (stride, access.is_store, access.ty)
+                && (access.is_store || first.mask == access.mask);
             let bytes = access
                 .address
                 .distance_from(&first.address)
@@ -106,8 +106,14 @@ pub(super) fn find_groups(
     }
     groups.retain(|group| group.stride.abs() <= MAX_SPARSE_FACTOR.max(2 * group.members.len() as i64));
     for group in &mut groups {
+        // A store that reached into the next trip's records, even under a mask, would stall their load.
+        let (first, highest) = (&accesses[group.members[0].1], group.fields().max().unwrap_or_default());
+        let neighbours = accesses.iter().filter(|_| group.is_store).filter_map(|other| {
+            let field = other.address.distance_from(&first.address)?.div_euclid(first.size);
+            (field > highest - group.stride).then_some(field)
+        });
         let origin = match group.stride > 0 {
-            true => group.fields().min(),
+            true => group.fields().chain(neighbours).min(),
             false => group.fields().max().map(|highest| highest + group.stride + 1),
         };
         group.members.iter_mut().for_each(|(field, _)| *field -= origin.unwrap_or_default());

@@ -16,13 +16,15 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 use vplan_core::{Builder, Emit, Flags, Op, Plan, Recipe, Type, Value};
 
+use super::fields::leading_field;
+use super::resize::as_extension;
 use super::{supersede, vector_recipes};
 
 /// A value for each member of a group, or `None` where any will do.
 type Bundle = SmallVec<[Option<Value>; 4]>;
 
 /// The search goes this many operations deep, and visits this many bundles.
-const LIMITS: (u32, usize) = (24, 128);
+const LIMITS: (u32, usize) = (48, 256);
 
 /// How the wide value of a bundle is made.
 enum Wide {
@@ -38,14 +40,31 @@ enum Wide {
 
 pub(super) fn collapse_groups(plan: &mut Plan) {
     for root in vector_recipes(plan, |recipe| matches!(recipe.op, Op::Interleave | Op::Reverse)) {
-        let trees = [false, true].map(|blends| Tree::grow(plan, root, blends));
-        let best = trees.into_iter().map(|tree| (tree.change(plan), tree)).min_by_key(|((cost, _), _)| *cost);
-        if let Some(((..0, dead), tree)) = best {
-            let wide = tree.emit(&mut Builder::before(plan, root));
+        if let Some((wide, dead)) = collapse(plan, root, [root].into_iter().collect()) {
             supersede(plan, root, wide);
             plan.erase_all(&dead);
         }
     }
+}
+
+/// The interleaving of `members`, made before `user`, if that is less work than the members are.
+/// The caller does away with all that uses them.
+pub(super) fn collapsed(plan: &mut Plan, members: &[Value], user: Value) -> Option<Value> {
+    let ty = plan.ty(members[0]);
+    let wide = ty.with_lanes(ty.lanes()?.checked_times(members.len() as u32)?);
+    let root = Builder::before(plan, user).op(Op::Interleave, wide, members);
+    let gone = members.iter().flat_map(|&member| plan.users(member)).collect();
+    let collapsed = collapse(plan, root, gone);
+    plan.erase(root);
+    collapsed.map(|(wide, _)| wide)
+}
+
+/// If it pays, makes the value of `root` anew, and lists what is dead without the recipes in `gone`.
+fn collapse(plan: &mut Plan, root: Value, gone: FxHashSet<Value>) -> Option<(Value, Vec<Value>)> {
+    let trees = [false, true].map(|blends| Tree::grow(plan, root, blends));
+    let changes = trees.into_iter().map(|tree| (tree.change(plan, gone.clone()), tree));
+    let ((change, dead), tree) = changes.min_by_key(|((change, _), _)| *change)?;
+    (change < 0).then(|| (tree.emit(&mut Builder::before(plan, root)), dead))
 }
 
 struct Tree {
@@ -73,6 +92,12 @@ fn are_alike(plan: &Plan, a: Value, b: Value) -> bool {
             (this == that && operand_type(a) == operand_type(b)) || (this.is_constant() && that.is_constant())
         }
     }
+}
+
+/// How well two values would go together in a bundle.
+fn likeness(plan: &Plan, a: Value, b: Value) -> u32 {
+    let whole = |value| leading_field(plan, value).map(|(whole, ..)| whole);
+    u32::from(a == b) + u32::from(are_alike(plan, a, b)) + u32::from(whole(a) == whole(b))
 }
 
 impl Tree {
@@ -133,15 +158,18 @@ impl Tree {
                 && !recipe.flags.contains(Flags::REPLICATE)
                 && recipe.operands.iter().all(|&operand| plan.ty(operand).lanes() == recipe.ty.lanes())
                 && plan.is_speculatable(member)
-                && (bundle.len() == 1 || !matches!(recipe.op, Op::Binary(op) if op.is_division()))
+                && (!matches!(recipe.op, Op::Binary(op) if op.is_division())
+                    || recipe.operands.get(1) == plan[model].operands.get(1))
         };
-        let is_repeated = members(bundle).skip(1).any(|member| member == model);
+        // One value for all fields is computed once and then spread, while it is narrowest.
+        let is_repeated =
+            members(bundle).skip(1).any(|member| member == model) && as_extension(plan, model).is_none();
         if is_repeated || !members(bundle).all(|member| is_plain(member) && are_alike(plan, member, model)) {
             return None;
         }
         let operand = |member: Value, position: usize| {
             let (own, like) = (&plan[member].operands, &plan[model].operands);
-            let fit = |first: usize| (0..2).filter(|&at| are_alike(plan, own[at ^ first], like[at])).count();
+            let fit = |first: usize| (0..2).map(|at| likeness(plan, own[at ^ first], like[at])).sum::<u32>();
             let is_swapped =
                 matches!(plan[member].op, Op::Binary(op) if op.is_commutative() && fit(1) > fit(0));
             own[position ^ usize::from(is_swapped)]
@@ -152,11 +180,10 @@ impl Tree {
     }
 
     /// By how much collapsing changes the work of a trip, and the recipes that it leaves dead.
-    fn change(&self, plan: &Plan) -> (i64, Vec<Value>) {
+    fn change(&self, plan: &Plan, mut gone: FxHashSet<Value>) -> (i64, Vec<Value>) {
         let factor = plan[self.root].operands.len() as i64;
         let bits = |value: Value| i64::from(plan.ty(value).bits().max(8));
         let (mut change, mut dead) = (-factor * factor * bits(self.root), Vec::new());
-        let mut gone = FxHashSet::from_iter([self.root]);
         let kept = self.bundles.iter().filter(|(_, wide)| matches!(wide, Wide::Shuffled));
         let kept: FxHashSet<Value> = kept.flat_map(|(bundle, _)| members(bundle)).collect();
         for (bundle, wide) in self.bundles.iter().rev() {

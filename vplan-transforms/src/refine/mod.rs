@@ -5,6 +5,7 @@ mod collapse;
 mod division;
 mod elementary;
 mod extrema;
+mod fields;
 mod idioms;
 mod narrow;
 mod partial;
@@ -24,7 +25,7 @@ use crate::Pass;
 
 pub(crate) const REROLL_FIELDS: Pass = Pass::new(
     "reroll-fields",
-    "does once, on longer vectors, what is done to each field",
+    "packs or sums, on longer vectors, what is computed from each field",
     |plan, context| {
         reroll::reroll_fields(plan, context.target);
     },

@@ -21,7 +21,7 @@ impl Trip<'_, '_> {
         let has_gaps = (0..group.factor()).any(|field| group.member(field).is_none());
         let may_overshoot = group.overshoots() && !analysis.keeps_last_iteration();
         let is_masked = self.active.is_some()
-            || first.mask.is_some()
+            || members().any(|(_, access)| access.mask.is_some())
             || if group.is_store { has_gaps } else { may_overshoot };
         if is_masked
             && !self.target.supports_access(
@@ -33,7 +33,7 @@ impl Trip<'_, '_> {
             return members().for_each(|(_, access)| self.recipe(access.recipe));
         }
 
-        let mut recipe = self.secured(first).with_mask(is_masked.then(|| self.fields_in_use(group, first)));
+        let mut recipe = self.secured(first).with_mask(is_masked.then(|| self.fields_in_use(group)));
         for other in members().map(|(_, access)| self.secured(access)) {
             recipe.flags = (recipe.flags & other.flags) | ((recipe.flags | other.flags) & Flags::SPECULATIVE);
             recipe.align = recipe.align.min(other.align);
@@ -70,20 +70,20 @@ impl Trip<'_, '_> {
     }
 
     /// The mask of the wide access.
-    fn fields_in_use(&mut self, group: &Group, first: &Access) -> Value {
+    fn fields_in_use(&mut self, group: &Group) -> Value {
         let ty = Type::BOOL.with_lanes(self.lanes);
         let factor = group.factor();
         let used = (0..factor).filter(|&field| group.member(field).is_some());
-        let is_prefix = first.mask.is_none()
-            && group.stride > 0
-            && (!group.is_store || used.clone().count() == factor as usize);
+        let is_prefix =
+            group.members.iter().all(|&(_, access)| self.analysis.accesses[access].mask.is_none())
+                && group.stride > 0
+                && (!group.is_store || used.clone().count() == factor as usize);
         if let Some(fill) = self.fill.filter(|_| is_prefix) {
             let unused_at_end = factor - 1 - used.max().expect("a group has members");
             return fill.elements(self.code, factor, unused_at_end);
         }
         let (none, all) = (self.int(ty, 0), self.int(ty, 1));
-        let records = self.mask_of(first).unwrap_or(all);
-        self.interleave(group, none, |_, _| records)
+        self.interleave(group, none, |trip, access| trip.mask_of(access).unwrap_or(all))
     }
 
     /// The lanes of each field, or `gap`, in the order of memory.

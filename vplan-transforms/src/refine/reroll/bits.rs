@@ -7,7 +7,7 @@
 
 use vplan_core::{Binary, Builder, ByteOrder, Cast, Emit, Feature, Op, Plan, Target, Type, Value, ValueMap};
 
-use super::bundle::Bundles;
+use crate::refine::collapse::collapsed;
 use crate::refine::{as_binary, operands_of, supersede, vector_recipes};
 
 /// An integer whose bits are zero but for these: each position, with the mask that it copies.
@@ -53,22 +53,17 @@ fn flagged(plan: &Plan, value: Value, known: &ValueMap<Flagged>) -> Option<Flagg
     (!bits.is_empty()).then_some(bits)
 }
 
-/// Replaces `value` if its `bits` fill the low bytes with the fields in order, or in reverse order.
+/// Replaces `value` if its `bits` fill the low bytes.
 fn pack(plan: &mut Plan, value: Value, bits: &Flagged) -> Option<()> {
     let (count, ty) = (bits.len() as u32, plan.ty(value));
     (count >= 8 && count.is_power_of_two() && bits[bits.len() - 1].0 == count - 1).then_some(())?;
     let mut masks: Vec<Value> = bits.iter().map(|&(_, mask)| mask).collect();
-    let lowest_first = Bundles::of(plan, &masks);
-    let is_reversed = lowest_first.is_some() != (plan.layout().byte_order == ByteOrder::Little);
-    masks.reverse();
-    let bundles = lowest_first.or_else(|| Bundles::of(plan, &masks))?;
+    if plan.layout().byte_order == ByteOrder::Big {
+        masks.reverse();
+    }
+    let mask = collapsed(plan, &masks, value)?;
     let mut b = Builder::before(plan, value);
-    let mask = bundles.emit(&mut b);
-    // Not a `bitreverse`: LLVM 22 folds that of a bitcast mask as if the result had one lane.
-    let turned = |b: &mut Builder<'_>, x| if is_reversed { b.op(Op::Reverse, b.ty(x), &[x]) } else { x };
-    let mask = turned(&mut b, mask);
     let packed = b.bitcast(mask, ty.with_element(Type::int(count)));
-    let packed = turned(&mut b, packed);
     let packed = b.resize(packed, ty, false);
     supersede(plan, value, packed);
     Some(())

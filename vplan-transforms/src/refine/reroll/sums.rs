@@ -5,9 +5,10 @@
 //! %s2 = add %s1, (mul %a1, %b1)    =>    %s2 = add <vf*2 x i32> %s0, (mul %a, %b)
 //! ```
 
-use vplan_core::{Binary, Builder, Plan, Value};
+use vplan_core::{Binary, Plan, Value};
 
-use super::bundle::{Bundles, leading_field};
+use crate::refine::collapse::collapsed;
+use crate::refine::fields::leading_field;
 use crate::refine::operands_of;
 use crate::refine::tally::{Addend, Piece, Tally};
 
@@ -15,8 +16,7 @@ pub(super) fn reroll_sums(plan: &mut Plan) {
     for phi in Tally::candidates(plan) {
         let Some(tally) = Tally::of(plan, phi).filter(Tally::takes_addends_alike) else { continue };
         let Some(terms) = terms_by_field(plan, &tally) else { continue };
-        let Some(bundles) = Bundles::of(plan, &terms) else { continue };
-        let value = bundles.emit(&mut Builder::before(plan, tally.last_link));
+        let Some(value) = collapsed(plan, &terms, tally.last_link) else { continue };
         let mut pieces: Vec<Vec<Piece>> = tally.addends.iter().map(|_| Vec::new()).collect();
         pieces[0].push(Piece { addend: Addend { value, ..tally.addends[0].clone() }, pair: None });
         tally.rebuild(plan, &pieces);

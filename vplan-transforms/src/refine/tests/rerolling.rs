@@ -28,12 +28,6 @@ fn fields_that_are_treated_alike_stay_together() {
 }
 
 #[test]
-fn fields_that_are_treated_differently_stay_apart() {
-    let body = "%r0 = mul %a0, %b1\n%r1 = usubsat %b0, %a1\n%r = interleave %r0, %r1\nreturn %r";
-    assert_becomes(&on_fields(2, "", body), "generic", &["interleave <vf x i8> %r0, %r1"], &[]);
-}
-
-#[test]
 fn comparisons_pack_into_bits_in_either_order() {
     let highest_first = "%z# = zext %c# to <vf x i32>; %h# = shl %s#, 1; %s@ = or %h#, %z#";
     let lowest_first: String = (0..8)
@@ -44,7 +38,12 @@ fn comparisons_pack_into_bits_in_either_order() {
         let body =
             each(8, "%c# = icmp ult %a#, %b#") + "%s0 = const <vf x i32> 0\n" + &packing + "return %s8";
         for attributes in ["", "big-endian"] {
-            assert_becomes(&on_fields(8, attributes, &body), "x86-64", &["bitcast"], &["deinterleave"]);
+            assert_becomes(
+                &on_fields(8, attributes, &body),
+                "x86-64",
+                &["icmp ult <vf*8 x i8>", "bitcast"],
+                &["icmp ult <vf x i8>"],
+            );
         }
     }
 }

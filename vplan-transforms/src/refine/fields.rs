@@ -1,0 +1,25 @@
+//! The fields of an interleave group that values are computed from.
+
+use vplan_core::{Op, Plan, Value};
+
+use super::resize::is_uniform;
+
+/// A value is followed this many recipes up.
+const DEPTH: u32 = 48;
+
+/// The vector of which a field is taken, the number of that field, and how many there are.
+pub(super) type Field = (Value, u32, u32);
+
+/// The first field on which `value` depends.
+pub(super) fn leading_field(plan: &Plan, mut value: Value) -> Option<Field> {
+    for _ in 0..DEPTH {
+        if !plan[value].op.is_lanewise() {
+            break;
+        }
+        value = plan[value].operands.iter().copied().find(|&operand| !is_uniform(plan, operand))?;
+    }
+    let (&Op::Deinterleave(field), &[whole]) = (&plan[value].op, &plan[value].operands[..]) else {
+        return None;
+    };
+    Some((whole, field, plan.ty(whole).lanes()?.ratio(plan.ty(value).lanes()?)?))
+}
