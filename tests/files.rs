@@ -8,6 +8,9 @@
 //! The result must verify, refine the input in the interpreter, read back as it prints, and equal
 //! the `.expected` file beside it. `BLESS=1 cargo test --test files` writes those files afresh, and
 //! `ONLY=text` picks the files whose path holds `text`.
+//!
+//! The files under `tests/regressions` hold loops that once went wrong. They have no expected text:
+//! each is interpreted after every transform.
 
 use std::error::Error;
 use std::fmt::Write;
@@ -23,31 +26,60 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 #[test]
 fn each_file_gives_its_expected_text() {
-    let (only, mut count, mut failures) = (env::var("ONLY").unwrap_or_default(), 0, String::new());
-    for entry in walkdir::WalkDir::new("tests/plans").sort_by_file_name() {
+    for_each_file("tests/plans", give_expected_text);
+}
+
+#[test]
+fn each_regression_keeps_its_meaning() {
+    for_each_file("tests/regressions", keep_meaning);
+}
+
+fn for_each_file(folder: &str, test: fn(&Path, &str, &Planner) -> Result<()>) {
+    let run = |path: &Path| {
+        let input = fs::read_to_string(path)?;
+        let options = Options::parse(directive(&input, "; options:").unwrap_or_default())?;
+        test(path, &input, &Planner::new(Machine::load("generic")?).with_options(options))
+    };
+    let (only, mut failures) = (env::var("ONLY").unwrap_or_default(), String::new());
+    for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
         let path = entry.unwrap().into_path();
-        if path.extension() == Some("vplan".as_ref()) && path.to_string_lossy().contains(&only) {
-            count += 1;
-            if let Err(error) = run_file(&path) {
-                writeln!(failures, "{}: {error}\n", path.display()).unwrap();
-            }
+        if path.extension() == Some("vplan".as_ref())
+            && path.to_string_lossy().contains(&only)
+            && let Err(error) = run(&path)
+        {
+            writeln!(failures, "{}: {error}\n", path.display()).unwrap();
         }
     }
-    assert!(count > 0, "no file was picked");
     assert!(failures.is_empty(), "{failures}");
 }
 
-fn run_file(path: &Path) -> Result<()> {
-    let input = fs::read_to_string(path)?;
-    let directive = |name: &str| input.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
-    let options = Options::parse(directive("; options:").unwrap_or_default())?;
-    let planner = Planner::new(Machine::load("generic")?).with_options(options);
+fn directive<'a>(input: &'a str, name: &str) -> Option<&'a str> {
+    input.lines().find_map(|line| line.strip_prefix(name)).map(str::trim)
+}
 
+/// A line `; check: --seed N --vscale N` says on which inputs.
+fn keep_meaning(_: &Path, input: &str, planner: &Planner) -> Result<()> {
+    let settings = match Vec::from_iter(directive(input, "; check:").unwrap_or_default().split(' '))[..] {
+        ["--seed", seed, "--vscale", vscale] => Settings::default().with_seed(seed.parse()?).with_vscale(vscale.parse()?),
+        [""] => Settings::default(),
+        _ => return Err("expected `; check: --seed N --vscale N`".into()),
+    };
+    for plan in text::parse_verified(input)? {
+        planner.check_passes(&mut plan.clone(), passes().filter(|pass| pass.name == "simplify"), &settings)?;
+        let checked = planner.check(&mut plan.clone(), &settings)?;
+        if checked.transforms > 0 && checked.evidence.conclusive == 0 {
+            return Err(format!("no input of @{} is conclusive", plan.name()).into());
+        }
+    }
+    Ok(())
+}
+
+fn give_expected_text(path: &Path, input: &str, planner: &Planner) -> Result<()> {
     let mut actual = String::new();
-    for before in text::parse_verified(&input)? {
+    for before in text::parse_verified(input)? {
         let mut after = before.clone();
-        match directive("; passes:") {
-            Some(names) => run_passes(names, &planner, &mut after)?,
+        match directive(input, "; passes:") {
+            Some(names) => run_passes(names, planner, &mut after)?,
             None => {
                 for each in planner.vectorize(&mut after).loops {
                     writeln!(actual, "; {}: {each}", each.id)?;

@@ -4,13 +4,16 @@ use std::error::Error;
 use std::fmt;
 
 use strum::IntoEnumIterator;
-use vplan::ir::check::Settings;
-use vplan::ir::{ByteOrder, DataLayout, Plan, Reason, ReduceForm, Tail, Target};
+use vplan::ir::check::{Evidence, Settings, refines};
+use vplan::ir::{ByteOrder, DataLayout, Plan, Reason, ReduceForm, Tail, Target, verify};
 use vplan::transforms::passes;
 use vplan::{Checked, Machine, Options, Planner};
 
 use crate::Idiom;
 use crate::choices::Choices;
+
+/// Many random loops never end. One that does needs fewer steps than this.
+const FUEL: u64 = 25_000;
 
 /// What a random loop may hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +53,8 @@ impl Case {
 
     /// How to interpret the case on so many inputs.
     pub fn settings(&self, inputs: u32) -> Settings {
-        Settings::default().with_seed(self.seed).with_vscale(1 << (self.seed % 3)).with_inputs(inputs)
+        let settings = Settings::default().with_seed(self.seed).with_vscale(1 << (self.seed % 3));
+        settings.with_inputs(inputs).with_fuel(FUEL)
     }
 
     /// Plans the case, and interprets it on so many inputs after each transform. A fault that the
@@ -61,7 +65,15 @@ impl Case {
         if failed { Err(checked.report.to_string().into()) } else { Ok(checked) }
     }
 
-    /// The same for the passes with these names, in order.
+    /// Plans the case, and interprets only the finished plan, which is much quicker.
+    pub fn check_result(&self, inputs: u32) -> Result<Evidence, Box<dyn Error>> {
+        let mut plan = self.plan.clone();
+        self.planner().vectorize(&mut plan);
+        verify(&plan)?;
+        Ok(refines(&self.plan, &plan, &self.settings(inputs))?)
+    }
+
+    /// Like [`check`](Self::check), for the passes with these names, in order.
     pub fn check_passes(&self, names: &[&str], inputs: u32) -> Result<Checked, Box<dyn Error>> {
         let named =
             names.iter().map(|&name| passes().find(|pass| pass.name == name).expect("a pass has the name"));

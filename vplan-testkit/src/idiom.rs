@@ -21,6 +21,12 @@ pub enum Idiom {
     Recurrence,
     /// Loads and stores of the fields of a record.
     Group,
+    /// A sum or a packing of bits over the fields of a record.
+    Unrolled,
+    /// Accesses of several widths to the same bytes.
+    Pun,
+    /// Addresses that are loaded, stored or carried.
+    Pointers,
     /// `if (c) out[k++] = x`.
     Compress,
     /// `if (c) x = in[k++]`.
@@ -47,6 +53,8 @@ pub enum Idiom {
     Switch,
     /// Opens an inner loop.
     Loop,
+    /// Ends the loop, and starts another after it.
+    NextLoop,
     /// Goes on to the next arm of the open branch or switch.
     Else,
     /// Closes what was opened last.
@@ -88,6 +96,8 @@ pub enum Reduction {
     MinimumNum,
     MaximumNum,
     AnyOf,
+    /// A truth value, kept by `||`, `&&` or `^`.
+    Flag,
     FirstIndex,
     LastIndex,
     LastValue,

@@ -18,7 +18,9 @@ const MAX_STATEMENTS: usize = 7;
 
 /// Random cases that shrink.
 pub fn cases(dialect: Dialect) -> impl Strategy<Value = Case> {
-    let tape = || vec(any::<u8>(), TAPE);
+    // A tape is nearly always whole, and shrinks by being cut short.
+    let cut = |(length, bytes): (usize, Vec<u8>)| bytes[..length.min(TAPE)].to_vec();
+    let tape = || (0..20 * TAPE, vec(any::<u8>(), TAPE).no_shrink()).prop_map(cut);
     let idiom = prop_oneof![
         12 => select(Idiom::iter().collect::<Vec<_>>()),
         3 => select(&[Idiom::Store, Idiom::Store, Idiom::If, Idiom::If, Idiom::Else, Idiom::End][..]),
@@ -45,7 +47,7 @@ pub fn find_failure(
         cases: count,
         rng_seed: RngSeed::Fixed(seed),
         failure_persistence: None,
-        max_shrink_iters: 1500,
+        max_shrink_iters: 400,
         result_cache: basic_result_cache,
         ..Config::default()
     };

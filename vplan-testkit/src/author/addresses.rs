@@ -1,6 +1,6 @@
 //! Arrays, and the many ways to index them.
 
-use vplan::ir::{AliasClass, Binary, Emit, Flags, Op, Recipe, Type, Value};
+use vplan::ir::{AliasClass, Binary, Cast, Emit, Flags, Op, Recipe, Type, Value};
 
 use super::Author;
 use crate::Dialect;
@@ -90,7 +90,23 @@ impl Author {
     /// The index of the innermost loop, as it is or already as wide as an address.
     pub(super) fn subscript(&mut self) -> Value {
         let (index, signed) = self.index();
-        if self.choices.one_in(3) { index } else { self.resize(index, Type::I64, signed) }
+        let is_wide = self.ty(index) == Type::I64;
+        // The ways in which a compiler spells a narrow index that it keeps in a wide register.
+        match self.choices.below(24) {
+            13 if is_wide => self.binary_int(Binary::And, index, 0xffff_ffff),
+            14 if is_wide => {
+                let high = self.binary_int(Binary::Shl, index, 32);
+                self.binary_int(Binary::AShr, high, 32)
+            }
+            15 if is_wide => {
+                let (ty, flags) = (self.choices.pick(&[Type::I32, Type::I8]), [Flags::empty(), Flags::NSW, Flags::NUW]);
+                let flags = self.choices.pick(&flags);
+                self.emit(Recipe::new(Op::Cast(Cast::Trunc), ty, &[index]).with_flags(flags))
+            }
+            15 => self.emit(Recipe::new(Op::Cast(Cast::ZExt), Type::I64, &[index]).with_flags(Flags::NNEG)),
+            ..16 => self.resize(index, Type::I64, signed),
+            _ => index,
+        }
     }
 
     /// `x op constant`, with or without a promise not to wrap.
@@ -145,6 +161,8 @@ impl Author {
                     (LShr, 3),
                     (And, -2),
                     (UMin, 20),
+                    (Shl, 1),
+                    (Xor, -1),
                 ];
                 let (op, by) = self.choices.pick(&odd);
                 self.binary_int(op, i, by)

@@ -20,6 +20,10 @@ pub(super) struct Range {
     start: Value,
     limit: Value,
     step: i64,
+    /// A parameter that takes the place of the step.
+    stride: Option<Value>,
+    /// Whether the limit moves towards the counter.
+    closes_in: bool,
     /// The loop goes on while this holds of the counter and the limit.
     predicate: Predicate,
     flags: Flags,
@@ -30,6 +34,7 @@ pub(super) struct Range {
 pub(super) struct Counting {
     range: Range,
     counter: Var,
+    limit: Var,
     /// A second counter, from 0 by 1, if indices are not made from the first.
     ordinal: Option<Var>,
     /// The integer that indices are made from, and whether it is signed.
@@ -66,7 +71,9 @@ impl Author {
             }
             other => other,
         };
-        Range { start, limit, step, predicate, flags, test }
+        let stride = (ty.is_int() && !is_inner && step > 1 && self.choices.one_in(3)).then(|| self.distance(ty));
+        let closes_in = ty.is_int() && !is_inner && self.choices.one_in(16);
+        Range { start, limit, step, stride, closes_in, predicate, flags, test }
     }
 
     fn integer_range(&mut self, ty: Type, is_inner: bool) -> (Value, Value) {
@@ -105,6 +112,7 @@ impl Author {
     pub(super) fn start_counting(&mut self, range: Range) {
         let is_result = self.choices.one_in(5);
         let counter = self.declare(range.start, is_result);
+        let limit = self.declare(range.limit, false);
         let walker = self.ty(range.start).is_ptr().then(|| self.get(counter));
         let ordinal =
             (walker.is_some() || self.choices.one_in(if range.step == 1 { 8 } else { 3 })).then(|| {
@@ -115,13 +123,13 @@ impl Author {
         let index = (self.get(ordinal.unwrap_or(counter)), signed);
         self.plan.set_value_name(index.0, ["i", "j", "k"][self.frames.len() - 1]);
         let (spelling, tests_old) = (self.choices.below(4), self.choices.one_in(5));
-        let counting = Counting { range, counter, ordinal, index, walker, spelling, tests_old };
+        let counting = Counting { range, counter, limit, ordinal, index, walker, spelling, tests_old };
         self.frame().counting = Some(counting);
         let header = self.frame().header;
         self.plan.hints_mut(header).independent = self.is_full && self.choices.one_in(24);
         let goes_on = match range.test {
             Test::Bottom => return,
-            Test::Top => self.respelled(spelling, range.predicate, self.get(counter), range.limit),
+            Test::Top => self.respelled(spelling, range.predicate, self.get(counter), self.get(limit)),
             Test::Never => {
                 let (ty, zero) = (Type::I8, self.int(Type::I8, 0));
                 let x = self.read(ty);
@@ -133,7 +141,12 @@ impl Author {
 
     /// Steps the counters. For a test at the bottom, gives it with the value on which to leave.
     pub(super) fn advance(&mut self, counting: Counting) -> Option<(Value, bool)> {
-        let Counting { range, counter, .. } = counting;
+        let Counting { range, counter, limit, .. } = counting;
+        if range.closes_in {
+            let step = self.int(self.ty(range.limit), range.step.signum());
+            let nearer = self.binary_with(Binary::Sub, self.get(limit), step, range.flags);
+            self.set(limit, nearer);
+        }
         if let Some(ordinal) = counting.ordinal {
             let next = self.binary_int(Binary::Add, self.get(ordinal), 1);
             self.set(ordinal, next);
@@ -146,13 +159,13 @@ impl Author {
             );
             self.emit(Recipe::new(Op::PtrAdd(4), Type::PTR, &[old, step]).with_flags(flags))
         } else {
-            let step = self.int(self.ty(old), range.step);
+            let step = range.stride.unwrap_or_else(|| self.int(self.ty(old), range.step));
             self.binary_with(Binary::Add, old, step, range.flags)
         };
         self.set(counter, next);
         (range.test == Test::Bottom).then(|| {
             let tested = if counting.tests_old { old } else { next };
-            let (condition, holds) = self.respelled(counting.spelling, range.predicate, tested, range.limit);
+            let (condition, holds) = self.respelled(counting.spelling, range.predicate, tested, self.get(limit));
             (condition, !holds)
         })
     }

@@ -4,6 +4,7 @@
 mod addresses;
 mod control;
 mod counting;
+mod records;
 mod reductions;
 mod statements;
 mod values;
@@ -15,7 +16,7 @@ use self::control::{Fork, Frame};
 use crate::choices::Choices;
 use crate::{Dialect, Idiom, Reduction};
 
-/// A function of one loop with this shape and these statements. It stores its live-outs through its
+/// A function of a loop with this shape and these statements. It stores its live-outs through its
 /// last parameter.
 pub(crate) fn write(
     name: &str,
@@ -38,6 +39,7 @@ pub(crate) fn write(
         variables: Vec::new(),
         pool: Vec::new(),
         frames: Vec::new(),
+        results: Vec::new(),
     };
     let keeps_exit_phis = author.choices.one_in(2);
     author.open_loop();
@@ -46,9 +48,8 @@ pub(crate) fn write(
         author.statement(idiom);
     }
     author.choices = Choices::default();
-    while author.close() {}
-    let results = author.close_loop();
-    author.report(&results);
+    author.close_nest();
+    author.report();
     remove_trivial_phis(&mut author.plan, keeps_exit_phis);
     author.plan
 }
@@ -60,13 +61,15 @@ struct Author {
     is_full: bool,
     aliasing: Aliasing,
     arrays: Vec<Array>,
-    /// The parameters that serve as data.
+    /// The parameters, and results of earlier loops, that serve as data.
     invariants: Vec<Value>,
     variables: Vec<Variable>,
     /// Values that were worked out on the way here, for later statements to use again.
     pool: Vec<Value>,
     /// The open loops, outermost first.
     frames: Vec<Frame>,
+    /// The live-outs of the loops that are closed.
+    results: Vec<Variable>,
 }
 
 /// Something that a loop carries from one iteration to the next.
@@ -128,8 +131,22 @@ impl Author {
         self.variables[var].current = value;
     }
 
-    /// Ends the function by storing `results`, each address as its distance from where it started.
-    fn report(&mut self, results: &[Variable]) {
+    fn close_nest(&mut self) {
+        while self.close() {}
+        let results = self.close_loop();
+        self.results.extend(results);
+    }
+
+    /// Starts a loop that takes the results of those before it as invariants.
+    fn next_loop(&mut self) {
+        self.close_nest();
+        self.invariants.splice(..0, self.results.iter().map(|result| result.current));
+        self.open_loop();
+    }
+
+    /// Ends the function by storing the results, each address as its distance from where it started.
+    fn report(&mut self) {
+        let results = std::mem::take(&mut self.results);
         let out = (!results.is_empty()).then(|| self.param(Type::PTR, "out"));
         for (slot, (result, out)) in results.iter().zip(out.iter().cycle()).enumerate() {
             self.plan.facts_mut(*out).noalias = true;

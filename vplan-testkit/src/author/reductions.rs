@@ -49,6 +49,7 @@ impl Author {
                 );
                 self.emit(Recipe::new(Op::Ternary(op), ty, &[x, y, sum]).with_flags(flags))
             }
+            Flag => self.logic(sum),
             AnyOf | FirstIndex | LastIndex | LastValue => self.replace_on_match(kind, var),
             ArgMin | ArgMax | FloatArgMin => return self.arg_extreme(kind, var, flags),
             _ => self.link(kind, sum, flags),
@@ -80,9 +81,14 @@ impl Author {
             _ if kind.is_float() => self.float_type(),
             Narrow | WideSum | Dot | Sad => self.choices.pick(&[Type::I32, Type::I32, Type::I64]),
             LastValue | Stored => self.any_type(),
+            Flag => Type::BOOL,
             _ => self.int_type(),
         };
-        let start = if kind == FirstIndex { self.int(ty, -1) } else { self.fixed(ty) };
+        let start = match kind {
+            FirstIndex => self.int(ty, -1),
+            Flag => self.some_int(ty, &[0, 1]),
+            _ => self.fixed(ty),
+        };
         let var = self.declare(start, true);
         self.variables[var].kind = Some(kind);
         var
@@ -131,6 +137,16 @@ impl Author {
                 self.resize(condition, ty, signed)
             }
             _ => self.value(ty, 1),
+        }
+    }
+
+    fn logic(&mut self, flag: Value) -> Value {
+        let (condition, yes) = (self.condition(0), self.int(Type::BOOL, 1));
+        let [x, y] = self.choices.either_way(flag, condition);
+        match self.choices.below(5) {
+            0 => self.select(x, yes, y),
+            1 => self.and_then(x, y),
+            other => self.binary([Binary::Or, Binary::And, Binary::Xor][other - 2], x, y),
         }
     }
 

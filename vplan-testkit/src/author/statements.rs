@@ -2,7 +2,7 @@
 
 use vplan::ir::{Binary, Cast, Emit, Flags, Op, Predicate, Type, Value};
 
-use super::addresses::{Array, Place};
+use super::addresses::Place;
 use super::{Author, Var};
 use crate::Idiom;
 
@@ -21,6 +21,9 @@ impl Author {
             Idiom::LiveOut => self.live_out(),
             Idiom::Recurrence => self.recurrence(),
             Idiom::Group => self.group(),
+            Idiom::Unrolled => self.unrolled(),
+            Idiom::Pun => self.pun(),
+            Idiom::Pointers => self.pointers(),
             Idiom::Compress | Idiom::Expand => self.pack(idiom == Idiom::Compress),
             Idiom::Scan => self.scan(),
             Idiom::SumOfSums => self.sum_of_sums(),
@@ -41,6 +44,7 @@ impl Author {
             }
             Idiom::Switch if self.may_fork() => self.open_switch(),
             Idiom::Loop => self.open_loop(),
+            Idiom::NextLoop => self.next_loop(),
             Idiom::If | Idiom::Switch | Idiom::Else => _ = self.next_arm(),
             Idiom::End => _ = self.close(),
         }
@@ -131,38 +135,6 @@ impl Author {
             let old = self.get(var);
             self.set(var, new);
             new = old;
-        }
-    }
-
-    fn field(&mut self, array: Array, first: Value, field: i64) -> Place {
-        let index = if field == 0 { first } else { self.offset(Binary::Add, first, field) };
-        self.element(array, index)
-    }
-
-    fn group(&mut self) {
-        let (ty, factor) = (self.any_type(), self.choices.pick(&[2, 2, 3, 4, 4, 5, 8]));
-        let (has_gaps, is_uniform, style) =
-            (self.choices.one_in(3), self.choices.one_in(2), self.choices.below(4));
-        let mut fields: Vec<i64> = (0..factor).filter(|_| !(has_gaps && self.choices.one_in(3))).collect();
-        if self.choices.one_in(4) {
-            fields.reverse();
-        }
-        let (i, stride) = (self.subscript(), if self.choices.one_in(8) { -factor } else { factor });
-        let (first, source, x) =
-            (self.offset(Binary::Mul, i, stride), self.array(ty, style == 1), self.fixed(ty));
-        let target = if style == 1 { source } else { self.array(ty, true) };
-        let (op, mut total) = (if ty.is_float() { Binary::FAdd } else { Binary::Add }, x);
-        for &field in &fields {
-            let from = if style == 3 { self.own_place(ty, false) } else { self.field(source, first, field) };
-            let value = self.fetch(from);
-            total = self.binary(op, value, if is_uniform && style != 2 { x } else { total });
-            if style != 2 {
-                let to = self.field(target, first, field);
-                self.assign(to, total);
-            }
-        }
-        if style == 2 {
-            self.publish(total);
         }
     }
 
@@ -300,6 +272,11 @@ impl Author {
         let ty = self.int_type();
         let condition = if self.choices.one_in(4) {
             self.condition(1)
+        } else if self.choices.one_in(6) {
+            // An exit on a value that the loop carries.
+            let numbers = self.variables.iter().map(|it| it.current).filter(|&it| self.plan.ty(it).is_int());
+            let x = self.choices.among(numbers).unwrap_or_else(|| self.read(ty));
+            self.compare_int(Predicate::Sgt, x, 100)
         } else {
             let (x, rare) = (
                 if self.choices.one_in(3) { self.value(ty, 1) } else { self.read(ty) },

@@ -1,3 +1,4 @@
 //! Seeded random loops, through the interpreter.
 
 mod generator;
+mod planning;

@@ -22,7 +22,7 @@
 //! impl Reducer for Doubling {
 //!     fn on_output(&mut self, recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
 //!         let (Op::Binary(Binary::Add), &[x, y]) = (&recipe.op, &recipe.operands[..]) else { return None };
-//!         (x == y).then(|| out.binary_int(Binary::Shl, x, 1))
+//!         (x == y && recipe.mask.is_none() && recipe.ty.bits() > 1).then(|| out.binary_int(Binary::Shl, x, 1))
 //!     }
 //! }
 //!
@@ -47,3 +47,7 @@ pub(crate) use input::Input;
 pub use input::{Old, OldBlock};
 pub use output::Out;
 pub use reducer::{Fixpoint, Reducer, Stack, Values};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/reducers.md")]
+struct Guide;

@@ -1,0 +1,21 @@
+//! The planner on generated loops: every transform must leave a plan that refines the first.
+
+use vplan_testkit::{Dialect, for_random_cases, reduction_matrix};
+
+#[test]
+fn random_loops_keep_their_meaning() {
+    let mut exercised = 0;
+    for_random_cases(Dialect::Full, 4, 300, |case| {
+        exercised += u32::from(case.check(6)?.evidence.vectorized > 0);
+        case.check_passes(&["simplify"], 3).map(drop)
+    });
+    assert!(exercised > 100, "vector code ran for only {exercised} loops");
+}
+
+#[test]
+fn every_reduction_is_vectorized_under_every_option() {
+    for case in reduction_matrix() {
+        let checked = case.check_result(4).unwrap_or_else(|error| panic!("{error}\n{case}"));
+        assert!(checked.vectorized > 0, "no vector code ran\n{case}");
+    }
+}
