@@ -60,12 +60,18 @@ fn directive<'a>(input: &'a str, name: &str) -> Option<&'a str> {
 /// A line `; check: --seed N --vscale N` says on which inputs.
 fn keep_meaning(_: &Path, input: &str, planner: &Planner) -> Result<()> {
     let settings = match Vec::from_iter(directive(input, "; check:").unwrap_or_default().split(' '))[..] {
-        ["--seed", seed, "--vscale", vscale] => Settings::default().with_seed(seed.parse()?).with_vscale(vscale.parse()?),
+        ["--seed", seed, "--vscale", vscale] => {
+            Settings::default().with_seed(seed.parse()?).with_vscale(vscale.parse()?)
+        }
         [""] => Settings::default(),
         _ => return Err("expected `; check: --seed N --vscale N`".into()),
     };
     for plan in text::parse_verified(input)? {
-        planner.check_passes(&mut plan.clone(), passes().filter(|pass| pass.name == "simplify"), &settings)?;
+        planner.check_passes(
+            &mut plan.clone(),
+            passes().filter(|pass| pass.name == "simplify"),
+            &settings,
+        )?;
         let checked = planner.check(&mut plan.clone(), &settings)?;
         if checked.transforms > 0 && checked.evidence.conclusive == 0 {
             return Err(format!("no input of @{} is conclusive", plan.name()).into());

@@ -13,7 +13,8 @@ use vplan::Miscompile;
 use vplan_testkit::{Case, Dialect, Verdict, find_failure};
 
 const BATCH: u32 = 100;
-const INPUTS: u32 = 12;
+/// The inputs for the finished plan, and the fewer for the plan after each transform.
+const INPUTS: [u32; 2] = [12, 2];
 
 /// Where the last panic was. Shrinking causes too many to print each.
 static LAST_PANIC: Mutex<Option<String>> = Mutex::new(None);
@@ -32,7 +33,15 @@ struct Totals {
 
 impl Totals {
     fn check(&mut self, case: &Case) -> Verdict {
-        let (checked, simplified) = (case.check(INPUTS)?, case.check_passes(&["simplify"], 4)?);
+        let [many, few] = INPUTS;
+        let (mut checked, simplified) = (case.check(few)?, case.check_passes(&["simplify"], few)?);
+        if checked.report.changed() {
+            checked.evidence = match case.check_result(many) {
+                Ok(evidence) => evidence,
+                // This names the transform that is at fault, if one is.
+                Err(_) => case.check(many)?.evidence,
+            };
+        }
         self.loops += 1;
         self.vectorized += u64::from(checked.report.changed());
         self.exercised += u64::from(checked.evidence.vectorized > 0);

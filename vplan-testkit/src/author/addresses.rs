@@ -99,7 +99,8 @@ impl Author {
                 self.binary_int(Binary::AShr, high, 32)
             }
             15 if is_wide => {
-                let (ty, flags) = (self.choices.pick(&[Type::I32, Type::I8]), [Flags::empty(), Flags::NSW, Flags::NUW]);
+                let (ty, flags) =
+                    (self.choices.pick(&[Type::I32, Type::I8]), [Flags::empty(), Flags::NSW, Flags::NUW]);
                 let flags = self.choices.pick(&flags);
                 self.emit(Recipe::new(Op::Cast(Cast::Trunc), ty, &[index]).with_flags(flags))
             }

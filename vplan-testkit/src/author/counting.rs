@@ -71,7 +71,8 @@ impl Author {
             }
             other => other,
         };
-        let stride = (ty.is_int() && !is_inner && step > 1 && self.choices.one_in(3)).then(|| self.distance(ty));
+        let stride =
+            (ty.is_int() && !is_inner && step > 1 && self.choices.one_in(3)).then(|| self.distance(ty));
         let closes_in = ty.is_int() && !is_inner && self.choices.one_in(16);
         Range { start, limit, step, stride, closes_in, predicate, flags, test }
     }
@@ -165,7 +166,8 @@ impl Author {
         self.set(counter, next);
         (range.test == Test::Bottom).then(|| {
             let tested = if counting.tests_old { old } else { next };
-            let (condition, holds) = self.respelled(counting.spelling, range.predicate, tested, self.get(limit));
+            let (condition, holds) =
+                self.respelled(counting.spelling, range.predicate, tested, self.get(limit));
             (condition, !holds)
         })
     }

@@ -54,7 +54,8 @@ impl Author {
         let count = if style == 3 { 8 } else { self.choices.pick(&[4, 2, 8, 3]) };
         let (signed, is_carried) = (self.choices.one_in(2), style != 3 && self.choices.one_in(2));
         let (i, zero) = (self.subscript(), self.int(Type::I32, 0));
-        let (first, arrays) = (self.offset(Binary::Mul, i, count), [(); 2].map(|()| self.array(narrow, false)));
+        let (first, arrays) =
+            (self.offset(Binary::Mul, i, count), [(); 2].map(|()| self.array(narrow, false)));
         let sum = is_carried.then(|| self.declare(zero, true));
         let mut total = sum.map_or(zero, |sum| self.get(sum));
         for field in 0..count {

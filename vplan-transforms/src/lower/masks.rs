@@ -28,7 +28,8 @@ pub(super) fn masked_binary(
         _ if op.is_division() => Some(1),
         _ if target.has_mask_registers() && ty.is_vector() => None,
         Sub | Shl | LShr | AShr | UAddSat | SAddSat | USubSat | SSubSat => Some(0),
-        FAdd | FSub if flags.contains(Flags::REASSOC | Flags::NSZ) => Some(0),
+        FSub if flags.contains(Flags::REASSOC) => Some(0),
+        FAdd if flags.contains(Flags::REASSOC) => op.identity(ty, flags),
         _ if ty.is_int() => op.identity(ty, flags),
         _ => None,
     };

@@ -1,6 +1,6 @@
 //! What header phis carry: how each kind is spread over the lanes, and gathered again after the loop.
 
-use vplan_core::{Binary, Cast, Emit, Flags, Op, Recipe, Type, Value};
+use vplan_core::{Binary, Cast, Emit, Flags, Op, Predicate, Recipe, Type, Value};
 
 use super::code::Code;
 use super::trip::Trip;
@@ -64,7 +64,7 @@ impl Trip<'_, '_> {
         match &carried.kind {
             Kind::FloatInduction { step } => {
                 let done = self.binary(Binary::Sub, index, self.start.index);
-                float_steps(self.code, &self.scalar[carried.next], start, *step, done)
+                float_steps_or_none(self.code, &self.scalar[carried.next], start, *step, done)
             }
             Kind::Recurrence | Kind::Streak { .. } | Kind::LinearScan { .. } => {
                 let lane = self.last_lane();
@@ -111,7 +111,7 @@ impl Trip<'_, '_> {
         let phi = self.header_phi(|code| {
             let (start, counts) =
                 (code.splat(start, lanes), code.op(Op::StepVector, Type::I32.with_lanes(lanes), &[]));
-            float_steps(code, link, start, steps, counts)
+            float_steps_or_none(code, link, start, steps, counts)
         });
         self.links(carried, phi, Flags::empty());
         let width = self.lane_count(lanes, Type::I32);
@@ -209,4 +209,11 @@ fn float_steps(code: &mut Code<'_>, link: &Recipe, start: Value, step: Value, co
     let count = code.cast(Cast::SiToFp, count, link.ty);
     let distance = code.binary_with(Binary::FMul, count, step, flags);
     code.emit(link.retyped(code.ty(start), &[start, distance]).with_flags(flags))
+}
+
+/// The same for a `count` that may be 0, which times an infinite step is a NaN.
+fn float_steps_or_none(code: &mut Code<'_>, link: &Recipe, start: Value, step: Value, count: Value) -> Value {
+    let (moved, stays) =
+        (float_steps(code, link, start, step, count), code.compare_int(Predicate::Eq, count, 0));
+    code.select(stays, start, moved)
 }
