@@ -1,6 +1,7 @@
 //! Compiles plans with clang, and holds what the processor does against the interpreter.
 
 use std::fmt::Write;
+use std::fs;
 use std::process::Command;
 
 use vplan::ir::check::{Case, Reference, Settings};
@@ -42,22 +43,27 @@ impl Batch {
     }
 
     /// Builds the module with `clang` and runs each function on up to `inputs` inputs. Returns the
-    /// number of plans for which an input was conclusive.
+    /// number of plans for which an input was conclusive. A failure leaves the module and its inputs
+    /// in `target/tmp`.
     pub(crate) fn check(&self, mut clang: Command, inputs: u32) -> usize {
-        let scratch = tempfile::tempdir().unwrap();
-        let (executable, build) = (scratch.path().join("batch"), format!("{clang:?}"));
+        let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap().keep();
+        let [module, executable, requests] = ["batch.bc", "batch", "inputs"].map(|name| scratch.join(name));
+        fs::write(&module, self.program.to_bitcode()).unwrap();
         clang.args(self.platform.flags.split(' ')).args(["-static", "-fuse-ld=lld", "-Wno-unused-result"]);
-        clang.arg(fixture("driver.c")).args(["-xir", "-", "-lm", "-o"]).arg(&executable);
-        let messages = text(&succeed(clang, self.program.to_bitcode()).stderr);
+        clang.arg(fixture("driver.c")).arg(&module).args(["-lm", "-o"]).arg(&executable);
+        let build = format!("{clang:?}");
+        let messages = text(&succeed(clang, "").stderr);
         assert!(!messages.contains("warning"), "{build}\n{messages}");
 
         let (mut conclusive, mut failures) = (vec![false; self.plans.len()], Vec::new());
         for &(runner, vscale) in self.platform.runners {
-            let settings = Settings::default().with_vscale(vscale).with_inputs(inputs);
+            let settings = Settings::default().with_vscale(vscale).with_inputs(inputs).with_fuel(25_000);
             let references: Vec<_> = self.plans.iter().map(|plan| Reference::new(plan, &settings)).collect();
             let mut driver = command(runner);
             driver.arg(&executable);
-            let answers = succeed(driver, self.request(&references)).stdout;
+            let request = self.request(&references);
+            fs::write(&requests, &request).unwrap();
+            let answers = succeed(driver, request).stdout;
             let mut answers = &answers[..];
             for (number, (plan, reference)) in self.plans.iter().zip(&references).enumerate() {
                 let judge = |case| judge(reference, case, result_count(plan), &mut answers);
@@ -70,6 +76,7 @@ impl Batch {
             }
         }
         assert!(failures.is_empty(), "{build}: {} failures\n{}", failures.len(), failures.join("\n"));
+        fs::remove_dir_all(scratch).unwrap();
         conclusive.into_iter().filter(|&is| is).count()
     }
 

@@ -22,8 +22,8 @@ const fn little(flags: &'static str, runners: &'static [(&'static str, u32)]) ->
 pub(crate) const HOST: Platform =
     little(if cfg!(target_arch = "x86_64") { "-march=native" } else { "-mcpu=native" }, &[("env", 1)]);
 pub(crate) const SSE2: Platform = little("--target=x86_64-linux-gnu", &[("qemu-x86_64", 1)]);
-pub(crate) const AVX2: Platform =
-    little("--target=x86_64-linux-gnu -march=x86-64-v3", &[("qemu-x86_64 -cpu max", 1)]);
+/// Not under qemu, whose masked loads fault on inactive lanes.
+pub(crate) const AVX2: Platform = little("--target=x86_64-linux-gnu -march=x86-64-v3", &[("env", 1)]);
 pub(crate) const NEON: Platform =
     little("--target=aarch64-linux-gnu -march=armv8.2-a+dotprod+i8mm", &[("qemu-aarch64 -cpu max", 1)]);
 pub(crate) const SVE: Platform = little(

@@ -1,5 +1,7 @@
 //! Generated loops, vectorized as LLVM IR and run. `VPLAN_CASES` and `VPLAN_SEED` make a longer run.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use vplan::Options;
 use vplan::ir::Lanes;
 use vplan_llvm::Program;
@@ -58,9 +60,12 @@ fn check_random(platform: Platform, count: u32, options: impl Fn(&Case) -> Optio
         },
     );
     let batches = cases.chunks(BATCH.min(cases.len().div_ceil(2))).enumerate();
-    let vectorized: usize =
-        batches.map(|(turn, cases)| check(platform, cases, turn % 2 == 1, &options)).sum();
+    // A long run reports every batch that fails.
+    let run = |(turn, cases)| catch_unwind(AssertUnwindSafe(|| check(platform, cases, turn % 2 == 1, &options)));
+    let outcomes: Vec<_> = batches.map(run).collect();
+    let vectorized: usize = outcomes.iter().flatten().sum();
     println!("{}: {vectorized} of {} loops vectorized", platform.flags, cases.len());
+    assert!(outcomes.iter().all(Result::is_ok), "a batch failed");
     assert!(vectorized * 5 >= cases.len());
 }
 
