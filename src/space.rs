@@ -65,7 +65,9 @@ impl Space {
         widths.retain(|vf: &mut Lanes| {
             let fits =
                 vf.min_count().is_power_of_two() && (limits.min_lanes..=max_lanes).contains(&vf.min_count());
-            fits && !vf.is_symbolic() && (vf.as_fixed().is_some() || scalable_bits.is_some())
+            // A scalable register is not cut into fewer lanes than it has of 64 bits.
+            let can_scale = scalable_bits.is_some_and(|bits| vf.min_count() * 64 >= bits);
+            fits && !vf.is_symbolic() && (vf.as_fixed().is_some() || can_scale)
         });
 
         let mut placements: SmallVec<_> = problem.sketches.iter().map(|sketch| sketch.placement).collect();

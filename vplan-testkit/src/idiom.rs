@@ -7,6 +7,8 @@ use strum::{Display, EnumIter};
 pub enum Idiom {
     /// `a[i] = x`, at any kind of index.
     Store,
+    /// `if (c) a[i] = x; else a[i] = y`.
+    StoreEitherWay,
     /// `a[i] op= x`.
     Update,
     /// `a[i + d] = a[i] op x`.
@@ -37,6 +39,14 @@ pub enum Idiom {
     SumOfSums,
     /// `h = h * k + x`.
     Linear,
+    /// `s = c ? s + 1 : 0`.
+    Streak,
+    /// `if (a[i] < a[best]) best = i`.
+    BestPosition,
+    /// The best and the second best value so far.
+    TopTwo,
+    /// `a[j]; j = i`.
+    Trailing,
     /// A cycle that no lanes can share.
     Serial,
     /// `count[a[i]] += x`.

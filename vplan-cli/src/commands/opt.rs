@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use vplan::ir::{Plan, verify};
-use vplan::transforms::{Pass, passes};
+use vplan::transforms::{FINISH, Pass, passes};
 
 use crate::input::{Input, Scope};
 use crate::output::{self, Output};
@@ -37,7 +37,12 @@ impl Opt {
                 self.tracing.after(pass.name, unit.plan)?;
             }
             let Some(last) = self.passes.last() else { return Ok(false) };
-            verify_after(last.name, unit.plan).map(|()| true)
+            verify_after(last.name, unit.plan)?;
+            // Only the text form can hold every recipe, but `simplify` makes none that a host lacks.
+            if !self.input.holds_plans() && self.passes.iter().any(|pass| pass.name != "simplify") {
+                FINISH.iter().for_each(|pass| pass.run(unit.plan, &context));
+            }
+            Ok(true)
         })?;
         self.output.write(program.to_bytes()?)
     }

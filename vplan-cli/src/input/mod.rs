@@ -102,6 +102,11 @@ impl Input {
         self.open_as(&self.file)
     }
 
+    /// Whether the file is in the text form of plans.
+    pub(crate) fn holds_plans(&self) -> bool {
+        self.file.extension().is_none_or(|extension| extension.eq_ignore_ascii_case("vplan"))
+    }
+
     /// Reads another file as [`Self::open`] does.
     pub(crate) fn open_as(&self, path: &Path) -> Result<Box<dyn Program>> {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();

@@ -42,10 +42,18 @@ impl Batch {
         Self { platform, labels: vec![String::new(); plans.len()], plans, program }
     }
 
-    /// Builds the module with `clang` and runs each function on up to `inputs` inputs. Returns the
-    /// number of plans for which an input was conclusive. A failure leaves the module and its inputs
-    /// in `target/tmp`.
-    pub(crate) fn check(&self, mut clang: Command, inputs: u32) -> usize {
+    /// Panics unless [`Self::run`] finds every function right. Returns the number of plans for which an
+    /// input was conclusive.
+    pub(crate) fn check(&self, clang: Command, inputs: u32) -> usize {
+        let verdicts = self.run(clang, inputs);
+        let failures: Vec<_> = verdicts.iter().cloned().filter_map(Result::err).collect();
+        assert!(failures.is_empty(), "{}", failures.join("\n"));
+        verdicts.into_iter().filter(|verdict| *verdict == Ok(true)).count()
+    }
+
+    /// Builds the module with `clang`, runs each function on up to `inputs` inputs, and says for each
+    /// whether one was conclusive. A failure leaves the module and its inputs in `target/tmp`.
+    pub(crate) fn run(&self, mut clang: Command, inputs: u32) -> Vec<Result<bool, String>> {
         let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap().keep();
         let [module, executable, requests] = ["batch.bc", "batch", "inputs"].map(|name| scratch.join(name));
         fs::write(&module, self.program.to_bitcode()).unwrap();
@@ -55,7 +63,7 @@ impl Batch {
         let messages = text(&succeed(clang, "").stderr);
         assert!(!messages.contains("warning"), "{build}\n{messages}");
 
-        let (mut conclusive, mut failures) = (vec![false; self.plans.len()], Vec::new());
+        let mut all = vec![Ok(false); self.plans.len()];
         for &(runner, vscale) in self.platform.runners {
             let settings = Settings::default().with_vscale(vscale).with_inputs(inputs).with_fuel(25_000);
             let references: Vec<_> = self.plans.iter().map(|plan| Reference::new(plan, &settings)).collect();
@@ -68,16 +76,18 @@ impl Batch {
             for (number, (plan, reference)) in self.plans.iter().zip(&references).enumerate() {
                 let judge = |case| judge(reference, case, result_count(plan), &mut answers);
                 let verdicts: Vec<_> = reference.cases().iter().map(judge).collect();
-                conclusive[number] |= verdicts.contains(&Ok(true));
-                let failure = verdicts.into_iter().find_map(Result::err);
-                failures.extend(failure.map(|failure| {
-                    format!("f{number} {} under `{runner}`: {failure}\n{plan}", self.labels[number])
-                }));
+                let failure = |failure: String| {
+                    let label = &self.labels[number];
+                    format!("f{number} {label} in {} under `{runner}`: {failure}\n{plan}", module.display())
+                };
+                let join = |before| verdicts.into_iter().try_fold(before, |any, it| it.map(|it| any | it));
+                all[number] = all[number].clone().and_then(|before| join(before).map_err(failure));
             }
         }
-        assert!(failures.is_empty(), "{build}: {} failures\n{}", failures.len(), failures.join("\n"));
-        fs::remove_dir_all(scratch).unwrap();
-        conclusive.into_iter().filter(|&is| is).count()
+        if all.iter().all(Result::is_ok) {
+            fs::remove_dir_all(scratch).unwrap();
+        }
+        all
     }
 
     fn request(&self, references: &[Reference]) -> Vec<u8> {

@@ -1,6 +1,6 @@
 //! Arrays, and the many ways to index them.
 
-use vplan::ir::{AliasClass, Binary, Cast, Emit, Flags, Op, Recipe, Type, Value};
+use vplan::ir::{AliasClass, Binary, Cast, Emit, Flags, Op, Predicate, Recipe, Type, Value};
 
 use super::Author;
 use crate::Dialect;
@@ -131,7 +131,14 @@ impl Author {
             return self.nested_index(i);
         }
         match self.choices.below(32) {
-            0..16 => i,
+            0..12 => i,
+            12..14 => self.chosen_index(i),
+            14..16 => {
+                let periodic =
+                    [(LShr, 1), (And, 3), (URem, 3), (UDiv, 4), (And, 7), (SDiv, 2), (LShr, 3), (SRem, 5)];
+                let (op, by) = self.choices.pick(&periodic);
+                self.binary_int(op, i, by)
+            }
             16..20 => {
                 let by = self.choices.pick(&[1, -1, 2, 3, -4, 8, 17]);
                 self.offset(Add, i, by)
@@ -172,11 +179,32 @@ impl Author {
         }
     }
 
+    /// An index that is clamped, or one of two.
+    fn chosen_index(&mut self, i: Value) -> Value {
+        use Binary::*;
+        let by = self.choices.pick(&[-1, 1, 2, -3]);
+        let near = self.offset(Add, i, by);
+        match self.choices.below(4) {
+            0 => self.binary_int(SMax, near, 0),
+            1 => self.binary_int(USubSat, i, by.abs()),
+            2 => {
+                let (op, last) = (self.choices.pick(&[SMin, UMin, UMax]), self.distance(self.ty(i)));
+                self.binary(op, near, last)
+            }
+            _ => {
+                let x = self.read(Type::I32);
+                let condition = self.compare_int(Predicate::Sgt, x, 1);
+                self.select(condition, near, i)
+            }
+        }
+    }
+
     /// An index made from those of an inner loop and of the loop around it.
     fn nested_index(&mut self, inner: Value) -> Value {
         let (outer, signed) = self.frames[self.frames.len() - 2].counting.expect("an open loop counts").index;
         let outer = self.resize(outer, self.ty(inner), signed);
         let (row, column) = if self.choices.one_in(4) { (outer, inner) } else { (inner, outer) };
+        let row = if self.choices.one_in(4) { self.offset(Binary::Add, row, -1) } else { row };
         let row = match self.choices.below(6) {
             0 | 1 => self.offset(Binary::Mul, row, 100),
             2 => row,
@@ -217,6 +245,10 @@ impl Author {
                 let next = self.ptr_add(address, step, self.plan.layout().bytes(ty).into());
                 self.set(pointer, next);
                 return Place { address, ty };
+            }
+            20 if self.is_full => {
+                let holder = self.new_array(Type::PTR, false);
+                array.base = self.fetch(Place { address: holder.base, ty: Type::PTR });
             }
             23 => {
                 let (other, condition) = (self.array(ty, is_output), self.condition(0));

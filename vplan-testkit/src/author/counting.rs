@@ -3,6 +3,7 @@
 use vplan::ir::Predicate::{self, *};
 use vplan::ir::{Binary, Emit, Flags, Op, Recipe, Type, Value};
 
+use super::addresses::Place;
 use super::{Author, Var};
 
 /// Where a counter is tested.
@@ -24,6 +25,8 @@ pub(super) struct Range {
     stride: Option<Value>,
     /// Whether the limit moves towards the counter.
     closes_in: bool,
+    /// Where each iteration loads the limit from instead.
+    holder: Option<Place>,
     /// The loop goes on while this holds of the counter and the limit.
     predicate: Predicate,
     flags: Flags,
@@ -74,7 +77,9 @@ impl Author {
         let stride =
             (ty.is_int() && !is_inner && step > 1 && self.choices.one_in(3)).then(|| self.distance(ty));
         let closes_in = ty.is_int() && !is_inner && self.choices.one_in(16);
-        Range { start, limit, step, stride, closes_in, predicate, flags, test }
+        let is_loaded = ty.is_int() && step > 0 && !is_inner && self.choices.one_in(8);
+        let holder = is_loaded.then(|| Place { address: self.new_array(ty, false).base, ty });
+        Range { start, limit, step, stride, closes_in, holder, predicate, flags, test }
     }
 
     fn integer_range(&mut self, ty: Type, is_inner: bool) -> (Value, Value) {
@@ -130,7 +135,10 @@ impl Author {
         self.plan.hints_mut(header).independent = self.is_full && self.choices.one_in(24);
         let goes_on = match range.test {
             Test::Bottom => return,
-            Test::Top => self.respelled(spelling, range.predicate, self.get(counter), self.get(limit)),
+            Test::Top => {
+                let limit = self.limit(counting);
+                self.respelled(spelling, range.predicate, self.get(counter), limit)
+            }
             Test::Never => {
                 let (ty, zero) = (Type::I8, self.int(Type::I8, 0));
                 let x = self.read(ty);
@@ -138,6 +146,10 @@ impl Author {
             }
         };
         self.leave_if(goes_on.0, !goes_on.1);
+    }
+
+    fn limit(&mut self, counting: Counting) -> Value {
+        counting.range.holder.map(|place| self.fetch(place)).unwrap_or(self.get(counting.limit))
     }
 
     /// Steps the counters. For a test at the bottom, gives it with the value on which to leave.
@@ -166,8 +178,8 @@ impl Author {
         self.set(counter, next);
         (range.test == Test::Bottom).then(|| {
             let tested = if counting.tests_old { old } else { next };
-            let (condition, holds) =
-                self.respelled(counting.spelling, range.predicate, tested, self.get(limit));
+            let limit = self.limit(counting);
+            let (condition, holds) = self.respelled(counting.spelling, range.predicate, tested, limit);
             (condition, !holds)
         })
     }

@@ -4,6 +4,7 @@
 mod addresses;
 mod control;
 mod counting;
+mod keeping;
 mod records;
 mod reductions;
 mod statements;

@@ -1,6 +1,6 @@
 //! A link of each kind of reduction, in its many spellings.
 
-use vplan::ir::{Binary, Cast, Emit, Flags, Op, Predicate, Recipe, Ternary, Type, Unary, Value};
+use vplan::ir::{Binary, Emit, Flags, Op, Predicate, Recipe, Ternary, Type, Unary, Value};
 
 use super::{Author, Var};
 use crate::Reduction::{self, *};
@@ -106,9 +106,7 @@ impl Author {
         let [x, y] = if op.is_commutative() { self.choices.either_way(sum, term) } else { [sum, term] };
         let next = self.binary_with(op, x, y, flags);
         if kind == Narrow {
-            let (narrow, signed) = (self.choices.pick(&[Type::I8, Type::I16]), self.choices.one_in(2));
-            let cut = self.cast(Cast::Trunc, next, narrow);
-            return self.resize(cut, ty, signed);
+            return self.cut(next);
         }
         if !self.choices.one_in(6) {
             return next;
@@ -150,7 +148,7 @@ impl Author {
         }
     }
 
-    fn ordering(&mut self, ty: Type) -> Predicate {
+    pub(super) fn ordering(&mut self, ty: Type) -> Predicate {
         use Predicate::*;
         let floats = [FOlt, FOgt, FOlt, FOgt, FOle, FOge, FUlt, FUge];
         self.choices.pick(if ty.is_float() { &floats } else { &[Slt, Sgt, Ult, Ugt, Sle, Sge, Ule, Uge] })

@@ -22,6 +22,11 @@ impl Author {
             Idiom::Recurrence => self.recurrence(),
             Idiom::Group => self.group(),
             Idiom::Unrolled => self.unrolled(),
+            Idiom::StoreEitherWay => self.store_either_way(),
+            Idiom::BestPosition => self.best_position(),
+            Idiom::TopTwo => self.top_two(),
+            Idiom::Streak => self.streak(),
+            Idiom::Trailing => self.trailing(),
             Idiom::Pun => self.pun(),
             Idiom::Pointers => self.pointers(),
             Idiom::Compress | Idiom::Expand => self.pack(idiom == Idiom::Compress),
@@ -51,7 +56,7 @@ impl Author {
     }
 
     /// A variable with a start that is known before the loop.
-    fn variable(&mut self, ty: Type) -> Var {
+    pub(super) fn variable(&mut self, ty: Type) -> Var {
         let (start, is_result) = (self.fixed(ty), self.choices.one_in(2));
         self.declare(start, is_result)
     }
@@ -61,6 +66,19 @@ impl Author {
         let (place, value) = (self.place(ty, true), self.value(ty, 2));
         self.assign(place, value);
         self.pool.push(value);
+    }
+
+    /// Stores to one address on two ways through the body, which may or may not cover it.
+    fn store_either_way(&mut self) {
+        let ty = self.any_type();
+        let (place, condition) = (self.place(ty, true), self.condition(0));
+        let other = if self.choices.one_in(4) { self.condition(0) } else { self.not(condition) };
+        for condition in [condition, other] {
+            self.only_if(condition, |author| {
+                let x = if author.choices.one_in(4) { author.fetch(place) } else { author.value(ty, 1) };
+                author.assign(place, x);
+            });
+        }
     }
 
     fn update(&mut self, to: Place, from: Place) {
@@ -91,7 +109,7 @@ impl Author {
     }
 
     /// Sets `var`, and makes its value from before or after that count.
-    fn step(&mut self, var: Var, next: Value) {
+    pub(super) fn step(&mut self, var: Var, next: Value) {
         let [seen, _] = self.choices.either_way(next, self.get(var));
         self.set(var, next);
         self.publish(seen);
@@ -110,6 +128,8 @@ impl Author {
             let (narrow, signed) = (self.choices.pick(&[Type::I32, Type::I8]), self.choices.one_in(2));
             let cut = self.cast(Cast::Trunc, next, narrow);
             next = self.resize(cut, ty, signed);
+        } else if ty == Type::I32 && self.choices.one_in(4) {
+            next = self.cut(next);
         }
         self.step(var, next);
     }
@@ -218,7 +238,8 @@ impl Author {
 
     fn linear(&mut self) {
         let ty = self.int_type();
-        let (start, x) = (self.fixed(ty), self.value(ty, 0));
+        let (start, x) =
+            (self.fixed(ty), if self.choices.one_in(3) { self.fixed(ty) } else { self.value(ty, 0) });
         let var = self.declare(start, true);
         let (hash, flags) = (self.get(var), self.choices.pick(&[Flags::empty(), Flags::empty(), Flags::NSW]));
         let scaled = if self.choices.one_in(3) {
@@ -232,7 +253,7 @@ impl Author {
         let (op, [x, y]) =
             (self.choices.pick(&[Binary::Add, Binary::Sub]), self.choices.either_way(scaled, x));
         let next = self.binary_with(op, x, y, flags);
-        if self.choices.one_in(5) { self.step(var, next) } else { self.set(var, next) }
+        if self.choices.one_in(2) { self.step(var, next) } else { self.set(var, next) }
     }
 
     fn serial(&mut self) {
@@ -279,7 +300,7 @@ impl Author {
             self.compare_int(Predicate::Sgt, x, 100)
         } else {
             let (x, rare) = (
-                if self.choices.one_in(3) { self.value(ty, 1) } else { self.read(ty) },
+                if self.choices.one_in(2) { self.value(ty, 1) } else { self.read(ty) },
                 self.choices.pick(&[120, 0, -50]),
             );
             self.compare_int(Predicate::Eq, x, rare)

@@ -91,6 +91,7 @@ impl Analysis {
             min_lanes: self.min_lanes,
             can_scale: dependences.max_lanes.is_none()
                 && self.min_lanes == 1
+                && self.weaves().all(|members| matches!(members, 1 | 2 | 4 | 8))
                 && self.schedule.serial.is_none()
                 && self.body.values.iter().all(|&value| self.scales(plan, value, target)),
             can_mask: self.can_mask(),
@@ -125,6 +126,18 @@ impl Analysis {
         };
         self.exits.early.is_empty()
             && (self.schedule.tasks.iter().any(overshoots) || self.accesses.iter().any(skips))
+    }
+
+    /// How many vectors each group or ordered chain weaves into one. Back ends cannot split a
+    /// scalable vector of just any length.
+    fn weaves(&self) -> impl Iterator<Item = u32> {
+        self.schedule.tasks.iter().filter_map(|task| match task {
+            Task::Group(group) => Some(group.factor()),
+            &Task::Carry(phi) if matches!(self.carried[phi].kind, Kind::InLoopReduction) => {
+                Some(self.carried[phi].links.len() as u32)
+            }
+            _ => None,
+        })
     }
 
     /// Whether `value` can be widened without one copy for each lane.
