@@ -1,7 +1,7 @@
 //! Loads and stores. A speculative load is a plain one, since Cranelift assumes nothing of objects.
 
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, types};
-use vplan::ir::{Flags, Op, Recipe, Type};
+use vplan::ir::{Flags, Op, Recipe, Type, Value};
 
 use super::{Emitter, REGISTER_BITS, held_as};
 
@@ -27,6 +27,18 @@ impl Emitter<'_> {
             flags.set_readonly();
         }
         Some((flags, self.value(address)?, offset))
+    }
+
+    /// Whether each user of the `ptradd` is an access that takes it into its offset.
+    pub(super) fn is_only_an_offset(&self, address: Value) -> bool {
+        let plan = self.plan;
+        let (Op::PtrAdd(scale), Some(index)) = (&plan[address].op, plan.as_signed(plan[address].operands[1]))
+        else {
+            return false;
+        };
+        let is_address_of = |access: &Recipe| access.is_access() && access.operands.get(1) != Some(&address);
+        i32::try_from(index.wrapping_mul(*scale as i64)).is_ok()
+            && plan.users(address).all(|user| is_address_of(&plan[user]))
     }
 
     /// What an access to `data` moves: a vector that fills no register moves as one scalar.

@@ -150,11 +150,16 @@ impl Emitter<'_> {
         })
     }
 
+    /// Whether `part` is the high half of a register that is only widened, which needs no shuffle.
+    pub(super) fn is_only_widened(&self, part: Value) -> bool {
+        let widens = |user: Value| matches!(self.plan[user].op, Op::Cast(Cast::ZExt | Cast::SExt));
+        is_high_half(&self.plan[part]) && self.plan.users(part).all(widens)
+    }
+
     /// The integers `half`, each twice as wide.
     fn widen(&mut self, half: Value, signed: bool) -> Option<clif::Value> {
         let recipe = &self.plan[half];
-        let is_half = recipe.ty.fixed_lanes()? * recipe.ty.bits() * 2 == REGISTER_BITS;
-        let is_high = is_half && recipe.op == Op::Part(1);
+        let is_high = is_high_half(recipe);
         let x = self.value(if is_high { recipe.operands[0] } else { half })?;
         Some(self.widen_half(x, signed, is_high))
     }
@@ -235,4 +240,9 @@ impl Emitter<'_> {
             self.ins().iadd(low, high)
         }
     }
+}
+
+fn is_high_half(recipe: &Recipe) -> bool {
+    recipe.op == Op::Part(1)
+        && recipe.ty.fixed_lanes().is_some_and(|lanes| lanes * recipe.ty.bits() * 2 == REGISTER_BITS)
 }

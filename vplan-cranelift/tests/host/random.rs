@@ -19,7 +19,7 @@ enum Route {
 }
 
 /// Gives the number of conclusive native runs, if a loop was vectorized.
-fn try_case(case: &Case, isa: &Isa, route: Route) -> Result<Option<u32>, String> {
+fn try_case(case: &Case, isa: &Isa, route: Route, inputs: u32) -> Result<Option<u32>, String> {
     let (function, report): (_, Report) = match route {
         Route::Plan => {
             let mut plan = case.plan.clone();
@@ -38,14 +38,14 @@ fn try_case(case: &Case, isa: &Isa, route: Route) -> Result<Option<u32>, String>
         return Err(format!("on {}: {report}", isa.name));
     }
     let function = function.map_err(|error| format!("on {}: {error}", isa.name))?;
-    let reference = Reference::new(&case.plan, &Settings::default().with_inputs(8).with_seed(case.seed));
+    let reference = Reference::new(&case.plan, &Settings::default().with_inputs(inputs).with_seed(case.seed));
     isa.check(&function, &reference).map(|runs| report.changed().then_some(runs))
 }
 
 fn try_random(route: Route) {
     let (range, mut vectorized, mut runs) = (cases(40), 0, 0);
     for_random_cases(Dialect::Portable, range.start * 2 + route as u64, range.count() as u32, |case| {
-        if let Some(conclusive) = try_case(case, &ISAS[case.seed as usize % ISAS.len()], route)? {
+        if let Some(conclusive) = try_case(case, &ISAS[case.seed as usize % ISAS.len()], route, 8)? {
             (vectorized, runs) = (vectorized + 1, runs + conclusive);
         }
         Ok(())
@@ -70,9 +70,14 @@ fn every_reduction() {
     let share = (all.len() / cases(120).count()).max(1) | 1;
     for (turn, case) in all.iter().step_by(share).enumerate() {
         for isa in [Isa::native(), &ISAS[1 + turn % (ISAS.len() - 1)]] {
-            let runs = try_case(case, isa, Route::Plan).unwrap_or_else(|error| panic!("{error}\n{case}"));
-            let runs = runs.unwrap_or_else(|| panic!("not vectorized on {}\n{case}", isa.name));
-            assert!(runs > 0 || isa.name != Isa::native().name, "no input was conclusive\n{case}");
+            let runs = |inputs| {
+                let runs = try_case(case, isa, Route::Plan, inputs)
+                    .unwrap_or_else(|error| panic!("{error}\n{case}"));
+                runs.unwrap_or_else(|| panic!("not vectorized on {}\n{case}", isa.name))
+            };
+            // Few products of floats are exact in every order.
+            let is_tried = runs(8) > 0 || isa.name != Isa::native().name || runs(64) > 0;
+            assert!(is_tried, "no input was conclusive\n{case}");
         }
     }
 }
