@@ -65,3 +65,7 @@ pub mod transforms {
 #[cfg(doctest)]
 #[doc = include_str!("../docs/embedding.md")]
 struct EmbeddingGuide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/reducers.md")]
+struct ReducerGuide;

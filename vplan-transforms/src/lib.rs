@@ -1,7 +1,19 @@
 //! The plan-to-plan transforms of the vplan loop vectorizer.
 //!
 //! Each transform is a [`Pass`]: it has a name, can run alone on any plan, and leaves a plan that
-//! refines the one it was given.
+//! refines the one it was given. The crate `vplan` runs them in order, and makes the choices.
+//!
+//! ```
+//! use vplan_core::Plan;
+//! use vplan_cost::Machine;
+//! use vplan_transforms::{Context, passes};
+//!
+//! let mut plan: Plan = "func @f(i32 %x) {\n %y = mul %x, 8\n return %y\n}".parse()?;
+//! let simplify = passes().find(|pass| pass.name == "simplify").unwrap();
+//! simplify.run(&mut plan, &Context::new(&Machine::load("generic")?));
+//! assert!(plan.to_string().contains("shl i32 %x, 3"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 //!
 //! Use them through `vplan::transforms`. The hidden items are what the crate `vplan` builds its
 //! pipeline from, and may change in any release.

@@ -78,7 +78,8 @@ impl Graph {
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for (position, entry) in self.entries.iter().enumerate().skip(1) {
-                let from = entry.predecessors.iter().map(|&from| self.positions[from]);
+                // The latest first, so that a long ladder of exits to one block is climbed once.
+                let from = entry.predecessors.iter().rev().map(|&from| self.positions[from]);
                 let common = from.filter(|&from| parents[from] != UNKNOWN).reduce(|mut a, mut b| {
                     while a != b {
                         (a, b) = (parents[a.max(b)], a.min(b));

@@ -45,6 +45,18 @@ struct Forest {
 
 impl Forest {
     fn new(cfg: &Cfg) -> Self {
+        let mut forest = Self::without_blocks(cfg);
+        for &block in cfg.order() {
+            let mut around = forest.innermost.get(block).copied();
+            while let Some(id) = around {
+                forest.loops[id.0].blocks.push(block);
+                around = forest.loops[id.0].parent;
+            }
+        }
+        forest
+    }
+
+    fn without_blocks(cfg: &Cfg) -> Self {
         let mut forest =
             Self { loops: Vec::new(), innermost: BlockMap::with_capacity(2 * cfg.order().len()) };
         for &header in cfg.order().iter().rev() {
@@ -60,13 +72,6 @@ impl Forest {
             if let Some(parent) = loops[id].parent {
                 loops[id].depth = loops[parent.0].depth + 1;
                 loops[parent.0].children.push(LoopId(id));
-            }
-        }
-        for &block in cfg.order() {
-            let mut around = forest.innermost.get(block).copied();
-            while let Some(id) = around {
-                loops[id.0].blocks.push(block);
-                around = loops[id.0].parent;
             }
         }
         forest
@@ -123,6 +128,11 @@ impl Loops {
     /// Finds the loops of the plan that `cfg` describes. Asking again is cheap.
     pub fn new(cfg: &Cfg) -> Self {
         cfg.loops().get_or_init(|| Self(Arc::new(Forest::new(cfg)))).clone()
+    }
+
+    /// How many loops deep the deepest nest is. Listing each loop's blocks would take its square.
+    pub(crate) fn nesting(cfg: &Cfg) -> u32 {
+        Forest::without_blocks(cfg).loops.iter().map(|found| found.depth + 1).max().unwrap_or(0)
     }
 
     /// Every loop, in the order of the headers, so each before those in it.

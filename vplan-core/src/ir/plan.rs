@@ -149,7 +149,7 @@ impl Plan {
     }
 
     /// Every pair of disjoint classes.
-    pub fn disjoint_classes(&self) -> impl Iterator<Item = (AliasClass, AliasClass)> + '_ {
+    pub(crate) fn disjoint_classes(&self) -> impl Iterator<Item = (AliasClass, AliasClass)> + '_ {
         self.disjoint.iter().copied()
     }
 }
@@ -456,7 +456,7 @@ impl Plan {
     }
 
     /// Makes each user of `old` that `chosen` accepts use `new`.
-    pub fn replace_uses_if(&mut self, old: Value, new: Value, chosen: impl Fn(&Self, Value) -> bool) {
+    pub(crate) fn replace_uses_if(&mut self, old: Value, new: Value, chosen: impl Fn(&Self, Value) -> bool) {
         for (user, position) in self.nodes[old].uses.clone() {
             if chosen(self, user) {
                 self.set_input(user, position, new);

@@ -64,7 +64,7 @@ impl Stamp {
 
     /// Panics unless `plan` is the plan that gave this stamp, unchanged since.
     #[track_caller]
-    pub fn assert_current(self, plan: &Plan) {
+    pub(crate) fn assert_current(self, plan: &Plan) {
         assert!(self == plan.stamp(), "stale analysis: it is of another plan or an earlier revision");
     }
 }

@@ -147,7 +147,7 @@ fn check_cast(cast: Cast, from: Type, to: Type, layout: DataLayout) -> Check {
     let size = |ty: Type| match ty.lanes() {
         None => (Scale::Fixed, layout.bits(ty)),
         Some(lanes) if lanes.scale() == Scale::Fixed => (Scale::Fixed, layout.bits(ty) * lanes.min_count()),
-        Some(lanes) => (lanes.scale(), layout.bits(ty) * lanes.count_with(16)),
+        Some(lanes) => (lanes.scale(), layout.bits(ty) * lanes.count_with(64)),
     };
     let (holds, rule) = match cast {
         Cast::Bitcast => return require(size(from) == size(to) && !to.is_opaque(), "it keeps the size"),

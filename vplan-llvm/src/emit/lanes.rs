@@ -140,6 +140,13 @@ impl Emitter<'_> {
                 self.call("vector.insert", ty, &[whole, part, start(at, source)])
             }),
             Op::Part(part) => self.call("vector.extract", ty, &[operands[0], start(part, lanes)]),
+            // LLVM folds constant masks into a cast from `i2` lanes, on which its back ends crash.
+            Op::Interleave if ty.is_bool() && recipe.inputs().all(|x| self.plan[x].op.is_constant()) => {
+                let (part, whole) = (self.ty(Type::I8.with_lanes(source)), ty.with_element(Type::I8));
+                let bytes: Vec<_> = operands.iter().map(|&mask| self.b.resize(mask, part, false)).collect();
+                let woven = self.call(&format!("vector.interleave{}", bytes.len()), whole, &bytes)?;
+                Some(self.b.compare(Predicate::Ne, woven, self.constant(whole, 0)))
+            }
             Op::Interleave => self.call(&format!("vector.interleave{}", operands.len()), ty, operands),
             Op::Deinterleave(first) => {
                 let key @ (_, factor) = (recipe.operands[0], source.ratio(lanes)?);

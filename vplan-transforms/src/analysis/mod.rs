@@ -73,6 +73,8 @@ pub struct Analysis {
     pub(crate) no_wrap: Vec<NoWrap>,
     pub(crate) unit_strides: Vec<Atom>,
     pub(crate) within: Vec<(Extent, Value)>,
+    /// The loads that give an index to an access in lanes where the scalar loop skips it.
+    pub(crate) frozen: Vec<Value>,
 }
 
 /// How a value that is used after the loop follows from the vector loop.
@@ -148,6 +150,7 @@ impl Analysis {
         let safety =
             Safety { plan, body, exits: &exits, target, last_iteration, decides_exit: &decides_exit };
         let within = safety.secure(&mut accesses)?;
+        let frozen = safety.loaded_indices(&accesses);
 
         let bounded: Vec<Block> = inner_bounds.iter().map(|&(header, _)| header).collect();
         let exits_early = !exits.early.is_empty();
@@ -203,6 +206,7 @@ impl Analysis {
             presumed,
             unit_strides,
             within,
+            frozen,
         };
         analysis.demand = Demand::of(plan, &analysis, &mut evolution);
         analysis.check_moved_accesses()?;

@@ -76,6 +76,17 @@ impl Safety<'_> {
         extent.spans.iter().all(|&(of, _)| of == header).then_some((extent, access.base(self.plan)?))
     }
 
+    /// The loads that the addresses of unguarded accesses rest on. Memory may hold poison.
+    pub(super) fn loaded_indices(&self, accesses: &[Access]) -> Vec<Value> {
+        let atoms = accesses.iter().filter(|access| access.is_unguarded).flat_map(|it| it.address.atoms());
+        let load = |atom| match atom {
+            Atom::Varying { value, .. } if self.plan[value].op == Op::Load => Some(value),
+            Atom::Varying { value, .. } => self.plan[value].operands.first().copied(),
+            _ => None,
+        };
+        atoms.filter_map(load).collect()
+    }
+
     /// Whether `value` is loaded in every lane, and at most cut down by a constant.
     fn is_loaded(&self, value: Value) -> bool {
         let recipe = &self.plan[value];

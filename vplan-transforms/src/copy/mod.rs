@@ -47,7 +47,3 @@ pub(crate) use input::Input;
 pub use input::{Old, OldBlock};
 pub use output::Out;
 pub use reducer::{Fixpoint, Reducer, Stack, Values};
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/reducers.md")]
-struct Guide;

@@ -122,7 +122,9 @@ impl Trip<'_, '_> {
         let [active, idle] = [first_if_active, first].map(|weight| self.splat(weight, lanes));
         let (weights, steps) = (self.select(was_active, active, idle), self.op(Op::StepVector, ty, &[]));
         let weights = self.binary(Binary::Sub, weights, steps);
+        // The very last term may have no weight, and then it may be poison.
         let terms = self.after(self.running[of].expect("it was carried").phi);
+        let terms = self.code.freeze(terms);
         let rest = self.binary(Binary::Mul, terms, weights);
         let known = self.binary(Binary::Add, by_trips, from_start);
         self.reduce(Binary::Add, known, rest, flags)

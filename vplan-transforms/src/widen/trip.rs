@@ -177,6 +177,9 @@ impl<'a, 'w> Trip<'a, 'w> {
 
     /// Records what stands for a value of the scalar plan: a vector, or a scalar for all lanes.
     pub(super) fn define(&mut self, value: Value, mut new: Value) {
+        if self.analysis.frozen.contains(&value) {
+            new = self.code.freeze(new);
+        }
         if let Some(name) =
             self.scalar.value_name(value).filter(|_| self.plan().block_of(new) == Some(self.code.b.block()))
         {
