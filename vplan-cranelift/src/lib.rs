@@ -52,7 +52,7 @@ pub use cranelift_codegen as codegen;
 use cranelift_codegen::ir::{AbiParam, Endianness, Function, Inst, Signature, UserFuncName};
 use cranelift_codegen::isa::TargetIsa;
 pub use vplan;
-use vplan::ir::{ByteOrder, DataLayout, Op, Plan, Reason, Source, Type};
+use vplan::ir::{ByteOrder, DataLayout, Op, Plan, Reason, Scale, Source, Type};
 use vplan::transforms::{Context, FIT};
 use vplan::{Machine, Planner, Remark, Report};
 
@@ -127,6 +127,9 @@ pub fn inst_of(source: Source) -> Inst {
 pub fn emit_function(plan: &Plan, isa: &dyn TargetIsa) -> Result<Function, EmitError> {
     if plan.layout() != DataLayout::new(ByteOrder::Little, 64) {
         return Err(EmitError::of("a layout other than little-endian with 64-bit pointers"));
+    }
+    if plan.values().any(|value| plan.ty(value).lanes().is_some_and(|lanes| lanes.scale() == Scale::Vscale)) {
+        return Err(EmitError::of("vscale"));
     }
     let mut func =
         Function::with_name_signature(UserFuncName::testcase(plan.name()), signature_of(plan, isa)?);

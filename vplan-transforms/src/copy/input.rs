@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use vplan_core::analysis::{Cfg, Loops};
-use vplan_core::{Block, Flags, Hints, Op, Plan, SideTable, Type, Value};
+use vplan_core::{Block, Flags, Hints, Op, Plan, Recipe, SideTable, Type, Value};
 
 /// The plan that is being copied.
 #[derive(Debug)]
@@ -62,6 +62,16 @@ impl PartialEq for Old<'_> {
 impl<'p> Old<'p> {
     fn at(self, id: Value) -> Self {
         Self { id, ..self }
+    }
+
+    /// Its key in the input plan.
+    pub(crate) fn id(self) -> Value {
+        self.id
+    }
+
+    /// Its recipe, whose inputs are keys of the input plan.
+    pub(crate) fn recipe(self) -> &'p Recipe {
+        &self.plan[self.id]
     }
 
     /// What it does.

@@ -15,6 +15,7 @@ mod conversions;
 mod masks;
 mod pad;
 mod partial;
+mod reload;
 mod shifts;
 mod wide;
 
@@ -50,7 +51,10 @@ fn split_vectors(plan: &mut Plan, context: &Context<'_>) {
         .then(partial::PartialSums);
     *plan = copy(
         plan,
-        Fixpoint(steps).then(Split(wide::ByRegister(register))).then(ValueNumbering::for_copy_of(plan)),
+        reload::Reload::default()
+            .then(Fixpoint(steps))
+            .then(Split(wide::ByRegister(register)))
+            .then(ValueNumbering::for_copy_of(plan)),
     );
     tidy::remove_dead_recipes(plan, &[]);
 }
