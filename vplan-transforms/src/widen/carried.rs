@@ -1,6 +1,6 @@
 //! What header phis carry: how each kind is spread over the lanes, and gathered again after the loop.
 
-use vplan_core::{Binary, Cast, Emit, Flags, Op, Predicate, Recipe, Type, Value};
+use vplan_core::{Binary, Cast, Emit, Flags, Op, Predicate, Recipe, Type, Unary, Value};
 
 use super::code::Code;
 use super::trip::Trip;
@@ -70,7 +70,10 @@ impl Trip<'_, '_> {
                 let lane = self.last_lane();
                 self.extract(last, lane)
             }
-            &Kind::Reduction { op, flags } => self.reduce(op, start, last, flags),
+            &Kind::Reduction { op, flags } => {
+                let total = self.reduce(op, start, last, flags);
+                self.unless_never_taken_in(carried, start, total, flags)
+            }
             Kind::RunningSum => self.reduce(Binary::Add, start, last, Flags::empty()),
             &Kind::SumOfSums { of, is_inclusive } => {
                 let total = self.sum_of_sums(last, of, is_inclusive, index);
@@ -83,6 +86,28 @@ impl Trip<'_, '_> {
             }
             _ => last,
         }
+    }
+
+    /// A start that the flags rule out survives only if no conditional link runs, and is then the result.
+    fn unless_never_taken_in(
+        &mut self,
+        carried: &Carried,
+        start: Value,
+        total: Value,
+        flags: Flags,
+    ) -> Value {
+        let is_conditional =
+            |&link: &Value| self.scalar[link].op == Op::Select || self.scalar[link].mask.is_some();
+        let ruled_out = match (flags.contains(Flags::NNAN), flags.contains(Flags::NINF)) {
+            _ if !self.ty(start).is_float() || !carried.links.iter().any(is_conditional) => return total,
+            (false, false) => return total,
+            (true, false) => Predicate::FUno,
+            (false, true) => Predicate::FOeq,
+            (true, true) => Predicate::FUeq,
+        };
+        let (size, infinity) = (self.unary(Unary::FAbs, start), self.float(self.ty(start), f64::INFINITY));
+        let is_ruled_out = self.compare(ruled_out, size, infinity);
+        self.select(is_ruled_out, start, total)
     }
 
     pub(super) fn splat_phi(&mut self, start: Value) -> Value {
