@@ -10,7 +10,7 @@ fn a_file_as_people_save_it_gives_the_same_result() {
     let windows = format!("\u{feff}{}", ADD.replace('\n', "\r\n").replace("  ", "\t"));
     let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let latin1 = [ADD.as_bytes(), b"\n\n; caf\xe9"].concat();
-    for bytes in [windows.into_bytes(), utf16, latin1] {
+    for bytes in [windows.into_bytes(), utf16, latin1, ADD.replace('\n', "\r").into_bytes()] {
         assert_eq!(Folder::with(bytes).output("vectorize in.vplan"), clean);
     }
 }

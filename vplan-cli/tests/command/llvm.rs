@@ -66,3 +66,13 @@ fn run_compiles_by_llvm() {
     let output = folder().output("run in.c --cflags -DFACTOR=3 --vf 4");
     assert!(output.contains("vectorized: vf 4") && output.contains("results match"), "{output}");
 }
+
+#[test]
+#[cfg(feature = "llvm")]
+fn opt_lowers_what_its_transforms_leave() {
+    let folder = folder();
+    folder
+        .write("in.c", "void clear(int *x, long n) { for (long i = 0; i < n; i++) if (x[i] < 0) x[i] = 0; }");
+    assert!(folder.output("opt in.c --passes if-convert").contains("store i32 0"));
+    assert!(folder.output("opt in.c --passes widen --vf 4").contains("load <4 x i32>"));
+}
