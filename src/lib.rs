@@ -69,3 +69,7 @@ struct EmbeddingGuide;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/reducers.md")]
 struct ReducerGuide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/cost-model.md")]
+struct CostModelGuide;

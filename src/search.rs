@@ -5,15 +5,14 @@
 
 use smallvec::SmallVec;
 use vplan_core::{Choice, Lanes, Placement};
-use vplan_cost::Estimator;
+use vplan_cost::{Bottleneck, Estimator};
 
 use crate::space::Space;
 use crate::{Candidate, Goal};
 
-/// Code twice as large must be about 2% faster.
+/// Code twice as large must be about 2% faster. This is also the margin that a vector loop must
+/// have over the scalar one, since estimates err.
 const SIZE_EXPONENT: f32 = 0.03;
-/// How much faster than the scalar loop a vector loop must seem, since estimates err.
-const MARGIN: f64 = 1.05;
 /// A factor that scores this much worse than a wider one ends the descent.
 const HOPELESS: f64 = 1.15;
 /// How many main loops are tried with every tail.
@@ -73,11 +72,20 @@ impl<'a> Search<'a> {
             start.placement = placement;
             let (best, score) = self.climb(self.space.likeliest(start));
             mains.push((best, score));
-            if score > HOPELESS * least {
+            if score > HOPELESS * least && self.is_plain_gain(best, least) {
                 break;
             }
             (interleave, least) = (2 * best.interleave, least.min(score));
         }
+    }
+
+    /// Whether the `least` score so far is far below the scalar loop's, and `narrower` does not wait for
+    /// stores. Otherwise a factor that is narrower still may escape what holds these back.
+    fn is_plain_gain(&self, narrower: Choice, least: f64) -> bool {
+        let waits = |(own, _): &(Candidate, f64)| {
+            own.choice == Some(narrower) && own.estimate.bottleneck == Bottleneck::StoreForwarding
+        };
+        2.0 * least < self.tried[0].1 && !self.tried.iter().any(waits)
     }
 
     /// The best interleave count that can be reached from that of `start`, and its score.
@@ -99,13 +107,12 @@ impl<'a> Search<'a> {
         if let Some(&(_, score)) = self.tried.iter().find(|(known, _)| known.choice == choice) {
             return score;
         }
-        let (estimate, margin) =
-            (self.estimator.estimate(choice), if choice.is_some() { MARGIN } else { 1.0 });
+        let estimate = self.estimator.estimate(choice);
         let bulk = match self.goal {
             Goal::Speed => (estimate.size as f32).powf(SIZE_EXPONENT).into(),
             Goal::Size => estimate.size,
         };
-        self.tried.push((Candidate { choice, estimate }, margin * estimate.cycles * bulk));
-        margin * estimate.cycles * bulk
+        self.tried.push((Candidate { choice, estimate }, estimate.cycles * bulk));
+        estimate.cycles * bulk
     }
 }

@@ -3,7 +3,7 @@
 use std::iter::successors;
 
 use smallvec::SmallVec;
-use vplan_core::{Choice, Feature, Lanes, Placement, Tail, Target};
+use vplan_core::{AccessForm, Choice, Feature, Lanes, Placement, Plan, Recipe, Tail, Target};
 use vplan_cost::Problem;
 
 use crate::{Goal, Overrides};
@@ -54,7 +54,7 @@ impl Space {
         let scalable_bits = target.scalable_bits().filter(|_| limits.can_scale && limits.max_lanes.is_none());
         let mut widths: SmallVec<_> = forced.vf.into_iter().collect();
         if widths.is_empty() {
-            let narrowest = problem.narrowest_lane();
+            let narrowest = problem.sketches.first().map_or(8, |sketch| narrowest_lane(&sketch.plan));
             let up_to = |bits: u32| {
                 doublings(2)
                     .take_while(move |&lanes| lanes <= (bits / narrowest).max(2).max(limits.min_lanes))
@@ -83,7 +83,7 @@ impl Space {
         ];
         let mut strategies: SmallVec<_> =
             strategies.iter().filter(|(_, legal)| *legal).map(|(tail, _)| *tail).collect();
-        if !problem.sketches.iter().any(|sketch| sketch.masks_natively(target)) {
+        if !problem.sketches.iter().any(|sketch| masks_natively(&sketch.plan, target)) {
             strategies.sort_by_key(|tail| !matches!(tail, Tail::Epilogue | Tail::Scalar));
         }
         Self { widths, placements, strategies, min_lanes: limits.min_lanes, max_lanes, forced, goal }
@@ -173,6 +173,24 @@ impl Space {
 /// Whether a second vector loop follows the first.
 pub(crate) fn has_epilogue(choice: Choice) -> bool {
     matches!(choice.tail, Tail::Epilogue | Tail::MaskedEpilogue)
+}
+
+/// The bits in the narrowest lane of any vector, masks aside.
+fn narrowest_lane(plan: &Plan) -> u32 {
+    let types = recipes(plan).map(|recipe| recipe.ty);
+    types.filter(|ty| ty.is_vector() && !ty.is_bool()).map(|ty| ty.bits().max(8)).min().unwrap_or(8)
+}
+
+/// Whether `target` has an instruction for each masked access.
+fn masks_natively(plan: &Plan, target: &dyn Target) -> bool {
+    recipes(plan).filter(|recipe| recipe.is_access()).all(|access| match AccessForm::of(plan, access) {
+        (AccessForm::Masked, data) => target.supports_access(AccessForm::Masked, data, access.writes_memory()),
+        _ => true,
+    })
+}
+
+fn recipes(plan: &Plan) -> impl Iterator<Item = &Recipe> {
+    plan.blocks().flat_map(|block| plan.recipes(block)).map(|value| &plan[value])
 }
 
 fn doublings(first: u32) -> impl Iterator<Item = u32> {

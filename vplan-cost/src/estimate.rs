@@ -34,20 +34,12 @@ pub struct Bounds;
 pub struct Additive;
 
 impl CostModel for Bounds {
-    fn name(&self) -> &str {
-        "bounds"
-    }
-
     fn study<'a>(&'a self, problem: &'a Problem<'a>, setting: Setting<'a>) -> Box<dyn Estimator + 'a> {
         Box::new(Study::new(problem, setting, Trip::bounded))
     }
 }
 
 impl CostModel for Additive {
-    fn name(&self) -> &str {
-        "additive"
-    }
-
     fn study<'a>(&'a self, problem: &'a Problem<'a>, setting: Setting<'a>) -> Box<dyn Estimator + 'a> {
         Box::new(Study::new(problem, setting, Trip::added))
     }

@@ -1,4 +1,13 @@
 //! The cost model and target descriptions of the vplan loop vectorizer.
+//!
+//! | To | See |
+//! | --- | --- |
+//! | load a built-in target or a target file | [`Machine`] |
+//! | measure a machine and write its file | [`calibrate()`] |
+//! | use or wrap a built-in model | [`Bounds`], [`Additive`] |
+//! | write a model | [`CostModel`], which is asked a [`Problem`] in a [`Setting`] and gives an [`Estimate`] |
+//!
+//! `docs/cost-model.md` explains the model, and `docs/targets.md` the files.
 
 mod calibrate;
 mod chain;

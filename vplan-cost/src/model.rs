@@ -8,9 +8,6 @@ use crate::{Machine, Problem, Unit};
 
 /// Predicts how long a loop takes in each of its forms.
 pub trait CostModel: Send + Sync {
-    /// Its name.
-    fn name(&self) -> &str;
-
     /// Starts on one loop. The estimator may keep what candidates have in common.
     fn study<'a>(&'a self, problem: &'a Problem<'a>, setting: Setting<'a>) -> Box<dyn Estimator + 'a>;
 }
@@ -45,6 +42,13 @@ impl<'a> Setting<'a> {
     /// On `machine`, at these trip counts.
     pub fn new(machine: &'a Machine, trip_counts: &'a [u64]) -> Self {
         Self { machine, target: machine, trip_counts, reduce_with: None }
+    }
+}
+
+impl fmt::Debug for Setting<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut setting = f.debug_struct("Setting");
+        setting.field("machine", self.machine).field("trip_counts", &self.trip_counts).finish_non_exhaustive()
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a cost model is asked.
 
-use vplan_core::{AccessForm, Block, Placement, Plan, Recipe, Target};
+use vplan_core::{Block, Placement, Plan};
 
 /// One loop, in its scalar form and in the abstract vector forms that it can take.
 #[derive(Clone, Copy, Debug)]
@@ -62,33 +62,11 @@ impl<'a> Problem<'a> {
     pub fn sketch(&self, placement: Placement) -> &Sketch {
         self.sketches.iter().find(|sketch| sketch.placement == placement).unwrap_or(&self.sketches[0])
     }
-
-    /// The bits in the narrowest lane of any vector, masks aside.
-    pub fn narrowest_lane(&self) -> u32 {
-        let types = self.sketches.iter().take(1).flat_map(Sketch::recipes).map(|recipe| recipe.ty);
-        types.filter(|ty| ty.is_vector() && !ty.is_bool()).map(|ty| ty.bits().max(8)).min().unwrap_or(8)
-    }
 }
 
 impl Sketch {
     /// A sketch of these parts.
     pub fn new(plan: Plan, unmasked: Block, masked: Option<Block>, placement: Placement) -> Self {
         Self { plan, unmasked, masked, placement }
-    }
-
-    /// Whether `target` has an instruction for each masked access.
-    pub fn masks_natively(&self, target: &dyn Target) -> bool {
-        self.recipes().filter(|recipe| recipe.is_access()).all(|access| {
-            match AccessForm::of(&self.plan, access) {
-                (AccessForm::Masked, data) => {
-                    target.supports_access(AccessForm::Masked, data, access.writes_memory())
-                }
-                _ => true,
-            }
-        })
-    }
-
-    fn recipes(&self) -> impl Iterator<Item = &Recipe> {
-        self.plan.blocks().flat_map(|block| self.plan.recipes(block)).map(|value| &self.plan[value])
     }
 }

@@ -2,6 +2,7 @@
 
 mod explain;
 mod files;
+mod laboratory;
 mod llvm;
 mod usage;
 

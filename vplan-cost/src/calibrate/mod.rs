@@ -4,7 +4,7 @@ mod probes;
 
 use std::fmt::Write;
 
-use vplan_core::{Lanes, Plan, Target, Type};
+use vplan_core::{Feature, Lanes, Plan, Target, Type};
 
 use crate::machine::{Class, Timing};
 use crate::{Machine, Unit};
@@ -41,15 +41,15 @@ const VECTOR_ONLY: &[Experiment] = &[
     Experiment(Class::MinMax, INTEGERS, "$next = smin $x, %y", None),
     Experiment(Class::Saturate, INTEGERS, "$next = uaddsat $x, %y", None),
     Experiment(Class::Shuffle, INTEGERS, "$t = add $x, %y\n$next = reverse $t", Some(Class::Add)),
-    Experiment(
-        Class::Gather,
-        WORDS,
-        "$t = and $x, %y\n$cells = broadcast %cell to ADDRESSES\n$p = ptradd $cells, $t * 8\n$next = load TYPE $p",
-        Some(Class::Logic),
-    ),
 ];
 
-/// The scalar step that goes through memory, at two addresses that no compiler knows to be one.
+/// A step that gathers. Its mask, in which every lane is on, keeps it from going lane by lane.
+const GATHERING: &str = "$t = and $x, %y\n$cells = broadcast %cell to ADDRESSES\n$p = ptradd $cells, $t * 8\n\
+                         $on = icmp ne %y, 0\n$next = load TYPE $p mask($on)";
+/// The cycles that a lane takes when it is loaded and inserted by itself.
+const ONE_LANE: f32 = 1.7;
+
+/// A step that goes through memory, at two addresses that no compiler knows to be one.
 const FORWARDING: &str = "$p = ptradd %cell, %nothing * 1\nstore %cell, $x\n$next = load TYPE $p";
 
 /// Measures the machine that the built-in target `base` comes nearest to, and returns a target file
@@ -59,16 +59,21 @@ const FORWARDING: &str = "$p = ptradd %cell, %nothing * 1\nstore %cell, $x\n$nex
 /// one trip of its loop. The first argument must point to 32 KiB of zeros, aligned to 512 bytes,
 /// and the last must be 0.
 pub fn calibrate<E>(base: &Machine, cycles: &mut dyn FnMut(&Plan) -> Result<f64, E>) -> Result<String, E> {
-    let mut bench = Bench { base, cycles };
+    let mut bench = Bench { base, cycles, slowdown: 1.0 };
     let mispredict = 2.0 * (bench.time(&probes::branching(true))? - bench.time(&probes::branching(false))?);
+    bench.slowdown = bench.slowdown()?;
     let forward = bench.step(bench.vector_of(Type::I32), FORWARDING, 1)?;
     let (scalar, vector) = (bench.table(false)?, bench.table(true)?);
+    let (gathers, are_slow) = bench.gathers()?;
     Ok(format!(
         "version = 1\ninherits = {name:?}\nsummary = \"A calibrated machine like {name}\"\n\
-         provenance = \"The lines of this file were measured by `vplan calibrate`; the rest is inherited.\"\n\n\
-         [core]\nmispredict = {:.0}\nforward = {:.0}\n\n[scalar]\n{scalar}\n[vector]\n{vector}",
+         provenance = \"The lines of this file were measured by `vplan calibrate`; the rest is inherited.\"\n\
+         features = {:?}\n\n[core]\nmispredict = {:.0}\nforward = {:.0}\nwide-slowdown = {:.2}\n\n\
+         [scalar]\n{scalar}\n[vector]\n{vector}{gathers}",
+        base.clone().with_feature(Feature::SlowGathers, are_slow).feature_names(),
         mispredict.clamp(0.0, 1000.0),
         forward.min(1000.0),
+        bench.slowdown,
         name = base.name(),
     ))
 }
@@ -76,6 +81,8 @@ pub fn calibrate<E>(base: &Machine, cycles: &mut dyn FnMut(&Plan) -> Result<f64,
 struct Bench<'a, E> {
     base: &'a Machine,
     cycles: &'a mut dyn FnMut(&Plan) -> Result<f64, E>,
+    /// How much longer a cycle takes under wide instructions.
+    slowdown: f32,
 }
 
 impl<E> Bench<'_, E> {
@@ -88,7 +95,39 @@ impl<E> Bench<'_, E> {
         let step = step
             .replace("TYPE", &ty.to_string())
             .replace("ADDRESSES", &ty.with_element(Type::PTR).to_string());
-        Ok(self.time(&probes::chains(ty, &step, chains))? / chains as f32)
+        let bits = ty.fixed_lanes().unwrap_or(1) * ty.bits();
+        let is_slowed = self.base.is_slowed(bits, if ty.is_float() { bits } else { 0 });
+        Ok(self.time(&probes::chains(ty, &step, chains))? / chains as f32 / if is_slowed { self.slowdown } else { 1.0 })
+    }
+
+    /// A chain of products has the same cycles at any width, so its time shows the clock.
+    fn slowdown(&mut self) -> Result<f32, E> {
+        let widest = self.vector_of(Type::F32);
+        if !self.base.is_slowed(self.base.vector_bits(), self.base.vector_bits()) {
+            return Ok(1.0);
+        }
+        let step = "$t = fmul $x, %y\n$next = fmul $t, %y";
+        let narrow = self.step(Type::F32.with_lanes(Lanes::fixed(4)), step, 4)?;
+        Ok((self.step(widest, step, 4)? / narrow).clamp(1.0, 4.0))
+    }
+
+    /// The lines on gathers, and whether loading lane by lane is faster. What a gather takes beyond
+    /// the inherited time of its lanes goes to its start.
+    fn gathers(&mut self) -> Result<(String, bool), E> {
+        let (mut text, mut are_slow) = (String::new(), self.base.has(Feature::SlowGathers));
+        for &lane in WORDS.iter().rev() {
+            let (ty, bits) = (self.vector_of(lane), lane.bits());
+            let Some(each) = self.timing(Class::Gather, ty) else { continue };
+            let lanes = (self.base.vector_bits() / bits) as f32;
+            let (latency, cycles) = (self.step(ty, GATHERING, 1)?, self.step(ty, GATHERING, MANY_CHAINS)?);
+            let total = (cycles * self.base.pipes(self.base.vector_bits())[each.unit as usize]).min(10_000.0);
+            let busy = each.busy.min(total / lanes);
+            let (latency, start) = (latency.min(10_000.0), (total - lanes * busy).max(0.0));
+            text += &format!("gather-{bits} = {{ latency = {latency:.0}, busy = {busy:.1} }}\n");
+            text += &format!("gather-start-{bits} = {{ uops = {start:.0} }}\n");
+            are_slow = cycles > ONE_LANE * lanes;
+        }
+        Ok((text, are_slow))
     }
 
     fn vector_of(&self, lane: Type) -> Type {
@@ -131,10 +170,7 @@ impl<E> Bench<'_, E> {
         let mut busy =
             self.step(ty, step, MANY_CHAINS)? * self.base.pipes(lanes * ty.bits())[known.unit as usize];
         busy -= helper.filter(|helper| helper.unit == known.unit).map_or(0.0, |helper| helper.busy);
-        if class == Class::Gather {
-            busy =
-                (busy - self.timing(Class::GatherStart, ty).map_or(0.0, |start| start.busy)) / lanes as f32;
-        } else if known.unit == Unit::Divide {
+        if known.unit == Unit::Divide {
             busy /= (lanes * ty.bits()).div_ceil(128) as f32;
         }
         Ok(Some(Timing { latency: latency.clamp(1.0, 10_000.0), busy: busy.clamp(0.1, 10_000.0), ..known }))

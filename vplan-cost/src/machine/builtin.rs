@@ -45,12 +45,12 @@ const V2_CPUS: &[&str] =
 const V3_CPUS: &[&str] =
     &["x86-64-v3", "haswell", "core-avx2", "broadwell", "skylake", "alderlake", "znver1", "znver2", "znver3"];
 const SKYLAKE_CPUS: &[&str] = &["skylake-avx512", "skx", "cascadelake", "cooperlake"];
-const SAPPHIRE_CPUS: &[&str] =
-    &["sapphirerapids", "emeraldrapids", "graniterapids", "icelake-server", "icelake-client", "tigerlake"];
+const ICELAKE_CPUS: &[&str] = &["icelake-server", "icelake-client", "tigerlake", "rocketlake"];
+const SAPPHIRE_CPUS: &[&str] = &["sapphirerapids", "emeraldrapids", "graniterapids", "graniterapids-d", "diamondrapids"];
 const NEON_CPUS: &[&str] = &["neoverse-n1", "cortex-a76", "apple-m1", "apple-m2", "apple-m3", "apple-m4"];
 
 /// Among targets for one architecture, a later one needs no less than an earlier one.
-static BUILTINS: [Builtin; 15] = [
+static BUILTINS: [Builtin; 16] = [
     builtin!("generic"),
     builtin!("generic-be", BIG_ENDIAN, &[], &[]),
     builtin!("x86-64", X86, &[], &[]),
@@ -58,6 +58,7 @@ static BUILTINS: [Builtin; 15] = [
     builtin!("x86-64-v3", X86, AVX2, V3_CPUS),
     builtin!("x86-64-v4", X86, AVX512, &["x86-64-v4"]),
     builtin!("skylake-avx512", X86, AVX512, SKYLAKE_CPUS),
+    builtin!("icelake-server", X86, AVX512, ICELAKE_CPUS),
     builtin!("sapphirerapids", X86, AVX512, SAPPHIRE_CPUS),
     builtin!("zen4", X86, AVX512, &["znver4", "znver5"]),
     builtin!("neoverse-neon", ARM, &[], NEON_CPUS),
@@ -170,7 +171,8 @@ pub(super) fn host() -> (&'static str, &'static str, String) {
         // Only AMD's processors have SSE4a.
         let cpu = match (is_x86_feature_detected!("sse4a"), is_x86_feature_detected!("avx512vbmi2")) {
             (true, _) => "znver4",
-            (false, true) => "sapphirerapids",
+            (false, true) if is_x86_feature_detected!("avx512fp16") => "sapphirerapids",
+            (false, true) => "icelake-server",
             (false, false) => "skylake-avx512",
         };
         (cpu, features)

@@ -32,12 +32,14 @@ pub(super) const FEATURES: [(&str, Feature); 5] = [
 pub enum TargetError {
     /// No built-in target has this name.
     #[error("unknown target `{name}`; {}", suggest(name, &builtin::names().collect::<Vec<_>>()))]
+    #[non_exhaustive]
     Unknown {
         /// The name asked for.
         name: String,
     },
     /// The file could not be read.
     #[error("cannot read {}: {error}", path.display())]
+    #[non_exhaustive]
     Unreadable {
         /// The file.
         path: PathBuf,
@@ -46,6 +48,7 @@ pub enum TargetError {
     },
     /// The file is no valid target.
     #[error("{}:{line}: {message}", path.display())]
+    #[non_exhaustive]
     Invalid {
         /// The file.
         path: PathBuf,
@@ -57,6 +60,7 @@ pub enum TargetError {
 }
 
 /// Points from a misspelt word to the nearest of the `known` ones, or else to all.
+#[doc(hidden)]
 pub fn suggest(word: &str, known: &[&str]) -> String {
     let scored = known.iter().map(|name| (strsim::jaro_winkler(word, name), name));
     match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {

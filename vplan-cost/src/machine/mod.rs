@@ -142,11 +142,10 @@ impl Machine {
         })
     }
 
-    /// How much longer a cycle takes after registers of `bits` bits, and float arithmetic on `float_bits`.
-    pub(crate) fn slowdown(&self, bits: u32, float_bits: u32) -> f32 {
+    /// Whether registers of `bits` bits, with float arithmetic on `float_bits`, lower the clock.
+    pub(crate) fn is_slowed(&self, bits: u32, float_bits: u32) -> bool {
         let heavy_bits = self.parameter(Parameter::HeavyBits);
-        let is_heavy = heavy_bits > 0.0 && float_bits as f32 >= heavy_bits;
-        if is_heavy || self.is_wide(bits) { self.parameter(Parameter::WideSlowdown) } else { 1.0 }
+        self.is_wide(bits) || (heavy_bits > 0.0 && float_bits as f32 >= heavy_bits)
     }
 
     /// The scalar instruction of `class`; one that no file mentions costs what an addition does.

@@ -8,16 +8,21 @@ use vplan_core::Target;
 use super::file::FEATURES;
 use super::{Class, Machine, Parameter, Timing, Unit};
 
+impl Machine {
+    /// Its features, as a target file names them.
+    pub(crate) fn feature_names(&self) -> Vec<&'static str> {
+        FEATURES.iter().filter(|(_, feature)| self.has(*feature)).map(|(name, _)| *name).collect()
+    }
+}
+
 /// A whole target file.
 impl Display for Machine {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let description = &*self.description;
-        let features: Vec<_> =
-            FEATURES.iter().filter(|(_, feature)| self.has(*feature)).map(|(name, _)| *name).collect();
         writeln!(f, "version = 1")?;
         writeln!(f, "summary = {}", toml::Value::from(self.summary()))?;
         writeln!(f, "provenance = {}", toml::Value::from(self.provenance()))?;
-        writeln!(f, "features = {features:?}\n\n[core]")?;
+        writeln!(f, "features = {:?}\n\n[core]", self.feature_names())?;
         for parameter in Parameter::iter() {
             writeln!(f, "{} = {}", <&str>::from(parameter), self.parameter(parameter))?;
         }

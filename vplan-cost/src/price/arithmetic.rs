@@ -2,7 +2,7 @@
 
 use vplan_core::{Binary, Cast, Feature, Flags, Op, Opaque, Recipe, Ternary, Unary, Value};
 
-use super::Pricer;
+use super::{Motion, Pricer};
 use crate::count::{Count, Per, Shape};
 use crate::machine::Class;
 
@@ -99,6 +99,7 @@ impl Pricer<'_> {
             Op::Binary(op) => self.binary_sequence(value, op, recipe),
             Op::Ternary(Ternary::Fma | Ternary::FMulAdd) => &[(Class::Fma, 1.0)],
             Op::Ternary(_) => &[(Class::Rotate, 1.0)],
+            Op::Select if is_vector && self.has_mask_registers() && self.takes_fresh_splat(recipe) => &[(Class::Splat, 1.0)],
             Op::Select if is_vector && self.has_mask_registers() && self.is_merged(recipe) => &[],
             Op::Select if !is_vector && recipe.ty.is_float() => &[(Class::Fpick, 1.0)],
             Op::Select => &[(Class::Select, 1.0)],
@@ -138,6 +139,11 @@ impl Pricer<'_> {
             matches!(self.plan[arm].op, Op::Binary(_) | Op::Ternary(_) | Op::Load)
                 && self.plan.users(arm).len() == 1
         })
+    }
+
+    /// Whether a select becomes a masked broadcast, which each register needs for itself.
+    fn takes_fresh_splat(&self, select: &Recipe) -> bool {
+        select.operands[1..].iter().any(|&arm| self.plan[arm].op == Op::Splat && self.motion(arm) > Motion::Fixed)
     }
 
     fn is_address(&self, value: Value) -> bool {
@@ -251,8 +257,8 @@ impl Pricer<'_> {
         }
         let (wide, narrow) = if own.bits > data.bits { (own, data) } else { (data, own) };
         let shuffle = self.vector(Class::ShuffleNarrow, 64);
-        // The users of a mask share these moves.
-        let share = 1.0 / self.plan.users(mask).len().max(1) as f32;
+        // The users of a mask share these moves, as far as the few mask registers let them.
+        let share = (self.plan.users(mask).len().max(1) as f32).sqrt().recip();
         self.spend(shuffle, Count::new(Per::Register, wide), share);
         if self.has_mask_registers() {
             self.spend(shuffle, Count::new(Per::Register, narrow), -share);

@@ -123,6 +123,8 @@ impl Pricer<'_> {
         let blocks = Count::new(Per::Block, Shape { bits: shape.bits.max(16), ..shape });
         self.mask_bits(mask);
         self.run(self.machine.scalar(Class::Add, 64), blocks, 4.0);
+        self.spend(self.vector(Class::ShuffleNarrow, 64), blocks, 2.0);
+        self.spend(self.vector(Class::ShuffleNarrow, 64), blocks.once(), -2.0);
         self.run(self.vector(Class::Load, 8), blocks, 1.0);
         self.run(self.vector(Class::ShuffleNarrow, 8), blocks, 2.0);
         self.spend(self.vector(Class::Store, 8), blocks, 1.0);

@@ -48,6 +48,8 @@ impl Pricer<'_> {
                 self.spend(self.vector(start, shape.bits), registers, 1.0);
             }
             (_, Some(_)) => {
+                // A load blends in its idle lanes, unless it becomes the operand of an instruction.
+                self.spend(self.vector(Class::Logic, shape.bits), registers, if is_store { 0.0 } else { 0.5 });
                 self.vector_access(if is_store { Class::MaskedStore } else { Class::MaskedLoad }, registers)
             }
             (_, None) => self.vector_access(if is_store { Class::Store } else { Class::Load }, registers),
@@ -103,7 +105,11 @@ impl Pricer<'_> {
     fn address_lanes(&mut self, address: Value, lanes: Count) {
         let recipe = &self.plan[address];
         if self.is_address_arithmetic(address) {
+            // The accesses that use it share its lanes.
+            let weight = self.weight;
+            self.weight /= self.plan.users(address).len().max(1) as f32;
             recipe.operands.iter().for_each(|&part| self.address_lanes(part, lanes));
+            self.weight = weight;
         } else if recipe.op == Op::Load && recipe.mask.is_none() && self.is_used_by_lane(address) {
             let (few, many) = lanes.split_at(RELOADED_LANES);
             self.scalar_access(false, recipe.ty, few);
@@ -118,8 +124,10 @@ impl Pricer<'_> {
         let (lanes, is_store) = (Count::new(Per::Lane, Shape::of(data)), recipe.op == Op::Store);
         self.address_lanes(recipe.operands[0], lanes);
         self.scalar_access(is_store, data, lanes);
-        // An insert takes its lane from memory, and an extract leaves it there.
-        self.run(self.vector(Class::ShuffleNarrow, data.bits()), lanes, 1.0);
+        // An insert takes its lane from memory, and an extract leaves it there. A first lane needs neither.
+        let shuffle = self.vector(Class::ShuffleNarrow, data.bits());
+        self.run(shuffle, lanes, 1.0);
+        self.spend(shuffle, lanes.per(Per::Register), -1.0);
         if let Some(mask) = recipe.mask {
             self.mask_bits(mask);
             self.spend(self.machine.scalar(Class::Logic, 64), lanes, 1.0);

@@ -1,0 +1,199 @@
+//! Each term of the cost model, seen in the decision that it should sway.
+
+use vplan::cost::{Bottleneck, CostModel, Estimate, Estimator, Problem, Setting, Unit};
+use vplan::ir::{Choice, Lanes, Plan, Reason, Tail};
+use vplan::{LoopReport, Machine, Options, Planner};
+
+const COPY: &str = "%v = load i32 %p align(4)\n store %q, %v align(4)";
+const SUM: &str = "%v = load f32 %p align(4)\n %total = fadd reassoc nsz %sum, %v";
+const DIVIDE: &str = "%v = load f32 %p align(4)\n %w = fdiv 1.0, %v\n store %q, %w align(4)";
+const GATHER: &str = "%k = load i32 %p align(4)\n %at = ptradd inbounds %table, %k * 4
+    %v = load f32 %at align(4)\n %total = fadd reassoc nsz %sum, %v";
+
+/// A loop of `trips` iterations around `body`, in which `%p` and `%q` walk through two arrays and
+/// `%total` may follow `%sum`.
+fn function(body: &str, trips: &str) -> Plan {
+    let total = if body.contains("%total") { "%total" } else { "0.0" };
+    let text = format!(
+        "func @f(ptr noalias %x, ptr noalias %y, ptr noalias %table, i64 %n, i64 %gap) {{
+           jump loop
+         loop:
+           %i = phi i64 [0, entry], [%next, loop]
+           {phi}
+           %p = ptradd inbounds %x, %i * 4
+           %q = ptradd inbounds %y, %i * 4
+           {body}
+           %next = add nuw nsw %i, 1
+           %more = icmp ne %next, {trips}
+           branch %more, loop, exit
+         exit:
+           return f32 {total}
+         }}",
+        phi = if total == "0.0" { "" } else { "%sum = phi f32 [0.0, entry], [%total, loop]" },
+    );
+    text.parse().unwrap()
+}
+
+/// Adds to each element the one `distance` before it.
+fn carried(distance: &str) -> String {
+    format!(
+        "%to = ptradd inbounds %p, {distance} * 4\n %v = load i32 %p align(4)\n %w = load i32 %q align(4)
+         %z = add %v, %w\n store %to, %z align(4)"
+    )
+}
+
+fn target(parent: &str, lines: &str) -> Machine {
+    Machine::parse(&format!("version = 1\ninherits = '{parent}'\n{lines}"), "test.toml").unwrap()
+}
+
+fn planner(machine: Machine, options: &str) -> Planner {
+    Planner::new(machine).with_options(Options::parse(options).unwrap())
+}
+
+fn report(body: &str, machine: Machine, options: &str) -> LoopReport {
+    planner(machine, options).vectorize(&mut function(body, "%n")).loops.remove(0)
+}
+
+fn choice(body: &str, machine: Machine, options: &str) -> Choice {
+    report(body, machine, options).outcome.unwrap()
+}
+
+fn estimate(body: &str, machine: Machine, options: &str) -> Estimate {
+    report(body, machine, options).winner().unwrap().estimate
+}
+
+fn avx2() -> Machine {
+    target("x86-64-v3", "")
+}
+
+fn lanes(choice: Choice) -> u32 {
+    choice.vf.min_count() * choice.interleave
+}
+
+#[test]
+fn a_carried_chain_takes_its_latency_until_interleaving_hides_it() {
+    let slow = || target("x86-64-v3", "[vector]\nfadd = { latency = 16 }");
+    let alone = estimate(SUM, slow(), "--vf 8 --interleave 1");
+    assert_eq!(alone.bottleneck, Bottleneck::Latency);
+    assert!((16.0..17.0).contains(&(8.0 * alone.per_element)), "{alone:?}");
+    let interleave = |machine| choice(SUM, machine, "--vf 8 --trip-count 4000").interleave;
+    assert_eq!(interleave(slow()), 8);
+    assert!(interleave(target("x86-64-v3", "[vector]\nfadd = { latency = 1 }")) < 8);
+}
+
+#[test]
+fn the_additive_model_knows_no_latency() {
+    let cycles = |latency| {
+        let machine = target("x86-64-v3", &format!("[vector]\nfadd = {{ latency = {latency} }}"));
+        estimate(SUM, machine, "--cost-model additive --vf 8 --interleave 1").per_element
+    };
+    assert_eq!(cycles(1), cycles(16));
+}
+
+#[test]
+fn the_busiest_unit_is_named() {
+    assert_eq!(estimate(DIVIDE, avx2(), "--vf 8").bottleneck, Bottleneck::Unit(Unit::Divide));
+    let narrow = target("x86-64-v3", "[core]\nissue-width = 1");
+    assert_eq!(estimate(COPY, narrow, "--vf 8").bottleneck, Bottleneck::FrontEnd);
+    assert_eq!(estimate(COPY, avx2(), "--vf 8 --trip-count 1000000").bottleneck, Bottleneck::Cache);
+}
+
+#[test]
+fn accumulators_beyond_the_registers_spill() {
+    let cramped = || target("x86-64-v3", "[core]\nvector-registers = 4");
+    assert_eq!(estimate(SUM, cramped(), "--vf 8 --interleave 8").bottleneck, Bottleneck::Spills);
+    assert!(choice(SUM, cramped(), "--trip-count 4000").interleave < 8);
+}
+
+#[test]
+fn wide_registers_must_pay_for_a_slower_clock() {
+    let throttled = || target("x86-64-v4", "[core]\nwide-slowdown = 1.4");
+    assert!(choice(DIVIDE, throttled(), "").vf.min_count() < 16);
+    assert_eq!(choice(COPY, throttled(), "--trip-count 2000").vf, Lanes::fixed(16));
+}
+
+#[test]
+fn a_known_trip_count_needs_no_idle_tail() {
+    let chosen = |trips| planner(avx2(), "").vectorize(&mut function(COPY, trips)).loops[0].choice().unwrap();
+    assert_eq!((lanes(chosen("4")), chosen("4").tail), (4, Tail::Scalar));
+    assert_eq!(chosen("1024").tail, Tail::Scalar);
+    assert_ne!(choice(COPY, target("x86-64-v4", ""), "").tail, Tail::Scalar);
+}
+
+#[test]
+fn slow_gathers_become_one_load_a_lane() {
+    let loads = |name| {
+        let mut plan = function(GATHER, "%n");
+        planner(target(name, ""), "--vf 8 --interleave 1 --tail scalar").vectorize(&mut plan);
+        let text = plan.to_string();
+        (text.matches("load <8 x f32>").count(), text.matches("load f32").count())
+    };
+    assert_eq!((loads("sapphirerapids"), loads("skylake-avx512")), ((1, 1), (0, 9)));
+}
+
+#[test]
+fn a_load_that_straddles_two_stores_stalls() {
+    assert_eq!(choice(&carried("8"), avx2(), "").vf, Lanes::fixed(8));
+    assert_eq!(report(&carried("3"), avx2(), "").outcome.unwrap_err().reason, Reason::NotProfitable);
+    assert_eq!(estimate(&carried("12"), avx2(), "--vf 8").bottleneck, Bottleneck::StoreForwarding);
+}
+
+#[test]
+fn an_unknown_distance_in_one_array_leaves_a_narrow_loop_to_fall_back_on() {
+    let chosen = choice(&carried("%gap"), target("x86-64-v4", ""), "");
+    assert!(lanes(chosen).min(chosen.epilogue_vf.min_count()) <= 4, "{chosen:?}");
+}
+
+#[test]
+fn no_mask_hangs_below_the_start_of_an_array() {
+    let downwards = "%j = sub nsw %n, %next0\n %r = ptradd inbounds %x, %j * 4\n %v = load i32 %r align(4)
+        %w = add %v, 1\n store %r, %w align(4)";
+    let body = format!("%next0 = add nuw nsw %i, 1\n{downwards}");
+    let tail = |fault| choice(&body, target("zen4", &format!("[core]\nmasked-fault = {fault}")), "--trip-count 15").tail;
+    assert!(matches!(tail(0), Tail::Mask | Tail::MaskedEpilogue));
+    assert!(matches!(tail(1000), Tail::Scalar | Tail::Epilogue));
+}
+
+#[test]
+fn optimizing_for_size_makes_one_small_loop() {
+    let size = |options| {
+        let mut plan = function(SUM, "%n");
+        let chosen = planner(avx2(), options).vectorize(&mut plan).loops[0].choice().unwrap();
+        (chosen, plan.to_string().lines().count())
+    };
+    let ((small, short), (_, long)) = (size("--optimize-for size"), size(""));
+    assert!(small.interleave == 1 && matches!(small.tail, Tail::Scalar | Tail::Mask), "{small:?}");
+    assert!(short < long);
+}
+
+#[test]
+fn the_search_comes_near_the_best_of_all_and_explaining_does_not_change_it() {
+    for name in Machine::names() {
+        for body in [COPY, SUM, DIVIDE, GATHER, &carried("16")] {
+            let (machine, options) = (Machine::named(name).unwrap(), Options::new().with_explain(true));
+            let quick = report(body, machine.clone(), "");
+            let full = Planner::new(machine).with_options(options).vectorize(&mut function(body, "%n")).loops.remove(0);
+            assert_eq!(quick.outcome, full.outcome, "{name}: {body}");
+            assert!(quick.candidates.len() <= full.candidates.len());
+            let least = full.candidates.iter().map(|each| each.estimate.cycles).fold(f64::MAX, f64::min);
+            assert!(full.winner().unwrap().estimate.cycles < 1.1 * least, "{name}: {body}");
+        }
+    }
+}
+
+#[test]
+fn a_model_of_the_hosts_own_decides() {
+    struct Pairs;
+    impl CostModel for Pairs {
+        fn study<'a>(&'a self, _: &'a Problem<'a>, _: Setting<'a>) -> Box<dyn Estimator + 'a> {
+            Box::new(Self)
+        }
+    }
+    impl Estimator for Pairs {
+        fn estimate(&mut self, choice: Option<Choice>) -> Estimate {
+            Estimate::new(choice.map_or(100.0, |choice| lanes(choice).into()), 1.0)
+        }
+    }
+    let report = Planner::new(avx2()).with_cost_model(Pairs).vectorize(&mut function(COPY, "%n"));
+    assert_eq!(report.loops[0].choice().map(lanes), Some(2));
+}
