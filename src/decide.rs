@@ -10,9 +10,9 @@ pub(crate) use crate::space::Limits;
 use crate::space::Space;
 use crate::{LoopId, LoopReport, Planner, RecipeCost};
 
-/// The trip counts expected of a loop about which nothing is known. They are spread evenly on a
+/// The trip counts expected of a loop about which nothing is known. They are spread over a
 /// logarithmic scale, and leave all sorts of remainders.
-const USUAL_TRIP_COUNTS: [u64; 7] = [13, 27, 70, 179, 505, 1300, 3415];
+const USUAL_TRIP_COUNTS: [u64; 6] = [21, 45, 179, 505, 1300, 3415];
 
 /// Costs the forms of a loop and picks one. The report lacks only the loop's features.
 pub(crate) fn decide(planner: &Planner, id: LoopId, problem: &Problem<'_>, limits: Limits) -> LoopReport {

@@ -63,7 +63,7 @@ pub enum Goal {
     /// The time that a loop takes.
     #[default]
     Speed,
-    /// The product of that time and the size of the code, with one vector loop and no interleaving.
+    /// That time, where twice the code must be 1.4 times as fast, with one vector loop and no interleaving.
     Size,
 }
 

@@ -110,7 +110,7 @@ impl<'a> Search<'a> {
         let estimate = self.estimator.estimate(choice);
         let bulk = match self.goal {
             Goal::Speed => (estimate.size as f32).powf(SIZE_EXPONENT).into(),
-            Goal::Size => estimate.size,
+            Goal::Size => estimate.size.sqrt(),
         };
         self.tried.push((Candidate { choice, estimate }, estimate.cycles * bulk));
         estimate.cycles * bulk

@@ -76,7 +76,7 @@ fn a_carried_chain_takes_its_latency_until_interleaving_hides_it() {
     let alone = estimate(SUM, slow(), "--vf 8 --interleave 1");
     assert_eq!(alone.bottleneck, Bottleneck::Latency);
     assert!((16.0..17.0).contains(&(8.0 * alone.per_element)), "{alone:?}");
-    let interleave = |machine| choice(SUM, machine, "--vf 8 --trip-count 4000").interleave;
+    let interleave = |machine| choice(SUM, machine, "--vf 8 --trip-count 512").interleave;
     assert_eq!(interleave(slow()), 8);
     assert!(interleave(target("x86-64-v3", "[vector]\nfadd = { latency = 1 }")) < 8);
 }
@@ -149,7 +149,7 @@ fn no_mask_hangs_below_the_start_of_an_array() {
     let downwards = "%j = sub nsw %n, %next0\n %r = ptradd inbounds %x, %j * 4\n %v = load i32 %r align(4)
         %w = add %v, 1\n store %r, %w align(4)";
     let body = format!("%next0 = add nuw nsw %i, 1\n{downwards}");
-    let tail = |fault| choice(&body, target("zen4", &format!("[core]\nmasked-fault = {fault}")), "--trip-count 15").tail;
+    let tail = |fault| choice(&body, target("zen4", &format!("[core]\nmasked-fault = {fault}")), "--vf 16 --trip-count 15").tail;
     assert!(matches!(tail(0), Tail::Mask | Tail::MaskedEpilogue));
     assert!(matches!(tail(1000), Tail::Scalar | Tail::Epilogue));
 }

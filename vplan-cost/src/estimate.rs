@@ -13,7 +13,9 @@ use crate::{Bottleneck, CostModel, Estimate, Estimator, Machine, Problem, Settin
 /// The share of the latency of code that runs once which the code around it does not hide.
 const EXPOSED_LATENCY: f32 = 0.08;
 /// The cycles of getting into a loop and out again.
-const LOOP_ENTRY: f32 = 1.5;
+const LOOP_ENTRY: f32 = 2.0;
+/// The cycles of other code that are expected to suffer from a clock that the loop has lowered.
+const SURROUNDING: f32 = 6.0;
 /// The cycles of asking whether a further vector loop has work.
 const STAGE_TEST: f32 = 0.5;
 /// The most instructions of a scalar loop that a host unrolls.
@@ -191,7 +193,7 @@ impl<'a> Study<'a> {
             }
             left -= done;
         }
-        cycles * slowdown
+        cycles * slowdown + SURROUNDING * (slowdown - 1.0)
     }
 
     /// The cycles that each of `count` iterations waits for data from beyond the first-level cache.
