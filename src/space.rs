@@ -184,7 +184,9 @@ fn narrowest_lane(plan: &Plan) -> u32 {
 /// Whether `target` has an instruction for each masked access.
 fn masks_natively(plan: &Plan, target: &dyn Target) -> bool {
     recipes(plan).filter(|recipe| recipe.is_access()).all(|access| match AccessForm::of(plan, access) {
-        (AccessForm::Masked, data) => target.supports_access(AccessForm::Masked, data, access.writes_memory()),
+        (AccessForm::Masked, data) => {
+            target.supports_access(AccessForm::Masked, data, access.writes_memory())
+        }
         _ => true,
     })
 }

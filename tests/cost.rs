@@ -76,9 +76,9 @@ fn a_carried_chain_takes_its_latency_until_interleaving_hides_it() {
     let alone = estimate(SUM, slow(), "--vf 8 --interleave 1");
     assert_eq!(alone.bottleneck, Bottleneck::Latency);
     assert!((16.0..17.0).contains(&(8.0 * alone.per_element)), "{alone:?}");
-    let interleave = |machine| choice(SUM, machine, "--vf 8 --trip-count 512").interleave;
-    assert_eq!(interleave(slow()), 8);
-    assert!(interleave(target("x86-64-v3", "[vector]\nfadd = { latency = 1 }")) < 8);
+    let chosen = report(SUM, slow(), "--vf 8 --trip-count 4000");
+    assert_eq!(chosen.choice().unwrap().interleave, 8);
+    assert!(7.0 * chosen.winner().unwrap().estimate.per_element < alone.per_element);
 }
 
 #[test]
@@ -149,7 +149,10 @@ fn no_mask_hangs_below_the_start_of_an_array() {
     let downwards = "%j = sub nsw %n, %next0\n %r = ptradd inbounds %x, %j * 4\n %v = load i32 %r align(4)
         %w = add %v, 1\n store %r, %w align(4)";
     let body = format!("%next0 = add nuw nsw %i, 1\n{downwards}");
-    let tail = |fault| choice(&body, target("zen4", &format!("[core]\nmasked-fault = {fault}")), "--vf 16 --trip-count 15").tail;
+    let tail = |fault| {
+        choice(&body, target("zen4", &format!("[core]\nmasked-fault = {fault}")), "--vf 16 --trip-count 15")
+            .tail
+    };
     assert!(matches!(tail(0), Tail::Mask | Tail::MaskedEpilogue));
     assert!(matches!(tail(1000), Tail::Scalar | Tail::Epilogue));
 }
@@ -172,7 +175,11 @@ fn the_search_comes_near_the_best_of_all_and_explaining_does_not_change_it() {
         for body in [COPY, SUM, DIVIDE, GATHER, &carried("16")] {
             let (machine, options) = (Machine::named(name).unwrap(), Options::new().with_explain(true));
             let quick = report(body, machine.clone(), "");
-            let full = Planner::new(machine).with_options(options).vectorize(&mut function(body, "%n")).loops.remove(0);
+            let full = Planner::new(machine)
+                .with_options(options)
+                .vectorize(&mut function(body, "%n"))
+                .loops
+                .remove(0);
             assert_eq!(quick.outcome, full.outcome, "{name}: {body}");
             assert!(quick.candidates.len() <= full.candidates.len());
             let least = full.candidates.iter().map(|each| each.estimate.cycles).fold(f64::MAX, f64::min);

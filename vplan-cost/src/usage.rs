@@ -71,7 +71,11 @@ impl Usage {
 
     /// How much longer a cycle takes once these instructions run.
     pub(crate) fn slowdown(&self, machine: &Machine) -> f32 {
-        if machine.is_slowed(self.widest, self.widest_float) { machine.parameter(Parameter::WideSlowdown) } else { 1.0 }
+        if machine.is_slowed(self.widest, self.widest_float) {
+            machine.parameter(Parameter::WideSlowdown)
+        } else {
+            1.0
+        }
     }
 
     /// The cycles lost to wrong guesses.

@@ -11,7 +11,9 @@ fn a_sweep_times_every_candidate_and_writes_each_file() {
     let folder = Folder::with(ADD);
     let files = "--csv all.csv --json all.json --plot all.svg --winners best.toml";
     let text = folder.output(&format!("sweep in.vplan {QUICK} --compare=--cost-model=additive {files}"));
-    assert!(["add#0 in in.vplan", "scalar", "regret", "rank correlation"].iter().all(|part| text.contains(part)));
+    assert!(
+        ["add#0 in in.vplan", "scalar", "regret", "rank correlation"].iter().all(|part| text.contains(part))
+    );
 
     let document: Value = folder.read("all.json").parse().unwrap();
     assert_eq!(document["predictors"][1]["name"], "--cost-model=additive");
@@ -26,7 +28,10 @@ fn a_sweep_times_every_candidate_and_writes_each_file() {
     assert_eq!(folder.read("all.svg").matches("<circle").count(), 2 * (candidates.len() + 1));
 
     let decided: Value = folder.output("explain in.vplan --json --decisions best.toml").parse().unwrap();
-    assert_eq!(decided["loops"][0]["choice"]["options"].as_str().unwrap_or("scalar"), candidates[0]["candidate"]);
+    assert_eq!(
+        decided["loops"][0]["choice"]["options"].as_str().unwrap_or("scalar"),
+        candidates[0]["candidate"]
+    );
 }
 
 #[test]
@@ -51,7 +56,10 @@ fn a_printed_target_decides_as_the_built_in_one() {
     let list = folder.output("targets");
     assert!(["x86-64-v3", "zen4", "neoverse-sve", "rvv"].iter().all(|name| list.contains(name)), "{list}");
     folder.output("targets zen4 -o zen4.toml");
-    assert_eq!(folder.output("explain in.vplan --target zen4.toml"), folder.output("explain in.vplan --target zen4"));
+    assert_eq!(
+        folder.output("explain in.vplan --target zen4.toml"),
+        folder.output("explain in.vplan --target zen4")
+    );
 }
 
 #[test]

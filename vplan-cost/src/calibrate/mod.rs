@@ -97,7 +97,9 @@ impl<E> Bench<'_, E> {
             .replace("ADDRESSES", &ty.with_element(Type::PTR).to_string());
         let bits = ty.fixed_lanes().unwrap_or(1) * ty.bits();
         let is_slowed = self.base.is_slowed(bits, if ty.is_float() { bits } else { 0 });
-        Ok(self.time(&probes::chains(ty, &step, chains))? / chains as f32 / if is_slowed { self.slowdown } else { 1.0 })
+        Ok(self.time(&probes::chains(ty, &step, chains))?
+            / chains as f32
+            / if is_slowed { self.slowdown } else { 1.0 })
     }
 
     /// A chain of products has the same cycles at any width, so its time shows the clock.

@@ -46,7 +46,8 @@ const V3_CPUS: &[&str] =
     &["x86-64-v3", "haswell", "core-avx2", "broadwell", "skylake", "alderlake", "znver1", "znver2", "znver3"];
 const SKYLAKE_CPUS: &[&str] = &["skylake-avx512", "skx", "cascadelake", "cooperlake"];
 const ICELAKE_CPUS: &[&str] = &["icelake-server", "icelake-client", "tigerlake", "rocketlake"];
-const SAPPHIRE_CPUS: &[&str] = &["sapphirerapids", "emeraldrapids", "graniterapids", "graniterapids-d", "diamondrapids"];
+const SAPPHIRE_CPUS: &[&str] =
+    &["sapphirerapids", "emeraldrapids", "graniterapids", "graniterapids-d", "diamondrapids"];
 const NEON_CPUS: &[&str] = &["neoverse-n1", "cortex-a76", "apple-m1", "apple-m2", "apple-m3", "apple-m4"];
 
 /// Among targets for one architecture, a later one needs no less than an earlier one.

@@ -99,7 +99,9 @@ impl Pricer<'_> {
             Op::Binary(op) => self.binary_sequence(value, op, recipe),
             Op::Ternary(Ternary::Fma | Ternary::FMulAdd) => &[(Class::Fma, 1.0)],
             Op::Ternary(_) => &[(Class::Rotate, 1.0)],
-            Op::Select if is_vector && self.has_mask_registers() && self.takes_fresh_splat(recipe) => &[(Class::Splat, 1.0)],
+            Op::Select if is_vector && self.has_mask_registers() && self.takes_fresh_splat(recipe) => {
+                &[(Class::Splat, 1.0)]
+            }
             Op::Select if is_vector && self.has_mask_registers() && self.is_merged(recipe) => &[],
             Op::Select if !is_vector && recipe.ty.is_float() => &[(Class::Fpick, 1.0)],
             Op::Select => &[(Class::Select, 1.0)],
@@ -143,7 +145,9 @@ impl Pricer<'_> {
 
     /// Whether a select becomes a masked broadcast, which each register needs for itself.
     fn takes_fresh_splat(&self, select: &Recipe) -> bool {
-        select.operands[1..].iter().any(|&arm| self.plan[arm].op == Op::Splat && self.motion(arm) > Motion::Fixed)
+        select.operands[1..]
+            .iter()
+            .any(|&arm| self.plan[arm].op == Op::Splat && self.motion(arm) > Motion::Fixed)
     }
 
     fn is_address(&self, value: Value) -> bool {

@@ -49,7 +49,11 @@ impl Pricer<'_> {
             }
             (_, Some(_)) => {
                 // A load blends in its idle lanes, unless it becomes the operand of an instruction.
-                self.spend(self.vector(Class::Logic, shape.bits), registers, if is_store { 0.0 } else { 0.5 });
+                self.spend(
+                    self.vector(Class::Logic, shape.bits),
+                    registers,
+                    if is_store { 0.0 } else { 0.5 },
+                );
                 self.vector_access(if is_store { Class::MaskedStore } else { Class::MaskedLoad }, registers)
             }
             (_, None) => self.vector_access(if is_store { Class::Store } else { Class::Load }, registers),
