@@ -8,6 +8,8 @@ use crate::{Bottleneck, Machine};
 
 /// The share of the second largest bound that shows, since no schedule is perfect.
 const FRICTION: f32 = 0.2;
+/// The share of the window that can hold instructions whose operands are not ready.
+const SCHEDULER: f32 = 0.5;
 
 /// The cost of one trip, once a loop is under way.
 #[derive(Clone, Copy, Debug)]
@@ -75,7 +77,7 @@ impl Trip {
         let throughput = bounds.first.0;
         let depth = region.depth.at(width);
         let carried = region.cycles.iter().map(|cycle| cycle.at(width)).fold(0.0, f32::max);
-        bounds.offer(carried.max(depth * (usage.uops / window).min(1.0)), Bottleneck::Latency);
+        bounds.offer(carried.max(depth * (usage.uops / (SCHEDULER * window)).min(1.0)), Bottleneck::Latency);
         bounds.offer(inner_cycles, Bottleneck::InnerLoop);
         if let Some(distance) = distance {
             bounds.offer(forwarding(distance, depth, width, machine), Bottleneck::StoreForwarding);

@@ -38,7 +38,11 @@ impl Pricer<'_> {
                 self.mask_bits(operand(0));
                 let count = Count::new(Per::Part, self.shape(operand(0)));
                 self.run(self.machine.scalar(Class::CountBits, 64), count, 1.0);
-                self.spend(self.machine.scalar(Class::Add, 64), count, 0.5);
+                self.spend(
+                    self.machine.scalar(Class::Add, 64),
+                    count,
+                    if recipe.op == Op::FirstTrue { 4.0 } else { 0.5 },
+                );
             }
             _ => {}
         }

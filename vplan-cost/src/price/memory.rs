@@ -4,7 +4,7 @@ use vplan_core::{AccessForm, Cast, Op, Recipe, Type, Value};
 
 use super::{Motion, Pricer};
 use crate::count::{Count, Per, Shape};
-use crate::machine::Class;
+use crate::machine::{Class, Timing};
 
 /// The most lanes of a load that a host loads one by one when only single lanes are used.
 const RELOADED_LANES: u32 = 8;
@@ -56,8 +56,26 @@ impl Pricer<'_> {
                 );
                 self.vector_access(if is_store { Class::MaskedStore } else { Class::MaskedLoad }, registers)
             }
-            (_, None) => self.vector_access(if is_store { Class::Store } else { Class::Load }, registers),
+            (_, None) => {
+                let class = if is_store { Class::Store } else { Class::Load };
+                self.vector_access(class, registers);
+                if self.is_displaced(recipe.operands[0]) {
+                    // Of every four blocks, one ends a line of the cache and is reached twice.
+                    let again = Timing { uops: 0.0, ..self.vector(class, shape.bits) };
+                    self.spend(again, registers.per(Per::Block), 0.25);
+                }
+            }
         }
+    }
+
+    /// Whether `address` lies a constant beside the element at hand. Arrays are taken to be aligned.
+    fn is_displaced(&self, address: Value) -> bool {
+        let recipe = &self.plan[address];
+        let Op::PtrAdd(scale) = recipe.op else { return false };
+        let (base, offset) = (recipe.operands[0], recipe.operands[1]);
+        let is_odd =
+            self.plan.as_const(offset).is_none_or(|steps| !steps.wrapping_mul(scale).is_multiple_of(32));
+        self.motion(offset) == Motion::Constant && (is_odd || self.is_displaced(base))
     }
 
     fn vector_access(&mut self, class: Class, registers: Count) {
