@@ -31,6 +31,8 @@ pub(crate) struct Access {
     pub(crate) is_speculative: bool,
     /// Whether it is carried out in lanes where the scalar loop skips it.
     pub(crate) is_unguarded: bool,
+    /// Whether that is safe only as long as another iteration follows.
+    pub(crate) needs_next: bool,
     /// If it stands for a load and an operation too, those.
     pub(crate) update: Option<Update>,
 }
@@ -111,6 +113,7 @@ impl Accesses {
                 mask: plan[recipe].mask,
                 is_speculative: false,
                 is_unguarded: false,
+needs_next: false,
                 update: updates.iter().copied().find(|update| update.store == recipe),
             };
             let stride = access.run_time_stride(iteration).filter(|&stride| !is_bound(stride));

@@ -21,6 +21,15 @@ pub(super) struct Safety<'a> {
     pub(super) decides_exit: &'a [bool],
 }
 
+/// Where the certain access that follows a conditional one is made.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Between {
+    /// In the same iteration.
+    Fields,
+    /// In the next.
+    Iterations,
+}
+
 impl Safety<'_> {
     /// Makes each access safe, and returns the extents that a guard must find within the
     /// accessible bytes of their parameters.
@@ -40,8 +49,10 @@ impl Safety<'_> {
                 extent.is_dereferenceable(self.plan, *base, header, self.last_iteration)
             });
             let is_touched_anyway = !may_trap && !is_ahead && self.is_touched_anyway(access, accesses);
+            let neighbours = (!may_trap && !is_ahead && could_lose_mask).then(|| self.lies_between(access, accesses)).flatten();
             let access = &mut accesses[position];
-            if is_proven || is_touched_anyway {
+            access.needs_next = !is_proven && !is_touched_anyway && neighbours == Some(Between::Iterations);
+            if is_proven || is_touched_anyway || neighbours.is_some() {
                 access.is_unguarded = could_lose_mask || is_ahead;
             } else if is_ahead && !may_trap && self.can_speculate(access) {
                 access.is_speculative = true;
@@ -110,6 +121,20 @@ impl Safety<'_> {
             .filter(covers)
             .map(|other| Condition::of_mask(self.plan, self.plan[other.recipe].mask));
         is_lawful && Condition::cover_all(&cases.collect::<Vec<_>>())
+    }
+
+    /// Whether a field of a small record lies after one that every iteration touches and before
+    /// another. So few bytes between two that can be read are readable too.
+    fn lies_between(&self, field: &Access, all: &[Access]) -> Option<Between> {
+        let Pattern::Strided(stride @ 2..=MAX_SPARSE_FACTOR) = field.pattern else { return None };
+        let is_certain = |other: &&Access| self.plan[other.recipe].mask.is_none() && !other.is_nested;
+        let offsets = || all.iter().filter(is_certain).filter_map(|other| other.address.distance_from(&field.address));
+        let record = stride * field.size;
+        offsets().find(|offset| (field.size - record..=0).contains(offset) && !field.is_nested)?;
+        match offsets().any(|offset| (field.size..record).contains(&offset)) {
+            true => Some(Between::Fields),
+            false => self.exits.early.is_empty().then_some(Between::Iterations),
+        }
     }
 
     /// Whether the load can stay within pages that the scalar loop touches.

@@ -113,7 +113,7 @@ impl Analysis {
     }
 
     pub(crate) fn can_mask(&self) -> bool {
-        self.schedule.serial.is_none() && !self.carried.iter().any(|phi| matches!(phi.kind, Kind::Linear))
+        self.schedule.serial.is_none() && !self.carried.iter().any(|phi| matches!(phi.kind, Kind::Linear)) && !self.accesses.iter().any(|access| access.needs_next)
     }
 
     /// Whether an unmasked load of a whole record would read past the last element.
@@ -122,7 +122,7 @@ impl Analysis {
             |task: &Task| matches!(task, Task::Group(group) if !group.is_store && group.overshoots());
         let skips = |access: &Access| {
             matches!(access.pattern, Pattern::Repeated { stride: 2.., .. })
-                || access.packed_record(self.header()).is_some()
+                || access.packed_record(self.header()).is_some() || access.needs_next
         };
         self.exits.early.is_empty()
             && (self.schedule.tasks.iter().any(overshoots) || self.accesses.iter().any(skips))

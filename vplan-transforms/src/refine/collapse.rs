@@ -26,6 +26,9 @@ type Bundle = SmallVec<[Option<Value>; 4]>;
 /// The search goes this many operations deep, and visits this many bundles.
 const LIMITS: (u32, usize) = (48, 256);
 
+/// What a lane of a mask weighs in a shuffle, for which it becomes an integer and a mask again.
+const MASK_BITS: i64 = 48;
+
 /// How the wide value of a bundle is made.
 enum Wide {
     /// It exists already.
@@ -161,9 +164,9 @@ impl Tree {
                 && (!matches!(recipe.op, Op::Binary(op) if op.is_division())
                     || recipe.operands.get(1) == plan[model].operands.get(1))
         };
-        // One value for all fields is computed once and then spread, while it is narrowest.
+        // One value for all fields is computed once and then spread, while it is narrowest, unless it is a mask.
         let is_repeated =
-            members(bundle).skip(1).any(|member| member == model) && as_extension(plan, model).is_none();
+            members(bundle).skip(1).any(|member| member == model) && as_extension(plan, model).is_none() && !plan.ty(model).is_bool();
         if is_repeated || !members(bundle).all(|member| is_plain(member) && are_alike(plan, member, model)) {
             return None;
         }
@@ -183,7 +186,8 @@ impl Tree {
     fn change(&self, plan: &Plan, mut gone: FxHashSet<Value>) -> (i64, Vec<Value>) {
         let factor = plan[self.root].operands.len() as i64;
         let bits = |value: Value| i64::from(plan.ty(value).bits().max(8));
-        let (mut change, mut dead) = (-factor * factor * bits(self.root), Vec::new());
+        let moved = |value: Value| if plan.ty(value).is_bool() { MASK_BITS } else { bits(value) };
+        let (mut change, mut dead) = (-factor * factor * moved(self.root), Vec::new());
         let kept = self.bundles.iter().filter(|(_, wide)| matches!(wide, Wide::Shuffled));
         let kept: FxHashSet<Value> = kept.flat_map(|(bundle, _)| members(bundle)).collect();
         for (bundle, wide) in self.bundles.iter().rev() {
@@ -198,7 +202,7 @@ impl Tree {
                 Wide::Shuffled => factor,
                 Wide::Shared(_) | Wide::Blended(_) => 1,
             };
-            change += steps * factor * bits(first(bundle));
+            change += steps * factor * if matches!(wide, Wide::Shuffled) { moved(first(bundle)) } else { bits(first(bundle)) };
             for member in
                 members(bundle).filter(|member| !kept.contains(member) && !matches!(wide, Wide::Blended(_)))
             {
