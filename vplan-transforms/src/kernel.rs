@@ -14,6 +14,9 @@ use crate::widen::{Widened, widen};
 /// How far above a live-in its arithmetic is followed, to find common bases and offsets.
 const LIVE_IN_DEPTH: u32 = 8;
 
+/// The iterations expected of a scalar loop that runs only what the vector loops leave over.
+const REMAINDER_TRIPS: u32 = 4;
+
 /// A canonical loop as a plan of its own, and the ties to the function that it came from.
 ///
 /// The plan's parameters are the loop's live-ins, and it has one exit for each of the loop's.
@@ -28,6 +31,8 @@ pub struct Kernel {
     /// The function's block for each exit, and last its header, where the scalar loop resumes.
     destinations: Vec<Block>,
     preheader: Block,
+    /// Whether a guard may well fail, and leave all iterations to the scalar loop.
+    may_fall_back: bool,
 }
 
 impl Kernel {
@@ -63,7 +68,7 @@ impl Kernel {
         copy_facts(function, &mut plan, &mut arguments);
         let phis = plan.phis(header).collect();
         let destinations = exits.into_iter().chain([loops[id].header]).collect();
-        Self { plan, header, phis, arguments, destinations, preheader }
+        Self { plan, header, phis, arguments, destinations, preheader, may_fall_back: false }
     }
 
     /// The kernel's plan.
@@ -98,7 +103,17 @@ impl Kernel {
         plan.replace(plan.terminator(resume).expect("it jumps"), Recipe::new(exit, Type::VOID, &values));
         remove_unreachable_blocks(&mut plan);
         let (arguments, destinations) = (self.arguments.clone(), self.destinations.clone());
-        (Self { plan, phis: Vec::new(), arguments, destinations, ..*self }, headers)
+        (
+            Self {
+                plan,
+                phis: Vec::new(),
+                arguments,
+                destinations,
+                may_fall_back: analysis.may_fall_back(&self.plan),
+                ..*self
+            },
+            headers,
+        )
     }
 
     /// Puts the kernel's plan in front of the loop that it came from. That loop may become
@@ -131,7 +146,8 @@ impl Kernel {
                 function.add_incoming(phi, block, result);
             }
         }
-        function.hints_mut(header).vectorized = true;
+        let hints = function.hints_mut(header);
+        (hints.vectorized, hints.expected_trips) = (true, (!self.may_fall_back).then_some(REMAINDER_TRIPS));
     }
 }
 

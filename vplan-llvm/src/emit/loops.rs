@@ -51,7 +51,10 @@ impl Emitter<'_> {
             "llvm.loop.isvectorized",
             Some(self.constant(Type::I32, 1)),
         ));
-        properties.push(Node::property(function, unrolling, None));
+        // A remainder with no expected number of trips may have to run the whole loop.
+        if self.kept_block(header).is_none() || hints.expected_trips.is_some() {
+            properties.push(Node::property(function, unrolling, None));
+        }
         Some(Node::loop_id(function, &properties))
     }
 

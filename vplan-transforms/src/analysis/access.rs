@@ -113,7 +113,7 @@ impl Accesses {
                 mask: plan[recipe].mask,
                 is_speculative: false,
                 is_unguarded: false,
-needs_next: false,
+                needs_next: false,
                 update: updates.iter().copied().find(|update| update.store == recipe),
             };
             let stride = access.run_time_stride(iteration).filter(|&stride| !is_bound(stride));

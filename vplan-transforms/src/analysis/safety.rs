@@ -49,7 +49,9 @@ impl Safety<'_> {
                 extent.is_dereferenceable(self.plan, *base, header, self.last_iteration)
             });
             let is_touched_anyway = !may_trap && !is_ahead && self.is_touched_anyway(access, accesses);
-            let neighbours = (!may_trap && !is_ahead && could_lose_mask).then(|| self.lies_between(access, accesses)).flatten();
+            let neighbours = (!may_trap && !is_ahead && could_lose_mask)
+                .then(|| self.lies_between(access, accesses))
+                .flatten();
             let access = &mut accesses[position];
             access.needs_next = !is_proven && !is_touched_anyway && neighbours == Some(Between::Iterations);
             if is_proven || is_touched_anyway || neighbours.is_some() {
@@ -128,7 +130,8 @@ impl Safety<'_> {
     fn lies_between(&self, field: &Access, all: &[Access]) -> Option<Between> {
         let Pattern::Strided(stride @ 2..=MAX_SPARSE_FACTOR) = field.pattern else { return None };
         let is_certain = |other: &&Access| self.plan[other.recipe].mask.is_none() && !other.is_nested;
-        let offsets = || all.iter().filter(is_certain).filter_map(|other| other.address.distance_from(&field.address));
+        let offsets =
+            || all.iter().filter(is_certain).filter_map(|other| other.address.distance_from(&field.address));
         let record = stride * field.size;
         offsets().find(|offset| (field.size - record..=0).contains(offset) && !field.is_nested)?;
         match offsets().any(|offset| (field.size..record).contains(&offset)) {

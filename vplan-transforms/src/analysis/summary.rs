@@ -78,7 +78,6 @@ impl Analysis {
             .and_then(|last| last.checked_add(self.live_outs.is_some().into()));
         let exits_early = !self.exits.early.is_empty();
         let reductions = || self.carried.iter().filter(|phi| matches!(phi.kind, Kind::Reduction { .. }));
-        let is_pointer = |atom| matches!(atom, Atom::Invariant { value, .. } if plan.ty(value).is_ptr());
         let is_flag = |x: Value| plan[x].op == Op::Cast(Cast::ZExt) && plan.ty(plan[x].operands[0]).is_bool();
         let counts = |&link: &Value| {
             let (Op::Binary(Binary::Add), &[x, y]) = (&plan[link].op, &plan[link].operands[..]) else {
@@ -100,9 +99,7 @@ impl Analysis {
             exits_early,
             keeps_last_iteration: self.keeps_last_iteration(),
             forwarding_distance: dependences.forwarding_distance,
-            has_open_distance: dependences.spacings.iter().any(|spacing| {
-                matches!(spacing, Spacing::NotJustAhead { bytes, .. } if !bytes.atoms().any(is_pointer))
-            }),
+            has_open_distance: self.has_open_distance(plan),
             assumes_unit_stride: !self.unit_strides.is_empty(),
             has_reductions: reductions().next().is_some(),
             has_counts: reductions().any(|phi| phi.links.iter().any(counts)),
@@ -112,8 +109,21 @@ impl Analysis {
         }
     }
 
+    fn has_open_distance(&self, plan: &Plan) -> bool {
+        let is_pointer = |atom| matches!(atom, Atom::Invariant { value, .. } if plan.ty(value).is_ptr());
+        let mut spacings = self.schedule.dependences.spacings.iter();
+        spacings.any(|spacing| matches!(spacing, Spacing::NotJustAhead { bytes, .. } if !bytes.atoms().any(is_pointer)))
+    }
+
+    /// Whether a guard fails on ordinary input.
+    pub(crate) fn may_fall_back(&self, plan: &Plan) -> bool {
+        !self.unit_strides.is_empty() || self.has_open_distance(plan)
+    }
+
     pub(crate) fn can_mask(&self) -> bool {
-        self.schedule.serial.is_none() && !self.carried.iter().any(|phi| matches!(phi.kind, Kind::Linear)) && !self.accesses.iter().any(|access| access.needs_next)
+        self.schedule.serial.is_none()
+            && !self.carried.iter().any(|phi| matches!(phi.kind, Kind::Linear))
+            && !self.accesses.iter().any(|access| access.needs_next)
     }
 
     /// Whether an unmasked load of a whole record would read past the last element.
@@ -122,7 +132,8 @@ impl Analysis {
             |task: &Task| matches!(task, Task::Group(group) if !group.is_store && group.overshoots());
         let skips = |access: &Access| {
             matches!(access.pattern, Pattern::Repeated { stride: 2.., .. })
-                || access.packed_record(self.header()).is_some() || access.needs_next
+                || access.packed_record(self.header()).is_some()
+                || access.needs_next
         };
         self.exits.early.is_empty()
             && (self.schedule.tasks.iter().any(overshoots) || self.accesses.iter().any(skips))

@@ -165,8 +165,9 @@ impl Tree {
                     || recipe.operands.get(1) == plan[model].operands.get(1))
         };
         // One value for all fields is computed once and then spread, while it is narrowest, unless it is a mask.
-        let is_repeated =
-            members(bundle).skip(1).any(|member| member == model) && as_extension(plan, model).is_none() && !plan.ty(model).is_bool();
+        let is_repeated = members(bundle).skip(1).any(|member| member == model)
+            && as_extension(plan, model).is_none()
+            && !plan.ty(model).is_bool();
         if is_repeated || !members(bundle).all(|member| is_plain(member) && are_alike(plan, member, model)) {
             return None;
         }
@@ -202,7 +203,9 @@ impl Tree {
                 Wide::Shuffled => factor,
                 Wide::Shared(_) | Wide::Blended(_) => 1,
             };
-            change += steps * factor * if matches!(wide, Wide::Shuffled) { moved(first(bundle)) } else { bits(first(bundle)) };
+            change += steps
+                * factor
+                * if matches!(wide, Wide::Shuffled) { moved(first(bundle)) } else { bits(first(bundle)) };
             for member in
                 members(bundle).filter(|member| !kept.contains(member) && !matches!(wide, Wide::Blended(_)))
             {

@@ -10,6 +10,7 @@ mod idioms;
 mod narrow;
 mod partial;
 mod ranges;
+mod reciprocal;
 mod reroll;
 mod resize;
 mod tables;
@@ -62,10 +63,14 @@ pub(crate) const FORM_PARTIAL_REDUCTIONS: Pass =
         partial::form_partial_reductions(plan, context.target);
     });
 
-pub(crate) const EXPAND_DIVISIONS: Pass =
-    Pass::new("expand-divisions", "divides integers by multiplying, or as floats", |plan, context| {
+pub(crate) const EXPAND_DIVISIONS: Pass = Pass::new(
+    "expand-divisions",
+    "divides by multiplying, or divides integers as floats",
+    |plan, context| {
         division::expand_divisions(plan, context.target);
-    });
+        reciprocal::multiply_by_reciprocals(plan);
+    },
+);
 
 pub(crate) const APPROXIMATE_FUNCTIONS: Pass = Pass::new(
     "approximate-functions",
