@@ -10,6 +10,9 @@ use crate::{Block, BlockMap, Plan};
 /// Most plans have no more blocks than this.
 type Scratch<T> = SmallVec<[T; 32]>;
 
+/// The parent of a block that has none yet.
+const UNKNOWN: usize = usize::MAX;
+
 #[derive(Clone, Debug, Default)]
 struct Entry {
     predecessors: SmallVec<[Block; 2]>,
@@ -18,6 +21,12 @@ struct Entry {
     /// The blocks that this one dominates are numbered `first..first + dominated`.
     first: usize,
     dominated: usize,
+}
+
+impl Entry {
+    fn dominates(&self, other: &Self) -> bool {
+        (self.first..self.first + self.dominated).contains(&other.first)
+    }
 }
 
 /// The reachable blocks of a plan and the edges between them. It holds until an edge changes.
@@ -69,27 +78,44 @@ impl Graph {
         graph
     }
 
-    /// Iterates to a fixed point over the order, then numbers the tree so that a query is O(1).
+    /// Iterates to a fixed point over the order. One round is enough if the graph is reducible.
     fn find_dominators(&mut self) {
-        const UNKNOWN: usize = usize::MAX;
-        let filled = |item| Scratch::from_elem(item, self.order.len());
-        let (parents, sizes, free) = (&mut filled(UNKNOWN)[..], &mut filled(1)[..], &mut filled(0)[..]);
+        let mut parents = Scratch::from_elem(UNKNOWN, self.order.len());
         parents[0] = 0;
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for (position, entry) in self.entries.iter().enumerate().skip(1) {
-                // The latest first, so that a long ladder of exits to one block is climbed once.
-                let from = entry.predecessors.iter().rev().map(|&from| self.positions[from]);
-                let common = from.filter(|&from| parents[from] != UNKNOWN).reduce(|mut a, mut b| {
-                    while a != b {
-                        (a, b) = (parents[a.max(b)], a.min(b));
-                    }
-                    a
-                });
-                let common = common.expect("a predecessor comes earlier in the order");
-                changed |= std::mem::replace(&mut parents[position], common) != common;
-            }
+        self.improve(&mut parents);
+        self.number(&parents);
+        let is_natural = |(position, entry): (usize, &Entry)| {
+            let sources = entry.predecessors.iter().rev().map(|&from| self.positions[from]);
+            sources.take_while(|&from| from >= position).all(|from| entry.dominates(&self.entries[from]))
+        };
+        if !self.entries.iter().enumerate().all(is_natural) {
+            while self.improve(&mut parents) {}
+            self.number(&parents);
         }
+    }
+
+    /// Gives each block the common ancestor of its predecessors as its parent. Says whether any changed.
+    fn improve(&self, parents: &mut [usize]) -> bool {
+        let mut changed = false;
+        for (position, entry) in self.entries.iter().enumerate().skip(1) {
+            // The latest first, so that a long ladder of exits to one block is climbed once.
+            let from = entry.predecessors.iter().rev().map(|&from| self.positions[from]);
+            let common = from.filter(|&from| parents[from] != UNKNOWN).reduce(|mut a, mut b| {
+                while a != b {
+                    (a, b) = (parents[a.max(b)], a.min(b));
+                }
+                a
+            });
+            let common = common.expect("a predecessor comes earlier in the order");
+            changed |= std::mem::replace(&mut parents[position], common) != common;
+        }
+        changed
+    }
+
+    /// Numbers the tree so that a query is O(1).
+    fn number(&mut self, parents: &[usize]) {
+        let (sizes, free) =
+            (&mut Scratch::from_elem(1, parents.len())[..], &mut Scratch::from_elem(0, parents.len())[..]);
         (1..parents.len()).rev().for_each(|position| sizes[parents[position]] += sizes[position]);
         for (position, entry) in self.entries.iter_mut().enumerate() {
             (entry.dominator, entry.dominated) = (parents[position], sizes[position]);
@@ -146,7 +172,45 @@ impl Cfg {
     /// Whether every path to `b` passes `a`. A block dominates itself.
     #[inline]
     pub fn dominates(&self, a: Block, b: Block) -> bool {
-        let a = self.entry(a);
-        (a.first..a.first + a.dominated).contains(&self.entry(b).first)
+        self.entry(a).dominates(self.entry(b))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Op, Recipe, Type};
+
+    /// Whether the entry leads to `to` on a path that keeps clear of `avoided`.
+    fn reaches(plan: &Plan, to: Block, avoided: Block) -> bool {
+        let (mut seen, mut work) = (vec![avoided], vec![plan.entry()]);
+        while let Some(block) = work.pop() {
+            if !seen.contains(&block) {
+                seen.push(block);
+                work.extend(plan.successors(block));
+            }
+        }
+        seen[1..].contains(&to)
+    }
+
+    /// One plan is rewired again and again, so that a graph remembered for too long would show.
+    #[test]
+    fn dominators_are_right_in_every_graph_of_four_blocks() {
+        let mut plan = Plan::new("graph");
+        let blocks = [plan.entry(), plan.add_block("a"), plan.add_block("b"), plan.add_block("c")];
+        let going_to = |to: &[Block]| Recipe::new(Op::Jump, Type::VOID, &[]).with_blocks(to);
+        let ends = blocks.map(|block| plan.append(block, going_to(&[])));
+        for wiring in 0..3usize.pow(8) {
+            let target = |edge: u32| blocks[1 + wiring / 3usize.pow(edge) % 3];
+            for (edge, end) in (0..).step_by(2).zip(ends) {
+                plan.replace(end, going_to(&[target(edge), target(edge + 1)]));
+            }
+            let cfg = Cfg::new(&plan);
+            for &a in cfg.order() {
+                for &b in cfg.order() {
+                    assert_eq!(cfg.dominates(a, b), !reaches(&plan, b, a), "wiring {wiring}");
+                }
+            }
+        }
     }
 }
