@@ -8,7 +8,7 @@ use std::cell::OnceCell;
 
 use vplan_core::analysis::{self, Cfg, Loops};
 use vplan_core::{Plan, Reason};
-use vplan_transforms::{canonicalize_loops, remove_unreachable_blocks};
+use vplan_transforms::{canonicalize_loops, hoist_from, remove_unreachable_blocks};
 
 use self::attempt::{Attempt, Site};
 use crate::{LoopId, Planner, Report, Step};
@@ -80,6 +80,10 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
             draft.finish(planner, choice).splice(&mut function, choice, &mut observer);
         }
         remove_unreachable_blocks(&mut function);
+        if loops.ids().any(|id| loops[id].parent.is_some()) {
+            // The checks and set-up of an inner loop need not be made again each time round the outer.
+            hoist_from(&mut function, |block| loops.innermost(block).is_none());
+        }
         *plan = function;
     }
     report

@@ -44,7 +44,7 @@ pub use pass::{Context, Pass};
 #[doc(hidden)]
 pub use prepare::canonicalize_loops;
 #[doc(hidden)]
-pub use tidy::remove_unreachable_blocks;
+pub use tidy::{hoist_from, remove_unreachable_blocks};
 
 /// The passes that make a scalar loop one straight line, in order.
 #[doc(hidden)]

@@ -2,6 +2,7 @@
 
 mod explain;
 mod files;
+mod idioms;
 mod laboratory;
 mod llvm;
 mod usage;

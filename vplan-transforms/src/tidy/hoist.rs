@@ -9,13 +9,18 @@
 //! An unsigned division goes too, with 1 in place of a divisor on which it would be undefined.
 
 use vplan_core::analysis::{Cfg, Loops};
-use vplan_core::{Binary, Builder, Emit, Op, Plan, Unary, Value};
+use vplan_core::{Binary, Block, Builder, Emit, Op, Plan, Unary, Value};
 
 pub(crate) fn hoist(plan: &mut Plan) {
+    hoist_from(plan, |_| true);
+}
+
+/// Hoists the invariant recipes of the `chosen` blocks.
+pub fn hoist_from(plan: &mut Plan, chosen: impl Fn(Block) -> bool) {
     let cfg = Cfg::new(plan);
     let loops = Loops::new(&cfg);
     let mut recipes = Vec::with_capacity(plan.size());
-    for &block in cfg.order().iter().filter(|&&block| loops.innermost(block).is_some()) {
+    for &block in cfg.order().iter().filter(|&&block| loops.innermost(block).is_some() && chosen(block)) {
         recipes.clear();
         recipes.extend(
             plan.recipes(block).filter(|&value| plan.is_speculatable(value) || can_be_made_safe(plan, value)),

@@ -7,6 +7,7 @@ mod unreachable;
 
 pub(crate) use dead::remove_dead_recipes;
 pub(crate) use hoist::hoist;
+pub use hoist::hoist_from;
 pub(crate) use share::share_recipes;
 pub use unreachable::remove_unreachable_blocks;
 
