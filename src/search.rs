@@ -10,9 +10,9 @@ use vplan_cost::{Bottleneck, Estimator};
 use crate::space::Space;
 use crate::{Candidate, Goal};
 
-/// Code twice as large must be about 2% faster. This is also the margin that a vector loop must
+/// Code twice as large must be about 4% faster. This is also the margin that a vector loop must
 /// have over the scalar one, since estimates err.
-const SIZE_EXPONENT: f32 = 0.03;
+const SIZE_EXPONENT: f32 = 0.06;
 /// A factor that scores this much worse than a wider one ends the descent.
 const HOPELESS: f64 = 1.15;
 /// How many main loops are tried with every tail.

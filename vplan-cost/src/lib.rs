@@ -1,5 +1,15 @@
 //! The cost model and target descriptions of the vplan loop vectorizer.
 //!
+//! ```
+//! use vplan_core::Target;
+//! use vplan_cost::Machine;
+//!
+//! let text = "version = 1\ninherits = 'x86-64-v3'\n[vector]\nmul-32 = { latency = 5 }";
+//! let machine = Machine::parse(text, "mine.toml")?;
+//! assert_eq!((machine.name(), machine.vector_bits()), ("mine", 256));
+//! # Ok::<(), vplan_cost::TargetError>(())
+//! ```
+//!
 //! | To | See |
 //! | --- | --- |
 //! | load a built-in target or a target file | [`Machine`] |

@@ -71,7 +71,7 @@ pub fn suggest(word: &str, known: &[&str]) -> String {
 
 /// Loads a built-in target, or a file if `name` ends in `.toml`. Paths start from `folder`.
 pub(super) fn load(name: &str, folder: &Path, depth: usize) -> Result<Description, TargetError> {
-    if !name.ends_with(".toml") {
+    if !Path::new(name).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
         let found = builtin::find(name).ok_or_else(|| TargetError::Unknown { name: name.into() })?;
         return Ok(found.describe());
     }

@@ -62,11 +62,14 @@ impl Pricer<'_> {
         }
     }
 
-    /// A lane whose position is known only at run time goes through memory.
+    /// A loop over the lanes is unrolled. A lane whose position depends on data goes through memory.
     fn one_lane(&mut self, class: Class, vector: Value, position: Value) {
         let ty = self.plan.ty(vector);
-        if self.motion(position) <= super::Motion::Fixed {
-            self.move_lanes(class, ty, Count::ONCE);
+        if self.motion(position) <= super::Motion::Stepping {
+            self.beside_total(|this| this.move_lanes(class, ty, Count::ONCE));
+            if ty.is_bool() {
+                self.spend(self.machine.scalar(Class::Logic, 64), Count::ONCE, 1.0);
+            }
         } else {
             let access = if class == Class::Extract { Class::Load } else { Class::Store };
             self.beside_total(|this| this.run(this.machine.scalar(access, ty.bits()), Count::ONCE, 1.0));

@@ -31,6 +31,14 @@ impl Pricer<'_> {
             }
         }
         match (form, recipe.mask) {
+            (AccessForm::Packed, Some(mask)) if !self.packs_vectors(data, is_store) => {
+                // Every lane is moved, and its bit of the mask says whether the address goes on.
+                let lanes = registers.per(Per::Lane);
+                self.move_lanes(Class::Extract, self.plan.ty(mask), lanes);
+                self.move_lanes(if is_store { Class::Extract } else { Class::Insert }, data, lanes);
+                self.scalar_access(is_store, data, lanes);
+                self.spend(self.machine.scalar(Class::Add, 64), lanes, 4.0);
+            }
             (AccessForm::Packed, Some(mask)) => {
                 self.compress(mask, shape);
                 self.spend(self.machine.scalar(Class::CountBits, 64), registers.per(Per::ExtraRegister), 1.0);
@@ -48,6 +56,11 @@ impl Pricer<'_> {
                 self.spend(self.vector(start, shape.bits), registers, 1.0);
             }
             (_, Some(_)) => {
+                // Records of an odd size keep crossing the lines of the cache, at which a masked store is slow.
+                if is_store && !shape.lanes.count_with(1).is_power_of_two() {
+                    let again = Timing { uops: 0.0, ..self.vector(Class::MaskedStore, shape.bits) };
+                    self.spend(again, registers.per(Per::Block), 1.0);
+                }
                 // A load blends in its idle lanes, unless it becomes the operand of an instruction.
                 self.spend(
                     self.vector(Class::Logic, shape.bits),
@@ -100,6 +113,10 @@ impl Pricer<'_> {
         if let Some(timing) = self.machine.vector(Class::StoreAddress, 64) {
             self.spend(timing, count, 1.0);
         }
+    }
+
+    fn packs_vectors(&self, data: Type, is_store: bool) -> bool {
+        [AccessForm::Packed, AccessForm::Masked].iter().any(|&form| self.setting.target.supports_access(form, data, is_store))
     }
 
     fn goes_by_lane(&self, access: &Recipe) -> bool {
