@@ -11,6 +11,8 @@ use crate::{Machine, Unit};
 
 /// Enough chains to keep any unit busy, and few enough for 16 registers.
 const MANY_CHAINS: usize = 12;
+/// A trip that takes fewer cycles than this shows the loop around a step, and not the step.
+const SHORTEST_TRIP: f32 = 2.5;
 const INTEGERS: &[Type] = &[Type::I8, Type::I16, Type::I32, Type::I64];
 const WORDS: &[Type] = &[Type::I32, Type::I64];
 const FLOATS: &[Type] = &[Type::F32, Type::F64];
@@ -122,6 +124,7 @@ impl<E> Bench<'_, E> {
             let Some(each) = self.timing(Class::Gather, ty) else { continue };
             let lanes = (self.base.vector_bits() / bits) as f32;
             let (latency, cycles) = (self.step(ty, GATHERING, 1)?, self.step(ty, GATHERING, MANY_CHAINS)?);
+            let cycles = cycles.min(latency);
             let total = (cycles * self.base.pipes(self.base.vector_bits())[each.unit as usize]).min(10_000.0);
             let busy = each.busy.min(total / lanes);
             let (latency, start) = (latency.min(10_000.0), (total - lanes * busy).max(0.0));
@@ -167,10 +170,12 @@ impl<E> Bench<'_, E> {
     ) -> Result<Option<Timing>, E> {
         let Some(known) = self.timing(class, ty) else { return Ok(None) };
         let helper = helper.and_then(|class| self.timing(class, ty));
-        let latency = self.step(ty, step, 1)? - helper.map_or(0.0, |helper| helper.latency);
+        let chain = self.step(ty, step, 1)?;
+        let latency = chain - helper.map_or(0.0, |helper| helper.latency);
+        let latency = if chain < SHORTEST_TRIP { latency.min(known.latency) } else { latency };
         let lanes = ty.fixed_lanes().unwrap_or(1);
-        let mut busy =
-            self.step(ty, step, MANY_CHAINS)? * self.base.pipes(lanes * ty.bits())[known.unit as usize];
+        let mut busy = self.step(ty, step, MANY_CHAINS)?.min(chain)
+            * self.base.pipes(lanes * ty.bits())[known.unit as usize];
         busy -= helper.filter(|helper| helper.unit == known.unit).map_or(0.0, |helper| helper.busy);
         if known.unit == Unit::Divide {
             busy /= (lanes * ty.bits()).div_ceil(128) as f32;

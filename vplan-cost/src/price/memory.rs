@@ -116,7 +116,9 @@ impl Pricer<'_> {
     }
 
     fn packs_vectors(&self, data: Type, is_store: bool) -> bool {
-        [AccessForm::Packed, AccessForm::Masked].iter().any(|&form| self.setting.target.supports_access(form, data, is_store))
+        [AccessForm::Packed, AccessForm::Masked]
+            .iter()
+            .any(|&form| self.setting.target.supports_access(form, data, is_store))
     }
 
     fn goes_by_lane(&self, access: &Recipe) -> bool {
