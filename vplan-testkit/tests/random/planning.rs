@@ -15,7 +15,10 @@ fn random_loops_keep_their_meaning() {
 #[test]
 fn every_reduction_is_vectorized_under_every_option() {
     for case in reduction_matrix() {
-        let checked = case.check_result(4).unwrap_or_else(|error| panic!("{error}\n{case}"));
-        assert!(checked.vectorized > 0, "no vector code ran\n{case}");
+        let is_exercised = |inputs| {
+            case.check_result(inputs).unwrap_or_else(|error| panic!("{error}\n{case}")).vectorized > 0
+        };
+        // A product soon overflows, so it can take more inputs to find a long one that is defined.
+        assert!(is_exercised(4) || is_exercised(64), "no vector code ran\n{case}");
     }
 }
