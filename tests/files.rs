@@ -9,7 +9,7 @@
 //! the `.expected` file beside it. `BLESS=1 cargo test --test files` writes those files afresh, and
 //! `ONLY=text` picks the files whose path holds `text`.
 //!
-//! The files under `tests/regressions` hold loops that once went wrong. They have no expected text:
+//! The files under `tests/regressions` hold loops that a slip would get wrong, or once did. They have no expected text:
 //! each is interpreted after every transform.
 
 use std::error::Error;

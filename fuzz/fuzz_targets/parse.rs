@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use vplan::ir::text;
+use vplan_core::text;
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let Ok(plans) = text::parse_verified(input) else { return };
