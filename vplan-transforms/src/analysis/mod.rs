@@ -307,7 +307,7 @@ fn order_exit_test(plan: &Plan, body: &Body, exits: &Exits, flow: &mut Graph) ->
     };
     exits.early.iter().for_each(|(literal, _)| flow.order(body.nodes[literal.value], test));
     let decides_exit = flow.ancestors([test]);
-    for node in 0..test {
+    for (node, &decides) in decides_exit[..test].iter().enumerate() {
         let is_risky = match body.step(node) {
             Some(&Step::Recipe(value)) => !plan.is_speculatable(value),
             Some(Step::Loop(_)) => true,
@@ -315,7 +315,7 @@ fn order_exit_test(plan: &Plan, body: &Body, exits: &Exits, flow: &mut Graph) ->
         };
         match body.value(node) {
             _ if !is_risky => {}
-            _ if !decides_exit[node] => flow.order(test, node),
+            _ if !decides => flow.order(test, node),
             Some(load) if plan[load].op == Op::Load => {}
             other => return Err(Reason::UnsafeExit.at(other.unwrap_or(branch))),
         }
