@@ -160,3 +160,11 @@ void step_two(float *x, float g, long n) {
     x[i + 1] = s;
   }
 }
+
+void pack_words(uint32_t *out, const float *x, long n) {
+  for (long w = 0; w < n / 32; w++) {
+    uint32_t m = 0;
+    for (int b = 0; b < 32; b++) m |= (uint32_t)(x[w * 32 + b] > 0) << b;
+    out[w] = m;
+  }
+}

@@ -8,7 +8,7 @@
 use vplan_core::{Binary, Builder, ByteOrder, Cast, Emit, Feature, Op, Plan, Target, Type, Value, ValueMap};
 
 use crate::refine::collapse::collapsed;
-use crate::refine::{as_binary, operands_of, supersede, vector_recipes};
+use crate::refine::{as_binary, operands_of, vector_recipes};
 
 /// An integer whose bits are zero but for these: each position, with the mask that it copies.
 type Flagged = Vec<(u32, Value)>;
@@ -19,13 +19,20 @@ pub(super) fn pack_comparisons(plan: &mut Plan, target: &dyn Target) {
         return;
     }
     let mut known = ValueMap::new();
-    for value in vector_recipes(plan, |recipe| recipe.ty.is_int() && !recipe.ty.is_bool()) {
+    let integers = vector_recipes(plan, |recipe| recipe.ty.is_int() && !recipe.ty.is_bool());
+    for &value in &integers {
         let Some(mut bits) = flagged(plan, value, &known) else { continue };
         bits.sort_by_key(|&(position, _)| position);
         let is_sound = bits.windows(2).all(|pair| pair[0].0 < pair[1].0)
             && bits[bits.len() - 1].0 < plan.ty(value).bits();
-        if is_sound && pack(plan, value, &bits).is_none() {
-            known.insert(value, bits);
+        known.extend(is_sound.then_some((value, bits)));
+    }
+    // The longest chains come last, and each makes its shorter parts dead.
+    let mut spent = ValueMap::new();
+    for &value in integers.iter().rev().filter(|&&value| known.contains_key(value)) {
+        let is_dead = plan.users(value).all(|user| spent.contains_key(user));
+        if is_dead || pack(plan, value, &known[value]).is_some() {
+            spent.insert(value, ());
         }
     }
 }
@@ -65,6 +72,6 @@ fn pack(plan: &mut Plan, value: Value, bits: &Flagged) -> Option<()> {
     let mut b = Builder::before(plan, value);
     let packed = b.bitcast(mask, ty.with_element(Type::int(count)));
     let packed = b.resize(packed, ty, false);
-    supersede(plan, value, packed);
+    plan.replace_all_uses(value, packed);
     Some(())
 }
