@@ -56,13 +56,13 @@ impl Check {
         let simplify = passes().filter(|pass| pass.name == "simplify").collect();
         let chosen = if self.passes.is_empty() { &simplify } else { &self.passes };
         let names = chosen.iter().map(|pass| pass.name).collect::<Vec<_>>().join(",");
-        self.input.edit(Scope::Functions, &options, |unit| {
-            let verdict = unit.planner.check_passes(unit.plan, chosen.iter().copied(), &settings);
+        let mut program = self.input.edit(Scope::Functions, &options, |unit| {
+            let verdict = unit.planner.check_passes(&mut unit.plan.clone(), chosen.iter().copied(), &settings);
             self.say(unit.plan.name(), &names, verdict, &mut tally).map(|()| false)
         })?;
         if self.passes.is_empty() {
             // A function that `--function` names may well have no loop.
-            self.input.open()?.edit(Scope::Loops, &options, &mut |unit| {
+            program.edit(Scope::Loops, &options, &mut |unit| {
                 if self.input.picks(unit.plan.name()) {
                     let verdict = unit.planner.check(unit.plan, &settings);
                     self.say(unit.plan.name(), "vectorize", verdict, &mut tally)?;

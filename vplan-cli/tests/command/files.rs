@@ -77,9 +77,11 @@ fn an_output_keeps_its_links_and_permissions() {
 #[test]
 fn a_dash_reads_standard_input() {
     let folder = Folder::with(ADD);
-    let piped =
-        folder.command("opt -").stdin(fs::File::open(folder.path("in.vplan")).unwrap()).output().unwrap();
-    assert_eq!(String::from_utf8(piped.stdout).unwrap(), folder.output("opt in.vplan"));
+    for command in ["opt", "check"] {
+        let input = fs::File::open(folder.path("in.vplan")).unwrap();
+        let piped = folder.command(&format!("{command} -")).stdin(input).output().unwrap();
+        assert_eq!(String::from_utf8(piped.stdout).unwrap(), folder.output(&format!("{command} in.vplan")));
+    }
 }
 
 #[test]
