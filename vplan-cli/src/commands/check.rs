@@ -57,7 +57,8 @@ impl Check {
         let chosen = if self.passes.is_empty() { &simplify } else { &self.passes };
         let names = chosen.iter().map(|pass| pass.name).collect::<Vec<_>>().join(",");
         let mut program = self.input.edit(Scope::Functions, &options, |unit| {
-            let verdict = unit.planner.check_passes(&mut unit.plan.clone(), chosen.iter().copied(), &settings);
+            let verdict =
+                unit.planner.check_passes(&mut unit.plan.clone(), chosen.iter().copied(), &settings);
             self.say(unit.plan.name(), &names, verdict, &mut tally).map(|()| false)
         })?;
         if self.passes.is_empty() {

@@ -130,11 +130,6 @@ impl Loops {
         cfg.loops().get_or_init(|| Self(Arc::new(Forest::new(cfg)))).clone()
     }
 
-    /// How many loops deep the deepest nest is. Listing each loop's blocks would take its square.
-    pub(crate) fn nesting(cfg: &Cfg) -> u32 {
-        Forest::without_blocks(cfg).loops.iter().map(|found| found.depth + 1).max().unwrap_or(0)
-    }
-
     /// Every loop, in the order of the headers, so each before those in it.
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = LoopId> + use<> {
         (0..self.0.loops.len()).rev().map(LoopId)

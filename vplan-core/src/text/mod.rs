@@ -42,7 +42,6 @@ use std::str::FromStr;
 
 pub use listing::Listing;
 
-use crate::analysis::{Cfg, Loops};
 use crate::{Plan, Value, verify};
 use lexer::Position;
 
@@ -54,8 +53,6 @@ pub const MAX_BYTES: usize = 64 << 20;
 pub const MAX_RECIPES: usize = 1_000_000;
 /// The most blocks in a function that is read.
 pub const MAX_BLOCKS: usize = 50_000;
-/// The deepest nest of loops in a function that is read.
-pub const MAX_NESTING: u32 = 100;
 
 /// What is wrong with a text, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -72,25 +69,17 @@ pub struct ParseError {
 
 /// Reads each function of `text`. The plans may break the invariants that [`verify()`] checks.
 pub fn parse(text: &str) -> Result<Vec<Plan>, ParseError> {
-    parse::functions(text)?.iter().map(read).collect()
+    parse::functions(text)?.iter().map(assemble::assemble).collect()
 }
 
 /// Reads and verifies each function of `text`. Every transform can take the plans.
 pub fn parse_verified(text: &str) -> Result<Vec<Plan>, ParseError> {
     let verified = |function: &syntax::Function<'_>| {
-        let plan = read(function)?;
+        let plan = assemble::assemble(function)?;
         verify(&plan).map_err(|error| function.position_of(error.tag).error(error.to_string()))?;
         Ok(plan)
     };
     parse::functions(text)?.iter().map(verified).collect()
-}
-
-fn read(function: &syntax::Function<'_>) -> Result<Plan, ParseError> {
-    let plan = assemble::assemble(function)?;
-    if Loops::nesting(&Cfg::new(&plan)) > MAX_NESTING {
-        return Err(function.position_of(None).error(format!("loops may nest at most {MAX_NESTING} deep")));
-    }
-    Ok(plan)
 }
 
 /// The text of a file that holds `plans`.

@@ -116,18 +116,3 @@ fn damaged_text_is_refused_or_round_trips() {
     }
     assert!(accepted > 20);
 }
-
-#[test]
-fn nesting_has_a_limit() {
-    let nest = |depth: u32| {
-        let way_in = (0..depth).map(|at| format!("in{at}:\njump in{}\n", at + 1));
-        let way_out = (0..depth)
-            .map(|at| format!("in{}:\nbranch %c, in{}, in{}\n", depth + at, depth - at - 1, depth + at + 1));
-        let blocks: String = way_in.chain(way_out).collect();
-        super::parse_verified(&format!("func @f(i1 %c) {{\njump in0\n{blocks}in{}:\nreturn\n}}", 2 * depth))
-    };
-    assert!(nest(super::MAX_NESTING).is_ok());
-    for depth in [super::MAX_NESTING + 1, 10_000] {
-        assert_eq!(nest(depth).unwrap_err().to_string(), "1:6: loops may nest at most 100 deep");
-    }
-}
