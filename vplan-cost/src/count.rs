@@ -125,16 +125,17 @@ impl Count {
         let Shape { lanes, bits } = self.shape;
         let parts = if lanes.is_symbolic() { width.parts } else { 1 };
         let lanes = lanes.count_with(width.vf);
-        // Registers have a power of two of bits.
+        // An odd multiple of the factor is so many vectors of their own.
+        let (vectors, each) = ((lanes >> lanes.trailing_zeros().min(31)).max(1), lanes & lanes.wrapping_neg());
         let filled =
-            |register_bits: u32| parts * ((lanes * bits + register_bits - 1) >> register_bits.ilog2());
+            |register_bits: u32| parts * vectors * ((each * bits + register_bits - 1) >> register_bits.ilog2());
         let halvings = || (lanes * bits).min(width.register_bits).ilog2().saturating_sub(bits.ilog2());
         let count = match self.per {
             Per::Trip => 1,
             Per::UnrolledTrip => return 1.0 / width.unrolled,
             Per::Part => parts,
             Per::Register => filled(width.register_bits),
-            Per::ExtraRegister => filled(width.register_bits) - 1,
+            Per::ExtraRegister => filled(width.register_bits).saturating_sub(1),
             Per::Block => filled(128),
             Per::Lane => parts * lanes,
             Per::Halving => halvings(),
