@@ -126,9 +126,11 @@ impl Count {
         let parts = if lanes.is_symbolic() { width.parts } else { 1 };
         let lanes = lanes.count_with(width.vf);
         // An odd multiple of the factor is so many vectors of their own.
-        let (vectors, each) = ((lanes >> lanes.trailing_zeros().min(31)).max(1), lanes & lanes.wrapping_neg());
-        let filled =
-            |register_bits: u32| parts * vectors * ((each * bits + register_bits - 1) >> register_bits.ilog2());
+        let (vectors, each) =
+            ((lanes >> lanes.trailing_zeros().min(31)).max(1), lanes & lanes.wrapping_neg());
+        let filled = |register_bits: u32| {
+            parts * vectors * ((each * bits + register_bits - 1) >> register_bits.ilog2())
+        };
         let halvings = || (lanes * bits).min(width.register_bits).ilog2().saturating_sub(bits.ilog2());
         let count = match self.per {
             Per::Trip => 1,
