@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Compiles C files with clang's loop vectorizer and with vplan's in its place, and prints the time
-that `-ftime-report` gives each pass. A line `// @flags …` in a file adds flags for that file."""
+"""Compiles C files with clang's loop vectorizer and with vplan's in its place, and prints the processor
+time that `-ftime-report` gives each pass. A line `// @flags …` in a file adds flags for that file."""
 
 import argparse
 import re
@@ -10,14 +10,15 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMON = ["-O3", "-march=native", "-fno-math-errno", "-ftime-report", "-S", "-emit-llvm", "-o", "-"]
+TIME = r"([\d.]+) \( *[\d.]+%\)"
 
 
 def milliseconds(command, name):
-    """The wall time of the pass `name`, which is the last column of its row."""
+    """The user and system time of the pass `name`, which stands before the wall time in its row."""
     done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     if done.returncode != 0:
         sys.exit(f"error: {command[0]} failed:\n{done.stderr}")
-    row = re.search(rf"([\d.]+) \( *[\d.]+%\) +(?:\d+ +)?{name}$", done.stderr, re.MULTILINE)
+    row = re.search(rf"{TIME} +{TIME} +(?:\d+ +)?{name}$", done.stderr, re.MULTILINE)
     return 1000 * float(row[1]) if row else 0.0
 
 
