@@ -13,6 +13,7 @@ pub(crate) mod extremum;
 pub(crate) mod flat;
 mod graph;
 pub(crate) mod groups;
+mod live_outs;
 mod periodic;
 mod phis;
 pub(crate) mod polynomial;
@@ -23,11 +24,10 @@ mod screen;
 mod steady;
 mod summary;
 pub(crate) mod updates;
+mod vetoes;
 
-use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
 use vplan_core::analysis::{Cfg, Loops};
-use vplan_core::{Block, Lanes, Op, Plan, Reason, Refusal, Target, Value, ValueMap};
+use vplan_core::{Block, Lanes, Plan, Reason, Refusal, Target, Value, ValueMap};
 
 use self::access::{Access, Accesses, Extent, Pattern};
 use self::body::Body;
@@ -36,14 +36,14 @@ use self::demand::Demand;
 use self::dependence::Search;
 use self::evolution::{Evolution, NoWrap};
 use self::exits::{Bound, Exits};
-use self::flat::{Flat, Step};
-use self::graph::Graph;
-use self::polynomial::{Affine, Atom};
+use self::flat::Flat;
+pub(crate) use self::live_outs::LiveOut;
+use self::polynomial::Atom;
 use self::safety::Safety;
 use self::schedule::{Schedule, Task};
 pub use self::screen::screen;
 pub use self::summary::Summary;
-use self::updates::{Term, Update};
+use self::updates::Update;
 
 /// The proof that an if-converted loop can be widened. It holds for the plan that it was made for,
 /// and for clones of it, until the loop is changed.
@@ -77,18 +77,6 @@ pub struct Analysis {
     pub(crate) frozen: Vec<Value>,
 }
 
-/// How a value that is used after the loop follows from the vector loop.
-#[derive(Clone, Debug)]
-pub(crate) enum LiveOut {
-    Invariant(Value),
-    /// By its law, at the last iteration.
-    Affine(Affine),
-    /// It is what the header phi at this position would hold next.
-    Carried(usize),
-    /// From the lane of the last iteration.
-    LastLane(Value),
-}
-
 /// The ways to move accesses out of the loop, which hold only if no dependence is in the way.
 #[derive(Default)]
 struct Hopes {
@@ -110,7 +98,7 @@ impl Analysis {
         let id = loops.headed_by(header).ok_or(Reason::ControlFlow)?;
         screen(plan, &loops, id)?;
         let body = Body::new(plan, Flat::of(plan, &cfg, &loops, id).ok_or(Reason::ControlFlow)?);
-        check_nest_is_closed(plan, &body)?;
+        vetoes::check_nest_is_closed(plan, &body)?;
         let lanes = lanes.map_or(u32::MAX, |lanes| lanes.as_fixed().unwrap_or(1));
         let hopes = Hopes {
             presumed: presumed::presumed_invariants(plan, &body),
@@ -128,13 +116,13 @@ impl Analysis {
         if exits.bounds.is_empty() && exits.early.is_empty() {
             return Err(Reason::ControlFlow.into());
         }
-        let mut sunk = if exits.early.is_empty() { sinkable_stores(plan, body) } else { Vec::new() };
+        let mut sunk = if exits.early.is_empty() { phis::sinkable_stores(plan, body) } else { Vec::new() };
         let (mut carried, mut flow) = phis::classify_phis(plan, body, &mut evolution, &mut sunk);
         exits.numbers.extend(carried.iter().filter_map(|phi| match &phi.kind {
             Kind::Extremum(extremum) if extremum.takes_nan => Some((phi.start, extremum.candidate)),
             _ => None,
         }));
-        let decides_exit = order_exit_test(plan, body, &exits, &mut flow)?;
+        let decides_exit = schedule::order_exit_test(plan, body, &exits, &mut flow)?;
         let inner_bounds: Vec<(Block, Bound)> = (body.flat.nested())
             .filter_map(|inner| {
                 Some((inner.body.header, Exits::of(plan, &inner.body, &mut evolution).bounds.pop()?))
@@ -144,7 +132,7 @@ impl Analysis {
         let is_bound = |atom| exits.bounds.iter().any(|bound| bound.limit.atoms().any(|other| other == atom));
         let Accesses { list: mut accesses, unit_strides, mut assumes } =
             Accesses::of(plan, body, &mut evolution, &carried, &updates, is_bound);
-        let live_outs = live_outs(plan, body, &exits, &carried, &mut evolution);
+        let live_outs = live_outs::live_outs(plan, body, &exits, &carried, &mut evolution);
         let last_iteration =
             exits.last_iteration_at_most().map(|last| last.saturating_sub(live_outs.is_none().into()));
         let safety =
@@ -222,141 +210,4 @@ impl Analysis {
     pub(crate) fn header(&self) -> Block {
         self.body.flat.header
     }
-
-    /// Refuses a dependence of an access that is done before or after the loop.
-    fn check_moved_accesses(&self) -> Result<(), Refusal> {
-        let is_misread = |access: &&Access| match access.update.map(|update| update.term) {
-            Some(Term::Bit(_)) => access.pattern != Pattern::Repeated { period: access.ty.bits(), stride: 1 },
-            _ => false,
-        };
-        if let Some(access) = self.accesses.iter().find(is_misread) {
-            return Err(Reason::Dependence.at(access.recipe));
-        }
-        let is_moved = |position: usize| {
-            let Access { recipe, pattern, update, .. } = &self.accesses[position];
-            update.is_some()
-                || self.sunk.contains(recipe)
-                || self.presumed.contains(recipe)
-                || matches!(pattern, Pattern::Cyclic(_))
-        };
-        let edge =
-            self.schedule.dependences.edges.iter().find(|edge| is_moved(edge.from) || is_moved(edge.to));
-        edge.map_or(Ok(()), |edge| Err(Reason::UnknownAlias.at(self.accesses[edge.to].recipe)))
-    }
-
-    /// Refuses serial work that would have to run ahead, or that leaves nothing for the lanes.
-    fn check_serial_work(&self, plan: &Plan) -> Result<(), Refusal> {
-        let Some(cause) = self.schedule.serial else { return Ok(()) };
-        let mut is_worth_it = false;
-        for task in &self.schedule.tasks {
-            match task {
-                Task::Serial(members) if self.decides_exit[self.body.nodes[members[0]]] => {
-                    return Err(Reason::UnsafeExit.at(members[0]));
-                }
-                Task::Serial(members) => is_worth_it |= self.seldom_changes(plan, members),
-                Task::LeaveEarly => {}
-                Task::Recipe(value) => {
-                    let is_work =
-                        !matches!(plan[*value].op, Op::PtrAdd(_)) && !self.demand.is_uniform(*value);
-                    is_worth_it |= is_work && self.demand.needs(*value);
-                }
-                Task::Carry(phi) => is_worth_it |= !matches!(self.carried[*phi].kind, Kind::Induction(_)),
-                Task::Group(_) | Task::Loop(_) => is_worth_it = true,
-            }
-        }
-        if is_worth_it { Ok(()) } else { Err(cause) }
-    }
-}
-
-/// Refuses a value that leaves an inner loop other than through a phi where its exits meet.
-fn check_nest_is_closed(plan: &Plan, body: &Body) -> Result<(), Refusal> {
-    for nested in body.flat.nested() {
-        let mut inside = IndexSet::<Value, FxBuildHasher>::default();
-        nested.body.for_each_value(&mut |value| _ = inside.insert(value));
-        let is_outside = |user| !inside.contains(&user) && !nested.results.contains(&user);
-        let escaping = inside.iter().find(|&&value| plan.users(value).any(is_outside));
-        escaping.map_or(Ok(()), |&value| Err(Reason::ControlFlow.at(value)))?;
-    }
-    Ok(())
-}
-
-/// The stores that every iteration makes to a fixed address which nothing else in the loop names.
-fn sinkable_stores(plan: &Plan, body: &Body) -> Vec<Value> {
-    let is_sinkable = |&store: &Value| {
-        let recipe = &plan[store];
-        let is_plain = recipe.op == Op::Store && recipe.mask.is_none() && !body.is_nested(store);
-        is_plain && !body.contains(recipe.operands[0]) && body.users(plan, recipe.operands[0]).count() == 1
-    };
-    body.values.iter().copied().filter(is_sinkable).collect()
-}
-
-/// Orders the test of the early exits after what it needs, and before everything else that is not
-/// safe to do ahead. Returns, for each node, whether the test needs it.
-fn order_exit_test(plan: &Plan, body: &Body, exits: &Exits, flow: &mut Graph) -> Result<Vec<bool>, Refusal> {
-    let test = body.exit_node();
-    exits
-        .numbers
-        .iter()
-        .filter_map(|&(_, number)| body.nodes.get(number))
-        .for_each(|&node| flow.order(node, test));
-    let Some(&(_, branch)) = exits.early.first() else {
-        let stores =
-            body.values.iter().filter(|&&value| !exits.numbers.is_empty() && plan[value].writes_memory());
-        stores.for_each(|&store| flow.order(test, body.nodes[store]));
-        return Ok(vec![false; flow.len()]);
-    };
-    exits.early.iter().for_each(|(literal, _)| flow.order(body.nodes[literal.value], test));
-    let decides_exit = flow.ancestors([test]);
-    for (node, &decides) in decides_exit[..test].iter().enumerate() {
-        let is_risky = match body.step(node) {
-            Some(&Step::Recipe(value)) => !plan.is_speculatable(value),
-            Some(Step::Loop(_)) => true,
-            _ => false,
-        };
-        match body.value(node) {
-            _ if !is_risky => {}
-            _ if !decides => flow.order(test, node),
-            Some(load) if plan[load].op == Op::Load => {}
-            other => return Err(Reason::UnsafeExit.at(other.unwrap_or(branch))),
-        }
-    }
-    Ok(decides_exit)
-}
-
-/// The live-outs of a loop whose only exit is a bound tested at the bottom, if all can be computed.
-fn live_outs(
-    plan: &Plan,
-    body: &Body,
-    exits: &Exits,
-    carried: &[Carried],
-    evolution: &mut Evolution<'_>,
-) -> Option<Vec<(Value, LiveOut)>> {
-    let Some(Step::Exit(exit)) = body.flat.steps.last() else { return None };
-    if body.flat.exits().count() > 1
-        || !exits.early.is_empty()
-        || !exits.invariant.is_empty()
-        || !exits.numbers.is_empty()
-    {
-        return None;
-    }
-    let is_partial = |value| {
-        carried.iter().any(|phi| match &phi.kind {
-            Kind::Extremum(extremum) => extremum.dependents.contains(&value),
-            kind => kind.is_partial() && phi.is_on_cycle(value),
-        })
-    };
-    let describe = |phi: Value| {
-        let value = plan[phi].incoming_from(exit.from)?;
-        let out = if !body.contains(value) {
-            LiveOut::Invariant(value)
-        } else if let Some(position) = carried.iter().position(|phi| phi.next == value) {
-            LiveOut::Carried(position)
-        } else if let Some(law) = evolution.affine(value) {
-            LiveOut::Affine(law)
-        } else {
-            (!is_partial(value)).then_some(LiveOut::LastLane(value))?
-        };
-        Some((phi, out))
-    };
-    plan.phis(exit.to).map(describe).collect()
 }

@@ -100,3 +100,13 @@ fn adopt_sum_of_sums(plan: &Plan, body: &Body, carried: &mut [Carried], of: usiz
     (carried[of].kind, carried[total].kind) = (Kind::RunningSum, Kind::SumOfSums { of, is_inclusive });
     Some(())
 }
+
+/// The stores that every iteration makes to a fixed address which nothing else in the loop names.
+pub(super) fn sinkable_stores(plan: &Plan, body: &Body) -> Vec<Value> {
+    let is_sinkable = |&store: &Value| {
+        let recipe = &plan[store];
+        let is_plain = recipe.op == Op::Store && recipe.mask.is_none() && !body.is_nested(store);
+        is_plain && !body.contains(recipe.operands[0]) && body.users(plan, recipe.operands[0]).count() == 1
+    };
+    body.values.iter().copied().filter(is_sinkable).collect()
+}

@@ -6,12 +6,13 @@
 
 use std::cell::OnceCell;
 
-use vplan_core::{Reason, Refusal, Value, ValueMap};
+use vplan_core::{Op, Plan, Reason, Refusal, Value, ValueMap};
 
 use super::access::Pattern;
 use super::body::Body;
 use super::carried::{Carried, Kind};
 use super::dependence::{Cause, Dependences, Search};
+use super::exits::Exits;
 use super::flat::Step;
 use super::graph::{Components, Graph};
 use super::groups::{Group, MAX_SPARSE_FACTOR, find_groups};
@@ -44,6 +45,44 @@ pub(crate) struct Schedule {
     pub(crate) dependences: Dependences,
     /// Why some work is serial, if any is.
     pub(crate) serial: Option<Refusal>,
+}
+
+/// Orders the test of the early exits after what it needs, and before everything else that is not
+/// safe to do ahead. Returns, for each node, whether the test needs it.
+pub(super) fn order_exit_test(
+    plan: &Plan,
+    body: &Body,
+    exits: &Exits,
+    flow: &mut Graph,
+) -> Result<Vec<bool>, Refusal> {
+    let test = body.exit_node();
+    exits
+        .numbers
+        .iter()
+        .filter_map(|&(_, number)| body.nodes.get(number))
+        .for_each(|&node| flow.order(node, test));
+    let Some(&(_, branch)) = exits.early.first() else {
+        let stores =
+            body.values.iter().filter(|&&value| !exits.numbers.is_empty() && plan[value].writes_memory());
+        stores.for_each(|&store| flow.order(test, body.nodes[store]));
+        return Ok(vec![false; flow.len()]);
+    };
+    exits.early.iter().for_each(|(literal, _)| flow.order(body.nodes[literal.value], test));
+    let decides_exit = flow.ancestors([test]);
+    for (node, &decides) in decides_exit[..test].iter().enumerate() {
+        let is_risky = match body.step(node) {
+            Some(&Step::Recipe(value)) => !plan.is_speculatable(value),
+            Some(Step::Loop(_)) => true,
+            _ => false,
+        };
+        match body.value(node) {
+            _ if !is_risky => {}
+            _ if !decides => flow.order(test, node),
+            Some(load) if plan[load].op == Op::Load => {}
+            other => return Err(Reason::UnsafeExit.at(other.unwrap_or(branch))),
+        }
+    }
+    Ok(decides_exit)
 }
 
 /// Schedules the loop, whose `flow` already holds the edges of data and exits. Phis that turn out

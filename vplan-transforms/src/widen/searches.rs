@@ -17,13 +17,13 @@ impl Trip<'_, '_> {
         let phi = self.in_each_lane(carried, start);
         let ty = match &carried.kind {
             Kind::Follower { .. } => return phi.into(),
-            Kind::AnyOf { .. } => Type::BOOL,
+            Kind::AnyOf { .. } => self.compared_lane(carried).unwrap_or(Type::BOOL),
             Kind::Extremum(_) if self.ty(start).bits() == 64 => Type::I64,
             _ if self.analysis.exits.is_vast() => Type::I64,
             _ => Type::I32,
         };
-        let (never, now) = match ty.is_bool() {
-            true => (self.int(ty, 0), self.int(ty, 1)),
+        let (never, now) = match matches!(carried.kind, Kind::AnyOf { .. }) {
+            true => (self.int(ty, 0), self.int(ty, -1)),
             false => (self.int(ty, i32::MIN.into()), self.resize(self.index, ty, false)),
         };
         let (never, now) = (self.splat(never, self.lanes), self.splat(now, self.lanes));
@@ -40,6 +40,15 @@ impl Trip<'_, '_> {
         };
         self.pass_on(notes, next);
         Running { phi, companion: Some(notes) }
+    }
+
+    /// An integer as wide as what the first select compares. Notes of that width stay in vector
+    /// registers, which take in the outcomes faster than mask registers do.
+    fn compared_lane(&self, carried: &Carried) -> Option<Type> {
+        let condition = &self.scalar[self.scalar[*carried.links.first()?].operands[0]];
+        let compared = matches!(condition.op, Op::Compare(_)).then(|| self.ty(condition.operands[0]))?;
+        (self.target.has_mask_registers() && matches!(compared.bits(), 32 | 64) && !compared.is_ptr())
+            .then(|| Type::int(compared.bits()))
     }
 
     /// Runs a cycle of selects on the notes, with `now` in place of each new value. A poison
@@ -60,7 +69,10 @@ impl Trip<'_, '_> {
         let (carried, start) = (&self.analysis.carried[position], self.start.state[position]);
         let (leader, law) = match &carried.kind {
             Kind::AnyOf { value } => {
-                let found = self.any(self.notes(position));
+                let notes = self.notes(position);
+                let noted =
+                    if self.ty(notes).is_bool() { notes } else { self.compare_int(Predicate::Ne, notes, 0) };
+                let found = self.any(noted);
                 return self.select(found, *value, start);
             }
             Kind::Extremum(extremum) if self.ty(start).is_int() => return self.best(position, extremum),
