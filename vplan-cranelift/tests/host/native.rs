@@ -145,6 +145,8 @@ fn run_case(code: &Native, reference: &Reference, case: &Case) -> Result<bool, S
     let results: Option<Vec<_>> = match code.call(&arguments) {
         Ok(results) => Some(results.into_iter().map(|result| vec![result]).collect()),
         Err(Fault::Memory | Fault::Trap) => None,
+        // An exit test that reads the payload of a NaN may never pass on this machine.
+        Err(Fault::Timeout) if case.outcome.ambiguous => return Ok(false),
         Err(fault) => return Err(fault.to_string()),
     };
     let take = |range| bytes_at(&mut buffers, range).iter_mut().map(std::mem::take).collect();
