@@ -67,14 +67,19 @@ pub(crate) enum Per {
     Register,
     /// A register after the first.
     ExtraRegister,
-    /// 128 bits.
-    Block,
+    /// So many bits.
+    Slice(u16),
     /// A lane.
     Lane,
     /// A halving of one register's lanes, down to one.
     Halving,
     /// The same for every register.
     RegisterHalving,
+}
+
+impl Per {
+    /// 128 bits, within which all shuffles are cheap.
+    pub(crate) const BLOCK: Self = Self::Slice(128);
 }
 
 /// How often something happens in a trip.
@@ -138,7 +143,7 @@ impl Count {
             Per::Part => parts,
             Per::Register => filled(width.register_bits),
             Per::ExtraRegister => filled(width.register_bits).saturating_sub(1),
-            Per::Block => filled(128),
+            Per::Slice(bits) => filled(bits.into()),
             Per::Lane => parts * lanes,
             Per::Halving => halvings(),
             Per::RegisterHalving => filled(width.register_bits) * halvings(),

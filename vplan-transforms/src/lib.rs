@@ -66,7 +66,7 @@ pub const CHAIN: &[Pass] =
 
 /// The passes that leave in an abstract loop only what it must do in every trip.
 #[doc(hidden)]
-pub const TIDY: &[Pass] = &[tidy::HOIST, tidy::SHARE_RECIPES];
+pub const TIDY: &[Pass] = &[tidy::HOIST, tidy::SHARE_RECIPES, tidy::MERGE_LOADS];
 
 /// The passes that make the arithmetic of an abstract plan cheaper before it is costed, in order.
 #[doc(hidden)]

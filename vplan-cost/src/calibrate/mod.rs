@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use vplan_core::{Feature, Lanes, Plan, Target, Type};
 
-use crate::machine::{Class, Timing};
+use crate::machine::{Class, Parameter, Timing};
 use crate::{Machine, Unit};
 
 /// Enough chains to keep any unit busy, and few enough for 16 registers.
@@ -178,7 +178,7 @@ impl<E> Bench<'_, E> {
             * self.base.pipes(lanes * ty.bits())[known.unit as usize];
         busy -= helper.filter(|helper| helper.unit == known.unit).map_or(0.0, |helper| helper.busy);
         if known.unit == Unit::Divide {
-            busy /= (lanes * ty.bits()).div_ceil(128) as f32;
+            busy /= (lanes * ty.bits()).div_ceil(self.base.parameter(Parameter::DividerBits) as u32) as f32;
         }
         Ok(Some(Timing { latency: latency.clamp(1.0, 10_000.0), busy: busy.clamp(0.1, 10_000.0), ..known }))
     }

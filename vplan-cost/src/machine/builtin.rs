@@ -51,7 +51,7 @@ const SAPPHIRE_CPUS: &[&str] =
 const NEON_CPUS: &[&str] = &["neoverse-n1", "cortex-a76", "apple-m1", "apple-m2", "apple-m3", "apple-m4"];
 
 /// Among targets for one architecture, a later one needs no less than an earlier one.
-static BUILTINS: [Builtin; 16] = [
+static BUILTINS: [Builtin; 17] = [
     builtin!("generic"),
     builtin!("generic-be", BIG_ENDIAN, &[], &[]),
     builtin!("x86-64", X86, &[], &[]),
@@ -61,7 +61,8 @@ static BUILTINS: [Builtin; 16] = [
     builtin!("skylake-avx512", X86, AVX512, SKYLAKE_CPUS),
     builtin!("icelake-server", X86, AVX512, ICELAKE_CPUS),
     builtin!("sapphirerapids", X86, AVX512, SAPPHIRE_CPUS),
-    builtin!("zen4", X86, AVX512, &["znver4", "znver5"]),
+    builtin!("zen4", X86, AVX512, &["znver4"]),
+    builtin!("zen5", X86, AVX512, &["znver5"]),
     builtin!("neoverse-neon", ARM, &[], NEON_CPUS),
     builtin!("neoverse-sve", ARM, &["sve"], &["neoverse-v1", "neoverse-v2", "neoverse-n2"]),
     builtin!("rvv", &["riscv"], &["v"], &["sifive-x280", "sifive-p670", "spacemit-x60"]),
@@ -171,6 +172,7 @@ pub(super) fn host() -> (&'static str, &'static str, String) {
             "avx512dq" "avx512vl" "avx512vnni" "avx512vbmi" "avx512vbmi2" "avx512vpopcntdq" "avx512bitalg");
         // Only AMD's processors have SSE4a.
         let cpu = match (is_x86_feature_detected!("sse4a"), is_x86_feature_detected!("avx512vbmi2")) {
+            (true, _) if is_x86_feature_detected!("avx512vp2intersect") => "znver5",
             (true, _) => "znver4",
             (false, true) if is_x86_feature_detected!("avx512fp16") => "sapphirerapids",
             (false, true) => "icelake-server",

@@ -117,6 +117,7 @@ pub(crate) enum Parameter {
     ScalableBits,
     Vscale,
     WideBits,
+    DividerBits,
     VectorRegisters,
     MaskRegisters,
     IssueWidth,
@@ -140,7 +141,7 @@ impl Parameter {
     /// The least and the greatest value that it can have.
     pub(super) fn range(self) -> (f32, f32) {
         match self {
-            Self::VectorBits => (64.0, 4096.0),
+            Self::VectorBits | Self::DividerBits => (64.0, 4096.0),
             Self::ScalableBits | Self::WideBits | Self::HeavyBits => (0.0, 4096.0),
             Self::Vscale | Self::IssueWidth | Self::HostUnroll | Self::WideSlowdown => (1.0, 64.0),
             Self::VectorRegisters => (4.0, 1024.0),
@@ -155,7 +156,12 @@ impl Parameter {
     pub(super) fn is_size(self) -> bool {
         matches!(
             self,
-            Self::VectorBits | Self::ScalableBits | Self::WideBits | Self::HeavyBits | Self::Vscale
+            Self::VectorBits
+                | Self::ScalableBits
+                | Self::WideBits
+                | Self::DividerBits
+                | Self::HeavyBits
+                | Self::Vscale
         )
     }
 }

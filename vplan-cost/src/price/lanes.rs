@@ -127,7 +127,7 @@ impl Pricer<'_> {
         if let Some(compress) = self.machine.vector(Class::Compress, shape.bits) {
             return self.run(compress, Count::new(Per::Register, shape), 1.0);
         }
-        let blocks = Count::new(Per::Block, Shape { bits: shape.bits.max(16), ..shape });
+        let blocks = Count::new(Per::BLOCK, Shape { bits: shape.bits.max(16), ..shape });
         self.mask_bits(mask);
         self.run(self.machine.scalar(Class::Add, 64), blocks, 4.0);
         self.spend(self.vector(Class::ShuffleNarrow, 64), blocks, 2.0);

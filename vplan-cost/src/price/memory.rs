@@ -59,7 +59,7 @@ impl Pricer<'_> {
                 // Records of an odd size keep crossing the lines of the cache, at which a masked store is slow.
                 if is_store && !shape.lanes.count_with(1).is_power_of_two() {
                     let again = Timing { uops: 0.0, ..self.vector(Class::MaskedStore, shape.bits) };
-                    self.spend(again, registers.per(Per::Block), 1.0);
+                    self.spend(again, registers.per(Per::BLOCK), 1.0);
                 }
                 // A load blends in its idle lanes, unless it becomes the operand of an instruction.
                 self.spend(
@@ -75,7 +75,7 @@ impl Pricer<'_> {
                 if self.is_displaced(recipe.operands[0]) {
                     // Of every four blocks, one ends a line of the cache and is reached twice.
                     let again = Timing { uops: 0.0, ..self.vector(class, shape.bits) };
-                    self.spend(again, registers.per(Per::Block), 0.25);
+                    self.spend(again, registers.per(Per::BLOCK), 0.25);
                 }
             }
         }

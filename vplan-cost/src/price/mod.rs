@@ -185,9 +185,10 @@ impl Pricer<'_> {
     fn spend(&mut self, timing: Timing, count: Count, times: f32) {
         let times = times * self.weight;
         if timing.unit == Unit::Divide && count.per == Per::Register {
-            // A divider takes as long as the register is wide.
+            // A divider takes a register a slice at a time.
+            let slices = count.per(Per::Slice(self.machine.parameter(Parameter::DividerBits) as u16));
             self.usage.entry(count).run(Timing { busy: 0.0, ..timing }, times);
-            self.usage.entry(count.per(Per::Block)).run(Timing { uops: 0.0, ..timing }, times);
+            self.usage.entry(slices).run(Timing { uops: 0.0, ..timing }, times);
         } else {
             self.usage.entry(count).run(timing, times);
         }

@@ -1,5 +1,6 @@
 //! The planner on generated loops: every transform must leave a plan that refines the first.
 
+use vplan::ir::check::Failure;
 use vplan_testkit::{Dialect, for_random_cases, reduction_matrix};
 
 #[test]
@@ -15,8 +16,10 @@ fn random_loops_keep_their_meaning() {
 #[test]
 fn every_reduction_is_vectorized_under_every_option() {
     for case in reduction_matrix() {
-        let is_exercised = |inputs| {
-            case.check_result(inputs).unwrap_or_else(|error| panic!("{error}\n{case}")).vectorized > 0
+        let is_exercised = |inputs| match case.check_result(inputs) {
+            Ok(evidence) => evidence.vectorized > 0,
+            Err(error) if matches!(error.downcast_ref(), Some(Failure::Inconclusive)) => false,
+            Err(error) => panic!("{error}\n{case}"),
         };
         // A product soon overflows, so it can take more inputs to find a long one that is defined.
         assert!(is_exercised(4) || is_exercised(64), "no vector code ran\n{case}");

@@ -5,9 +5,11 @@
 //! %t = add %s0, %x          =>    %n1 = add %n0, (trunc %x)
 //! %s1 = and %t, 255               %s1 = zext %n1
 //! ```
+//!
+//! A running minimum or maximum of narrow numbers goes the same way, if the loop uses it cut short.
 
 use rustc_hash::FxHashMap;
-use vplan_core::{Binary, Builder, Cast, Emit, Op, Plan, Type, Value, truncate};
+use vplan_core::{Binary, Builder, Cast, Emit, Op, Plan, Recipe, Type, Value, truncate};
 
 use super::cycles::{HeaderPhi, Values, for_each_header_phi};
 use crate::range::Range;
@@ -31,9 +33,60 @@ pub(super) fn narrow_chains(plan: &mut Plan) {
     };
     let is_next =
         |value| Extension::of(plan, value).is_some() && plan.users(value).any(|x| plan[x].op == Op::Phi);
-    if plan.blocks().flat_map(|block| plan.recipes(block)).any(|value| extends_phi(value) || is_next(value)) {
-        for_each_header_phi(plan, None, |plan, header| _ = narrow_chain(plan, header));
+    let cuts_extremum = |value: Value| {
+        let is_cut = plan[value].op == Op::Cast(Cast::Trunc);
+        is_cut && (is_min_max(&plan[plan[value].operands[0]]) || plan[plan[value].operands[0]].op == Op::Phi)
+    };
+    let mut recipes = plan.blocks().flat_map(|block| plan.recipes(block));
+    let is_promising = recipes.any(|value| extends_phi(value) || is_next(value) || cuts_extremum(value));
+    drop(recipes);
+    if is_promising {
+        for_each_header_phi(plan, None, |plan, header| {
+            _ = narrow_chain(plan, header).or_else(|| narrow_running_extremum(plan, header));
+        });
     }
+}
+
+fn is_min_max(recipe: &Recipe) -> bool {
+    use Binary::*;
+    matches!(recipe.op, Op::Binary(SMin | SMax | UMin | UMax)) && recipe.mask.is_none()
+}
+
+fn narrow_running_extremum(plan: &mut Plan, header: HeaderPhi<'_>) -> Option<()> {
+    use Binary::*;
+    let (phi, next) = (header.phi, header.next(plan));
+    let link = plan[next].clone();
+    let term = *link.operands.iter().find(|&&operand| operand != phi)?;
+    (is_min_max(&link) && link.operands.contains(&phi) && plan[phi].operands.len() == 2).then_some(())?;
+    let (entry, start) = plan[phi].incoming().find(|&(_, value)| value != next)?;
+    let users = header.users(plan, phi).chain(header.users(plan, next));
+    let cuts: Vec<Value> = users.filter(|&user| user != phi && user != next).collect();
+    let ty = plan.ty(*cuts.first()?);
+    let is_cut = |&user: &Value| plan[user].op == Op::Cast(Cast::Trunc) && plan.ty(user) == ty;
+    (cuts.iter().all(is_cut) && !ty.is_bool()).then_some(())?;
+
+    let range = Range::spanning_all([start, term].map(|value| Range::of(plan, value)));
+    let signed = !range.fits(ty.bits(), false);
+    let op = match link.op {
+        Op::Binary(SMin | UMin) if !signed => UMin,
+        Op::Binary(SMax | UMax) if !signed => UMax,
+        Op::Binary(op @ (SMin | SMax)) if range.fits(ty.bits(), true) => op,
+        _ => return None,
+    };
+    let first = Builder::before(plan, plan.terminator(entry)?).resize(start, ty, false);
+    let latch = plan[phi].incoming().find(|&(_, value)| value == next)?.0;
+    let running = Builder::before(plan, phi).phi(ty, &[(entry, first)]);
+    let mut b = Builder::before(plan, next);
+    let term = b.resize(term, ty, false);
+    let updated = b.binary(op, running, term);
+    let extended = b.resize(updated, link.ty, signed);
+    plan.add_incoming(running, latch, updated);
+    for cut in cuts {
+        plan.replace_all_uses(cut, if plan[cut].operands[0] == phi { running } else { updated });
+        plan.erase(cut);
+    }
+    plan.replace_all_uses(next, extended);
+    Some(())
 }
 
 fn narrow_chain(plan: &mut Plan, header: HeaderPhi<'_>) -> Option<()> {

@@ -1,7 +1,7 @@
 //! Keeps the running minimum or maximum of narrow numbers in narrow lanes.
 //!
 //! ```text
-//! %m = phi <vf x i32> (broadcast %start), %n          %m = phi <vf x i8> 0, %n
+//! %m = phi <vf x i32> -2147483648, %n                 %m = phi <vf x i8> 0, %n
 //! %n = smax %m, (zext %x)                       =>    %n = umax %m, %x
 //! %r = reduce smax %start, %n                         %r = smax %start, (zext (reduce umax 0, %n))
 //! ```
@@ -40,13 +40,8 @@ fn narrow(plan: &mut Plan, ranges: &mut Ranges, phi: Value) -> Option<()> {
         [a, b] | [b, a] if b.1 == next => [a, b],
         _ => return None,
     };
-    let is_total = |&user: &Value| {
-        let takes_start = |start| match plan[starts].op {
-            Op::Splat => plan[starts].operands[0] == start,
-            _ => plan.as_const(start).is_some_and(|bits| plan.as_const(starts) == Some(bits)),
-        };
-        plan[user].op == Op::Reduce(op) && plan[user].mask.is_none() && takes_start(plan[user].operands[0])
-    };
+    (plan.as_const(starts) == op.identity(plan.ty(phi), Flags::empty())).then_some(())?;
+    let is_total = |&user: &Value| plan[user].op == Op::Reduce(op) && plan[user].mask.is_none();
     let totals: Vec<Value> = plan.users(next).filter(is_total).collect();
     let selects = usize::from(select.is_some());
     let is_private = plan.users(phi).len() == 1 + selects
@@ -55,8 +50,11 @@ fn narrow(plan: &mut Plan, ranges: &mut Ranges, phi: Value) -> Option<()> {
 
     // If no lane takes a term, the narrow identity must lose to the start.
     let (ty, is_min, by_sign) = (plan.ty(term), matches!(op, SMin | UMin), matches!(op, SMin | SMax));
-    let (start, terms) = (ranges.read(plan, starts, by_sign), Range::full(ty.bits(), signed));
-    let identity_loses = if is_min { start.high <= terms.high } else { start.low >= terms.low };
+    let terms = Range::full(ty.bits(), signed);
+    let identity_loses = totals.iter().all(|&total| {
+        let start = ranges.read(plan, plan[total].operands[0], by_sign);
+        if is_min { start.high <= terms.high } else { start.low >= terms.low }
+    });
     let may_take_none = mask.is_some() || select.is_some();
     (is_private && (by_sign || !signed) && (identity_loses || !may_take_none)).then_some(())?;
 

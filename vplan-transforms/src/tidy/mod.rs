@@ -2,6 +2,7 @@
 
 mod dead;
 mod hoist;
+mod loads;
 mod share;
 mod unreachable;
 
@@ -18,6 +19,11 @@ pub(crate) const HOIST: Pass =
 
 pub(crate) const SHARE_RECIPES: Pass =
     Pass::new("share-recipes", "makes equal recipes one, in place", |plan, _| share_recipes(plan));
+
+pub(crate) const MERGE_LOADS: Pass =
+    Pass::new("merge-loads", "makes one load of masked loads from the same address", |plan, _| {
+        loads::merge_loads(plan);
+    });
 
 pub(crate) const REMOVE_DEAD_RECIPES: Pass =
     Pass::new("remove-dead-recipes", "removes recipes that no effect depends on", |plan, _| {

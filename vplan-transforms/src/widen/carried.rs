@@ -35,7 +35,7 @@ impl Trip<'_, '_> {
             Kind::Recurrence => self.recurrence(carried, start).into(),
             &Kind::Reduction { op, flags } => {
                 let ty = self.ty(start);
-                let identity = op.identity(ty, flags).filter(|_| !op.is_idempotent());
+                let identity = op.identity(ty, flags).filter(|_| ty.is_int() || !op.is_idempotent());
                 let start = identity.map_or(start, |bits| self.constant(ty, bits));
                 self.in_each_lane(carried, start).into()
             }
@@ -219,7 +219,7 @@ impl Trip<'_, '_> {
             let first = self.code.advance(carried.start, &step.into(), advances, &[]);
             let (first, terms) = (self.splat(first, self.lanes), self.cast(Cast::ZExt, lanes, Type::I32));
             let zero = self.int(self.ty(terms), 0);
-            let (earlier, _) = self.running_values(Binary::Add, Flags::empty(), zero, terms);
+            let [earlier, ..] = self.running_values(Binary::Add, Flags::empty(), zero, terms);
             let values = self.code.advance(first, &step.into(), earlier, &[]);
             self.define(carried.phi, values);
             carried.links.iter().for_each(|&link| self.recipe(link));

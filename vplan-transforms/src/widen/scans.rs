@@ -17,8 +17,10 @@ impl Trip<'_, '_> {
         let terms = self.links(carried, identity, NO_WRAP);
         let terms = self.where_active(terms, identity);
         let scan = |trip: &mut Self| {
-            let (before, after) = trip.running_values(op, flags, total, terms);
-            vec![before, after, trip.last_everywhere(after)]
+            let [before, after, scanned] = trip.running_values(op, flags, total, terms);
+            // The next trip waits for one operation, and not for the shuffles too.
+            let taken_in = trip.last_everywhere(scanned);
+            vec![before, after, trip.binary_with(op, total, taken_in, flags)]
         };
         // A running extremum soon settles, and so do running bits.
         let values = if op.is_idempotent() {
@@ -44,14 +46,15 @@ impl Trip<'_, '_> {
         }
     }
 
-    /// The running value before and after each lane's term, from `total` in every lane.
+    /// The running value before and after each lane's term, from `total` in every lane, and the scan
+    /// of the terms alone.
     pub(super) fn running_values(
         &mut self,
         op: Binary,
         flags: Flags,
         total: Value,
         terms: Value,
-    ) -> (Value, Value) {
+    ) -> [Value; 3] {
         // Taking a poison term out again must give the value before it.
         let terms = self.code.freeze(terms);
         let scanned = self.scanned(op, flags, terms);
@@ -61,7 +64,7 @@ impl Trip<'_, '_> {
             Binary::Xor => self.binary(Binary::Xor, after, terms),
             _ => self.op(Op::Splice, self.ty(after), &[total, after]),
         };
-        (before, after)
+        [before, after, scanned]
     }
 
     pub(super) fn scanned(&mut self, op: Binary, flags: Flags, terms: Value) -> Value {

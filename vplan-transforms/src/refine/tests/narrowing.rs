@@ -110,14 +110,18 @@ fn a_wide_invariant_does_not_widen_a_comparison() {
 #[test]
 fn extrema_stay_narrow_unless_no_term_could_be_told_from_the_least() {
     let text = |op: &str, extend: &str, start: &str, mask: &str| {
+        let identity = match op {
+            "smax" => i32::MIN,
+            "smin" => i32::MAX,
+            _ => -1,
+        };
         format!(
             "func @f(<vf x i8> %x, i32 %any) {{
                %few = and %any, 127
-               %starts = broadcast {start} to <vf x i32>
                jump loop
              loop:
                %i = phi i64 [0, entry], [%j, loop]
-               %s = phi <vf x i32> [%starts, entry], [%t, loop]
+               %s = phi <vf x i32> [{identity}, entry], [%t, loop]
                %a = {extend} %x to <vf x i32>
                %m = icmp eq %x, 77
                %t = {op} %s, %a {mask}
