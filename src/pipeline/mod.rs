@@ -8,7 +8,7 @@ use std::cell::OnceCell;
 
 use vplan_core::analysis::{self, Cfg, Loops};
 use vplan_core::{Plan, Reason};
-use vplan_transforms::{canonicalize_loops, hoist_from, remove_unreachable_blocks};
+use vplan_transforms::{canonicalize_loops, exit_when_settled, hoist_from, remove_unreachable_blocks};
 
 use self::attempt::{Attempt, Site};
 use crate::{LoopId, Planner, Report, Step};
@@ -24,6 +24,8 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
     let untouched = plan.clone();
     let mut function = std::mem::replace(plan, untouched);
     canonicalize_loops(&mut function);
+    let canonical = observer.is_some().then(|| function.clone());
+    let has_new_exits = exit_when_settled(&mut function);
     let cfg = Cfg::new(&function);
     let loops = Loops::new(&cfg);
     let ids: Vec<analysis::LoopId> = loops.ids().collect();
@@ -73,8 +75,11 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
     let report = Report { loops: reports };
     if report.changed() {
         let mut observer = observer;
-        if let Some(observer) = &mut observer {
-            observer(&Step { name: "canonicalize-loops", plan: &function, choice: None });
+        if let Some((observer, canonical)) = observer.as_mut().zip(canonical) {
+            observer(&Step { name: "canonicalize-loops", plan: &canonical, choice: None });
+            if has_new_exits {
+                observer(&Step { name: "exit-when-settled", plan: &function, choice: None });
+            }
         }
         for (draft, choice) in drafts.into_iter().flatten() {
             draft.finish(planner, choice).splice(&mut function, choice, &mut observer);

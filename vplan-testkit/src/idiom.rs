@@ -55,6 +55,8 @@ pub enum Idiom {
     PackBits,
     /// `if (c) break`, on data.
     EarlyExit,
+    /// `if (!found && c) found = 1, at = i`.
+    ShortCircuit,
     /// An exit or a trap that depends on the counter alone.
     BoundsCheck,
     /// Opens a branch.

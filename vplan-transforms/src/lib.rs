@@ -42,7 +42,7 @@ pub use analysis::{Analysis, Summary, screen};
 pub use kernel::Kernel;
 pub use pass::{Context, Pass};
 #[doc(hidden)]
-pub use prepare::canonicalize_loops;
+pub use prepare::{canonicalize_loops, exit_when_settled};
 #[doc(hidden)]
 pub use tidy::{hoist_from, remove_unreachable_blocks};
 
@@ -76,6 +76,7 @@ pub const REFINE: &[Pass] = &[
     refine::COLLAPSE_GROUPS,
     refine::PERMUTE_TABLES,
     refine::FORM_NARROW_IDIOMS,
+    refine::NARROW_EXTREMA,
     refine::NARROW_LANES,
     refine::NARROW_EXTREMA,
     refine::FORM_PARTIAL_REDUCTIONS,
@@ -96,7 +97,8 @@ const PARTS: &[Pass] =
 /// Every pass, each once.
 pub fn passes() -> impl Iterator<Item = &'static Pass> {
     let mut seen = indexmap::IndexSet::new();
-    [&[prepare::CANONICALIZE_LOOPS], PREPARE, CHAIN, &[widen::WIDEN], REFINE, TIDY, FINISH, PARTS]
+    let first = &[prepare::CANONICALIZE_LOOPS, prepare::EXIT_WHEN_SETTLED];
+    [first, PREPARE, CHAIN, &[widen::WIDEN], REFINE, TIDY, FINISH, PARTS]
         .into_iter()
         .flatten()
         .filter(move |pass| seen.insert(pass.name))

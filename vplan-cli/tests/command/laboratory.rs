@@ -69,6 +69,6 @@ fn a_mistake_in_a_target_has_its_line_and_a_suggestion() {
     let run = folder.run("explain in.vplan --target mine.toml");
     assert_eq!(run.status, Some(1));
     assert!(run.err.contains("mine.toml:5: unknown name `latncy`; did you mean `latency`?"), "{}", run.err);
-    let run = folder.run("targets zen5");
+    let run = folder.run("targets zen44");
     assert_eq!((run.status, run.err.contains("did you mean `zen4`?")), (Some(2), true), "{}", run.err);
 }

@@ -141,3 +141,17 @@ long compress_limit(int32_t *out, const int32_t *x, long limit, long n) {
     if (x[i] > 0) out[k++] = i;
   return k;
 }
+
+int all_small(const int32_t *a, long n) {
+  int ok = 1;
+  for (long i = 0; i < n; i++) ok = ok && a[i] < 999;
+  return ok;
+}
+
+long first_flagged(const int32_t *a, int32_t x, long n) {
+  long at = 0;
+  int found = 0;
+  for (long i = 0; i < n; i++)
+    if (!found && a[i] == x) found = 1, at = i;
+  return at;
+}

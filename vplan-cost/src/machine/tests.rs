@@ -86,8 +86,8 @@ fn errors_give_a_line_and_a_suggestion() {
         "t.toml:4: impossible value; give a number from 0.01 to 64"
     );
     assert_eq!(
-        error("version = 1\ninherits = 'zen'"),
-        "t.toml:2: unknown target `zen`; did you mean `zen4`?"
+        error("version = 1\ninherits = 'zen44'"),
+        "t.toml:2: unknown target `zen44`; did you mean `zen4`?"
     );
     assert!(error("version = 1\n[vector]\nmul = { latency = nan }").starts_with("t.toml:3: impossible"));
     assert!(error("version = 1\n[vector\n").starts_with("t.toml:2: "));

@@ -40,7 +40,8 @@ pub(crate) fn increment(load: &str, store: &str) -> String {
 fn the_benchmark_loops_are_vectorized() {
     for function in File::parse(include_str!("../../benches/loops.clif")).unwrap().functions {
         let report = vectorize_checked(&function, &Options::new());
-        assert!(report.changed(), "{report}");
+        // Without masked stores a compress goes lane by lane, and pays only on unpredictable data.
+        assert!(report.changed() || function.name.to_string() == "%filter", "{report}");
     }
 }
 

@@ -23,16 +23,24 @@ impl Emitter<'_> {
             Op::Shuffle(ref positions) => {
                 Some(self.b.shuffle(operands[0], operands[1], positions.iter().copied()))
             }
-            Op::Compress => self.call(
-                "experimental.vector.compress",
-                ty,
-                &[operands[0], operands[1], self.ty(ty).poison()],
-            ),
+            Op::Compress => self.compress(ty, operands[0], operands[1]),
             _ => match ty.fixed_lanes() {
                 Some(count) => self.move_fixed(recipe, count, operands),
                 None => self.move_scalable(recipe, operands),
             },
         }
+    }
+
+    /// LLVM's x86 back end crashes on some vectors of less than 128 bits, so those are padded.
+    fn compress(&self, ty: Type, data: Val, mask: Val) -> Option<Val> {
+        let filling = 128 / self.plan.layout().bits(ty).max(8);
+        let Some(count) = ty.fixed_lanes().filter(|&count| count < filling) else {
+            return self.call("experimental.vector.compress", ty, &[data, mask, self.ty(ty).poison()]);
+        };
+        let pad = |x, with| self.b.shuffle(x, with, (0..filling).map(|lane| Some(lane.min(count))));
+        let (data, mask) = (pad(data, self.ty(ty).poison()), pad(mask, self.constant(ty.mask(), 0)));
+        let packed = self.compress(ty.with_lanes(Lanes::fixed(filling)), data, mask)?;
+        Some(self.b.shuffle(packed, packed, (0..count).map(Some)))
     }
 
     fn is_table_lookup(&self, extract: &Recipe) -> bool {

@@ -181,7 +181,8 @@ impl Author {
     fn replace_on_match(&mut self, kind: Reduction, var: Var) -> Value {
         let (old, mut condition) = (self.get(var), self.condition(1));
         let new = match kind {
-            AnyOf => self.fixed(self.ty(old)),
+            AnyOf if self.choices.one_in(2) => self.fixed(self.ty(old)),
+            AnyOf => self.int(self.ty(old), 3),
             LastValue => self.value(self.ty(old), 1),
             _ => self.position(self.ty(old)),
         };

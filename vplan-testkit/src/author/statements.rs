@@ -42,6 +42,7 @@ impl Author {
             }
             Idiom::PackBits => self.pack_bits(),
             Idiom::EarlyExit => self.early_exit(),
+            Idiom::ShortCircuit => self.short_circuit(),
             Idiom::BoundsCheck => self.bounds_check(),
             Idiom::If if self.may_fork() => {
                 let condition = self.condition(1);
@@ -59,6 +60,21 @@ impl Author {
     pub(super) fn variable(&mut self, ty: Type) -> Var {
         let (start, is_result) = (self.fixed(ty), self.choices.one_in(2));
         self.declare(start, is_result)
+    }
+
+    fn short_circuit(&mut self) {
+        let (unset, is_result) = (self.int(Type::I32, 0), !self.choices.one_in(3));
+        let (found, at) = (self.declare(unset, is_result), self.variable(Type::I64));
+        let order = self.choices.pick(&[Predicate::Eq, Predicate::Sle, Predicate::Ne]);
+        let is_open = self.compare_int(order, self.get(found), 0);
+        self.only_if(is_open, |this| {
+            let (hit, (index, signed)) = (this.condition(1), this.index());
+            let (flag, position) =
+                (this.resize(hit, Type::I32, false), this.resize(index, Type::I64, signed));
+            let position = this.select(hit, position, this.get(at));
+            this.set(found, flag);
+            this.set(at, position);
+        });
     }
 
     fn plain_store(&mut self) {

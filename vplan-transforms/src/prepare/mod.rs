@@ -5,10 +5,12 @@ mod canonical;
 mod carry_loads;
 mod if_convert;
 mod join_exits;
+mod settled;
 mod stores;
 
 pub use canonical::canonicalize_loops;
 pub(crate) use if_convert::if_convert;
+pub use settled::exit_when_settled;
 
 use crate::Pass;
 
@@ -17,6 +19,15 @@ pub(crate) const CANONICALIZE_LOOPS: Pass = Pass::new(
     "gives each loop one entry, one latch and exits of its own",
     |plan, _| {
         canonicalize_loops(plan);
+    },
+);
+
+pub(crate) const EXIT_WHEN_SETTLED: Pass = Pass::new(
+    "exit-when-settled",
+    "leaves a loop once a flag has made all further iterations idle",
+    |plan, _| {
+        canonicalize_loops(plan);
+        exit_when_settled(plan);
     },
 );
 

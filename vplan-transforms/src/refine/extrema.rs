@@ -40,8 +40,12 @@ fn narrow(plan: &mut Plan, ranges: &mut Ranges, phi: Value) -> Option<()> {
         [a, b] | [b, a] if b.1 == next => [a, b],
         _ => return None,
     };
-    (plan.as_const(starts) == op.identity(plan.ty(phi), Flags::empty())).then_some(())?;
-    let is_total = |&user: &Value| plan[user].op == Op::Reduce(op) && plan[user].mask.is_none();
+    let first = plan.as_const(starts)?;
+    let is_total = |&user: &Value| {
+        let adds_nothing =
+            |start| [op.identity(plan.ty(phi), Flags::empty()), plan.as_const(start)].contains(&Some(first));
+        plan[user].op == Op::Reduce(op) && plan[user].mask.is_none() && adds_nothing(plan[user].operands[0])
+    };
     let totals: Vec<Value> = plan.users(next).filter(is_total).collect();
     let selects = usize::from(select.is_some());
     let is_private = plan.users(phi).len() == 1 + selects

@@ -35,7 +35,10 @@ impl Trip<'_, '_> {
             Kind::Recurrence => self.recurrence(carried, start).into(),
             &Kind::Reduction { op, flags } => {
                 let ty = self.ty(start);
-                let identity = op.identity(ty, flags).filter(|_| ty.is_int() || !op.is_idempotent());
+                // The range of a constant start lets lanes be narrow. Any other would delay the loop.
+                let may_repeat =
+                    op.is_idempotent() && (ty.is_float() || self.plan().as_const(start).is_some());
+                let identity = op.identity(ty, flags).filter(|_| !may_repeat);
                 let start = identity.map_or(start, |bits| self.constant(ty, bits));
                 self.in_each_lane(carried, start).into()
             }
