@@ -39,7 +39,7 @@ pub enum Idiom {
     SumOfSums,
     /// `h = h * k + x`.
     Linear,
-    /// `s = c ? s + 1 : 0`.
+    /// `s = c ? s + x : v`.
     Streak,
     /// `if (a[i] < a[best]) best = i`.
     BestPosition,

@@ -82,6 +82,7 @@ pub const REFINE: &[Pass] = &[
     refine::FORM_PARTIAL_REDUCTIONS,
     refine::EXPAND_DIVISIONS,
     refine::APPROXIMATE_FUNCTIONS,
+    refine::HALVE_RECORDS,
 ];
 
 /// The passes that take an abstract plan to one that the target's host can emit, in order.

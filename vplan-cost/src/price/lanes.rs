@@ -68,7 +68,8 @@ impl Pricer<'_> {
         if self.motion(position) <= super::Motion::Stepping {
             self.beside_total(|this| this.move_lanes(class, ty, Count::ONCE));
             if ty.is_bool() {
-                self.spend(self.machine.scalar(Class::Logic, 64), Count::ONCE, 1.0);
+                // The bit is shifted out of its mask, and tested.
+                self.spend(self.machine.scalar(Class::Logic, 64), Count::ONCE, 2.0);
             }
         } else {
             let access = if class == Class::Extract { Class::Load } else { Class::Store };

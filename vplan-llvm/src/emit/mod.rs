@@ -5,6 +5,7 @@
 //! which it can take back, and then [commits](commit) to them, which cannot fail.
 
 mod commit;
+mod fence;
 mod kept;
 mod lanes;
 mod lanewise;
@@ -196,7 +197,9 @@ impl<'a> Emitter<'a> {
                     let anchor = if recipe.op == Op::Phi { first } else { next };
                     self.b.go_to(theirs, anchor.filter(|_| !recipe.op.is_terminator()));
                     self.b.set_location(recipe.source.and_then(|source| self.origin.site(source)?.location));
-                    self.recipe(value).ok_or_else(|| self.fault(value))?
+                    self.recipe(value)
+                        .and_then(|result| self.fenced(value, result))
+                        .ok_or_else(|| self.fault(value))?
                 }
             };
             self.values.insert(value, result);

@@ -49,8 +49,13 @@ impl Author {
         let (term, flags) = (self.resize(term, ty, false), self.choices.pick(&[Flags::empty(), Flags::NSW]));
         let (longer, condition) =
             (self.binary_with(Binary::Add, self.get(var), term, flags), self.condition(0));
-        let [yes, no] = self.choices.either_way(longer, restart);
-        let next = self.select(condition, yes, no);
+        let kept = if self.choices.one_in(4) { self.get(var) } else { longer };
+        let fresh = if self.choices.one_in(3) { self.value(ty, 1) } else { restart };
+        let [yes, no] = self.choices.either_way(kept, fresh);
+        let mut next = self.select(condition, yes, no);
+        if self.choices.one_in(6) {
+            next = self.binary(Binary::Add, next, term);
+        }
         if self.choices.one_in(2) {
             return self.step(var, next);
         }

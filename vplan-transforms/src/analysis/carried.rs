@@ -38,6 +38,8 @@ pub(crate) enum Kind {
     SumOfSums { of: usize, is_inclusive: bool },
     /// `s = c ? restart : s + x`, where `x` is small and not negative.
     Streak { restart: Value },
+    /// `s = c ? v : s + x`, for any `v` and `x` of up to 32 bits. A float has no `x`.
+    Segmented,
     /// `if (when) k += step`, and the loop uses the running value.
     Counter { when: Condition, step: i64 },
     /// `h = h * k + x`, and only the last value matters.

@@ -51,11 +51,12 @@ impl Carried {
             (_, false) if cycle.is_reduce_chain() => Kind::InLoopReduction,
             (_, false) if cycle.is_linear() => Kind::Linear,
             (_, false) => {
-                cycle.selection().or_else(|| cycle.streak()).unwrap_or(Kind::Serial(Reason::SerialCycle))
+                cycle.selection().or_else(|| cycle.restarting()).unwrap_or(Kind::Serial(Reason::SerialCycle))
             }
-            (None, true) => {
-                cycle.linear_scan().or_else(|| cycle.streak()).unwrap_or(Kind::Serial(Reason::SerialCycle))
-            }
+            (None, true) => cycle
+                .linear_scan()
+                .or_else(|| cycle.restarting())
+                .unwrap_or(Kind::Serial(Reason::SerialCycle)),
         }
     }
 }
@@ -150,28 +151,31 @@ impl Cycle<'_> {
         Some(Kind::LinearScan { inverse: Some(inverse) })
     }
 
-    /// The kind of a cycle that adds small numbers and then, under some condition, starts over.
-    fn streak(&self) -> Option<Kind> {
-        let (plan, mut restart) = (self.plan, None);
-        let is_small = |x| Range::of(plan, x).is_within(0, MAX_STREAK_STEP);
+    /// The kind of a cycle that adds numbers and, under some condition, starts over.
+    fn restarting(&self) -> Option<Kind> {
+        let (plan, ty) = (self.plan, self.plan.ty(self.carried.phi));
+        (self.carried.links.len() <= MAX_ORDERED_LINKS).then_some(())?;
+        let (mut restart, mut is_streak) = (None, ty.is_int() && ty.bits() >= 32);
         for link in self.links() {
             let (recipe, chained) = link?;
             match (&recipe.op, &chained[..]) {
                 (Op::Select, [false, true, true]) => {}
                 (Op::Select, &[false, keeps_first, _]) => {
                     let other = recipe.operands[1 + usize::from(keeps_first)];
-                    (!self.body.contains(other) && *restart.get_or_insert(other) == other).then_some(())?;
+                    is_streak &= *restart.get_or_insert(other) == other && !self.body.contains(other);
                 }
-                (Op::Binary(Binary::Add), &[first, second]) if first != second && restart.is_none() => {
-                    is_small(recipe.operands[usize::from(first)]).then_some(())?;
+                (Op::Binary(Binary::Add), &[first, second]) if first != second => {
                     (first || recipe.mask.is_none()).then_some(())?;
+                    let term = Range::of(plan, recipe.operands[usize::from(first)]);
+                    is_streak &= restart.is_none() && term.is_within(0, MAX_STREAK_STEP);
                 }
                 _ => return None,
             }
         }
-        let ty = plan.ty(self.carried.phi);
-        let is_roomy = ty.is_int() && ty.bits() >= 32 && self.carried.links.len() <= MAX_ORDERED_LINKS;
-        restart.filter(|_| is_roomy).map(|restart| Kind::Streak { restart })
+        match restart? {
+            restart if is_streak => Some(Kind::Streak { restart }),
+            _ => (matches!(ty.bits(), 8 | 16 | 32) && !ty.is_ptr()).then_some(Kind::Segmented),
+        }
     }
 
     fn float_step(&self) -> Option<Value> {

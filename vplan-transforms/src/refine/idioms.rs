@@ -129,9 +129,12 @@ impl Idioms<'_> {
             Some([terms[0], terms[1]])
         });
         let operands = rounded_up.unwrap_or([x, y]);
-        let bits = [8, 16]
-            .into_iter()
-            .find(|&bits| bits + 2 <= self.ty.bits() && self.can(UAvg, operands, bits, false))?;
+        let mut widths = [8, 16].into_iter();
+        let Some(bits) =
+            widths.find(|&bits| bits + 2 <= self.ty.bits() && self.can(UAvg, operands, bits, false))
+        else {
+            return self.signed_average(operands, rounded_up.is_some());
+        };
         if self.range(sum).fits(bits, false) || (rounded_up.is_none() && !self.come_narrow(operands, bits)) {
             return None;
         }
@@ -144,15 +147,39 @@ impl Idioms<'_> {
         Some(self.b.resize(mean, self.ty, false))
     }
 
+    /// The bits that two numbers share, and half of those in which they differ.
+    fn signed_average(&mut self, operands: [Value; 2], rounds_up: bool) -> Option<Value> {
+        use Binary::*;
+        let keeps_sign =
+            self.b.plan()[self.root].op == Op::Binary(AShr) || self.kept_bits()? < self.ty.bits();
+        let bits = [8, 16].into_iter().find(|&bits| {
+            keeps_sign
+                && bits + 2 <= self.ty.bits()
+                && self.come_narrow(operands, bits)
+                && self.can(AShr, operands, bits, true)
+        })?;
+        let (shared, differing) =
+            (self.narrow(if rounds_up { Or } else { And }, operands, bits), self.narrow(Xor, operands, bits));
+        let half = self.b.binary_int(AShr, differing, 1);
+        let mean = self.b.binary(if rounds_up { Sub } else { Add }, shared, half);
+        Some(self.b.resize(mean, self.ty, true))
+    }
+
+    /// How many low bits of the root its users keep.
+    fn kept_bits(&self) -> Option<u32> {
+        let plan = self.b.plan();
+        let cut_to =
+            |user| if plan[user].op == Op::Cast(Cast::Trunc) { plan.ty(user) } else { self.ty }.bits();
+        plan.users(self.root).map(cut_to).max()
+    }
+
     /// The product of two narrow numbers, shifted right.
     fn high_product(&mut self) -> Option<Value> {
         use Binary::*;
         let plan = self.b.plan();
         let (shift, product, by) = as_binary(plan, self.root)?;
         let (by, operands) = (plan.as_const(by)?, operands_of(plan, product, Mul)?);
-        let cut_to =
-            |user| if plan[user].op == Op::Cast(Cast::Trunc) { plan.ty(user) } else { self.ty }.bits();
-        let kept = plan.users(self.root).map(cut_to).max()?;
+        let kept = self.kept_bits()?;
         let forms = [(UMulHi, 16, false), (SMulHi, 16, true), (UMulHi, 32, false), (SMulHi, 32, true)];
         let (op, bits, signed) =
             forms.into_iter().find(|&(op, bits, signed)| self.can(op, operands, bits, signed))?;

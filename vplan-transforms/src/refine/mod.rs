@@ -6,6 +6,7 @@ mod division;
 mod elementary;
 mod extrema;
 mod fields;
+mod halving;
 mod idioms;
 mod narrow;
 mod partial;
@@ -83,6 +84,11 @@ pub(crate) const COLLAPSE_GROUPS: Pass = Pass::new(
     "does at full width what is done alike to each member of an interleave group",
     |plan, _| collapse::collapse_groups(plan),
 );
+
+pub(crate) const HALVE_RECORDS: Pass =
+    Pass::new("halve-records", "takes long records apart in steps of two", |plan, context| {
+        halving::halve_records(plan, context.target);
+    });
 
 /// The recipes that give vectors and are `wanted`, each after its operands but for phis.
 fn vector_recipes(plan: &Plan, wanted: impl Fn(&Recipe) -> bool) -> Vec<Value> {

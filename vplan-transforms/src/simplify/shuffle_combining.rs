@@ -60,12 +60,18 @@ impl ShuffleCombining<'_> {
 /// Whatever the order, one shuffle of it costs no more than they do.
 fn within_one_vector(recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
     let plan = out.plan();
-    let is_moved =
-        |&operand: &Value| lanes::is_rearrangement(&plan[operand]) && plan[operand].op != Op::Concat;
-    if !lanes::is_rearrangement(recipe) || !recipe.operands.iter().all(is_moved) {
+    let is_moved = |&operand: &Value| match plan[operand].op {
+        Op::Poison => true,
+        ref op => lanes::is_rearrangement(&plan[operand]) && *op != Op::Concat,
+    };
+    // Other fields share each step of a record that is taken apart by halves.
+    let is_step = [recipe, &plan[recipe.operands[0]]].iter().all(|it| matches!(it.op, Op::Deinterleave(_)));
+    if is_step || !lanes::is_rearrangement(recipe) || !recipe.operands.iter().all(is_moved) {
         return None;
     }
-    let open = |(vector, at)| lanes::source(plan, &plan[vector], at);
+    let open = |(vector, at): (Value, u32)| {
+        (plan[vector].op != Op::Poison).then(|| lanes::source(plan, &plan[vector], at))?
+    };
     let combined: Vec<Lane> =
         lanes::sources(plan, recipe).into_iter().map(|lane| lane.and_then(open)).collect();
     (lanes::vectors(&combined).len() == 1).then(|| lanes::assemble(out, recipe.ty.element(), combined))

@@ -49,6 +49,7 @@ impl Trip<'_, '_> {
             Kind::InLoopReduction => self.in_loop_reduction(carried, start).into(),
             &Kind::Scan { op, flags } => self.scan(carried, start, op, flags).into(),
             Kind::Streak { restart } => self.streak(carried, start, *restart).into(),
+            Kind::Segmented => self.segmented(carried, start).into(),
             Kind::LinearScan { inverse } => self.linear_scan(carried, start, *inverse).into(),
             Kind::Counter { step, .. } => self.counter(position, *step).into(),
             Kind::Linear => self.linear(carried, start),
@@ -69,7 +70,7 @@ impl Trip<'_, '_> {
                 let done = self.binary(Binary::Sub, index, self.start.index);
                 float_steps_or_none(self.code, &self.scalar[carried.next], start, *step, done)
             }
-            Kind::Recurrence | Kind::Streak { .. } | Kind::LinearScan { .. } => {
+            Kind::Recurrence | Kind::Streak { .. } | Kind::Segmented | Kind::LinearScan { .. } => {
                 let lane = self.last_lane();
                 self.extract(last, lane)
             }

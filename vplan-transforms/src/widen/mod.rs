@@ -26,6 +26,7 @@ mod periodic;
 mod progress;
 mod scans;
 mod searches;
+mod segments;
 mod seldom;
 mod serial;
 mod stage;

@@ -1,6 +1,5 @@
 //! Phis whose running value the loop uses.
 
-use rustc_hash::FxHashMap;
 use vplan_core::{Binary, Emit, Flags, Op, Predicate, Recipe, Type, Value};
 
 use super::carried::NO_WRAP;
@@ -131,47 +130,5 @@ impl Trip<'_, '_> {
         let rest = self.binary(Binary::Mul, terms, weights);
         let known = self.binary(Binary::Add, by_trips, from_start);
         self.reduce(Binary::Add, known, rest, flags)
-    }
-
-    /// The sums of a trip's terms never fall, so the greatest of those in lanes that start over is
-    /// the latest. What was added since is the difference.
-    pub(super) fn streak(&mut self, carried: &Carried, start: Value, restart: Value) -> Value {
-        let ((previous, total), ty) = (self.previous_trip(start), Type::I32.with_lanes(self.lanes));
-        let (zero, no, yes) = (self.int(ty, 0), self.int(ty.mask(), 0), self.int(ty.mask(), 1));
-        // For each link, what it has added and whether it has started over.
-        let mut effects = FxHashMap::from_iter([(carried.phi, (zero, no))]);
-        for (&link, recipe) in carried.links.iter().map(|link| (link, &self.scalar[*link])) {
-            let known = |position: usize| effects.get(&recipe.operands[position]).copied();
-            let effect = if recipe.op == Op::Select {
-                let (condition, arms) = (self.vector(recipe.operands[0]), [known(1), known(2)]);
-                let (added, _) = arms[0].or(arms[1]).expect("an arm is on the cycle");
-                let [a, b] = arms.map(|arm| arm.unwrap_or((added, yes)));
-                let added = if a.0 == b.0 { added } else { self.select(condition, a.0, b.0) };
-                (added, self.select(condition, a.1, b.1))
-            } else {
-                let chain = usize::from(known(0).is_none());
-                let term = self.vector(recipe.operands[1 - chain]);
-                let term = self.resize(term, ty, false);
-                let mask = recipe.mask.map(|mask| self.vector(mask));
-                let term = mask.map_or(term, |mask| self.select(mask, term, zero));
-                (self.binary(Binary::Add, known(chain).expect("an operand is on the cycle").0, term), no)
-            };
-            effects.insert(link, effect);
-        }
-        let (added, starts_over) = effects[&carried.next];
-        // A term that is poison must not spoil the sums past the next start.
-        let added = self.code.freeze(added);
-        let added = self.binary_int(Binary::And, added, 0x3fff);
-        let sums = self.scanned(Binary::Add, Flags::empty(), added);
-        let (marks, starts_over) = (self.binary_int(Binary::Add, sums, 1), self.code.freeze(starts_over));
-        let marks_of_starts = self.select(starts_over, marks, zero);
-        let latest = self.scanned(Binary::UMax, Flags::empty(), marks_of_starts);
-        let (has_started, since) =
-            (self.compare_int(Predicate::Ne, latest, 0), self.binary(Binary::Sub, marks, latest));
-        let (restart, less_one) = (self.vector(restart), self.binary_int(Binary::Sub, total, 1));
-        let (base, since) =
-            (self.select(has_started, restart, less_one), self.resize(since, self.ty(total), false));
-        let after = self.binary(Binary::Add, base, since);
-        self.close_scan(carried, previous, after)
     }
 }

@@ -56,6 +56,19 @@ fn halved_sums_average() {
         &["uavg"],
     );
     assert_narrows("zext", 16, "%t = add %a, %b; %h = ashr %t, 1; %r = trunc %h to i16", &["uavg", "xor"]);
+    assert_narrows("sext", 16, "%t = add %a, %b; %h = lshr %t, 1; %r = trunc %h to i16", &["and", "xor"]);
+    assert_narrows(
+        "sext",
+        8,
+        "%s = add %a, 1; %t = add %s, %b; %h = ashr %t, 1; %r = trunc %h to i8",
+        &["xor"],
+    );
+    assert_becomes(
+        &widened("sext", 16, "%t = add %a, %b; %r = lshr %t, 1"),
+        "x86-64-v4",
+        &["lshr"],
+        &["xor"],
+    );
 }
 
 #[test]
