@@ -182,8 +182,11 @@ fn the_search_comes_near_the_best_of_all_and_explaining_does_not_change_it() {
                 .remove(0);
             assert_eq!(quick.outcome, full.outcome, "{name}: {body}");
             assert!(quick.candidates.len() <= full.candidates.len());
-            let least = full.candidates.iter().map(|each| each.estimate.cycles).fold(f64::MAX, f64::min);
-            assert!(full.winner().unwrap().estimate.cycles < 1.1 * least, "{name}: {body}");
+            // Much larger code has to be much faster.
+            let winner = full.winner().unwrap().estimate;
+            let rivals = full.candidates.iter().filter(|each| each.estimate.size < 4.0 * winner.size);
+            let least = rivals.map(|each| each.estimate.cycles).fold(f64::MAX, f64::min);
+            assert!(winner.cycles < 1.1 * least, "{name}: {body}");
         }
     }
 }

@@ -72,6 +72,12 @@ fn binary() {
 }
 
 #[test]
+fn arithmetic_on_truth_values() {
+    let body = |op| format!("%b = icmp slt %x, %y\n%t = {op} %b, %m\n%r = select %t, %x, %z");
+    try_all(&INTEGERS, Binary::iter().filter(|op| !op.is_division()).map(<&str>::from).map(body));
+}
+
+#[test]
 fn shifts_and_rotations() {
     let bodies = |op| {
         [

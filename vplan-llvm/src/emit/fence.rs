@@ -1,15 +1,47 @@
-//! Hides the source of some shuffles from LLVM's x86 back end, which would pick slower ones.
+//! Hides some values from LLVM, where it would make wrong or slow code of what it sees. Neither a
+//! `freeze` nor a fence becomes an instruction.
 
-use vplan::ir::{Lanes, Op, Type, Value};
+use vplan::ir::analysis::Cfg;
+use vplan::ir::{AccessForm, Lanes, Op, Plan, Type, Value, ValueMap, ValueSet};
 
 use super::Emitter;
 use crate::host::{Opcode, Val};
+
+/// The masked loads whose values are still worked on after something has been written.
+///
+/// LLVM merges a masked load into a select on the same mask, and does so at the select, whatever is
+/// written between them. It also makes selects of other operations, and moves them to their users.
+pub(super) fn outlived_loads(plan: &Plan, cfg: &Cfg) -> ValueSet {
+    let mut outlived = ValueSet::default();
+    let is_masked_load =
+        |x: Value| plan[x].op == Op::Load && AccessForm::of(plan, &plan[x]).0 == AccessForm::Masked;
+    for &block in cfg.order().iter().filter(|&&block| plan.recipes(block).any(is_masked_load)) {
+        // Counted from the end of the block: the writes after a recipe, and after the last that needs it.
+        let (mut writes, mut writes_after_use) = (1u32, ValueMap::new());
+        for value in std::iter::successors(plan.terminator(block), |&value| plan.previous(value)) {
+            let after_use = |user: Value| match plan[user].op {
+                _ if plan.block_of(user) != Some(block) && plan[user].op != Op::Phi => 0,
+                Op::Phi => 1,
+                Op::Store => writes,
+                _ => writes_after_use[user],
+            };
+            let fewest = plan.users(value).map(after_use).fold(writes, u32::min);
+            if is_masked_load(value) && fewest < writes {
+                outlived.insert(value);
+            }
+            writes_after_use.insert(value, fewest);
+            writes += u32::from(plan[value].writes_memory());
+        }
+    }
+    outlived
+}
 
 impl Emitter<'_> {
     /// `result`, which is `value`, in the form in which its users should have it.
     pub(super) fn fenced(&self, value: Value, result: Val) -> Option<Val> {
         let recipe = &self.plan[value];
         match recipe.op {
+            Op::Load if self.outlived.contains(value) => Some(self.b.freeze(result)),
             // LLVM takes a load of byte triples apart in a way that suits processors without VBMI.
             Op::Load
                 if recipe.ty.element() == Type::I8 && self.is_cut(value, 3) && self.isa.has("avx512vbmi") =>
@@ -26,6 +58,13 @@ impl Emitter<'_> {
         }
     }
 
+    /// What a masked store should be given for `data`. With AVX-512, LLVM merges a truncation into the
+    /// store, and if it then finds one lane active, it stores that lane at its old width.
+    pub(super) fn fenced_for_masked_store(&self, ty: Type, data: Val) -> Option<Val> {
+        let is_at_risk = ty.is_int() && ty.bits() < 64 && ty.fixed_lanes().is_some() && self.isa.is_x86();
+        if is_at_risk { self.opaque_copy(ty, data) } else { Some(data) }
+    }
+
     /// Whether two or more shuffles take one of so many `fields` from `records`, and nothing else uses it.
     fn is_cut(&self, records: Value, fields: u32) -> bool {
         let is_field = |user: Value| match &self.plan[user].op {
@@ -40,12 +79,26 @@ impl Emitter<'_> {
 
     /// The fence takes only floats, and a poison lane must not spread to the others in its float.
     fn opaque_copy(&self, ty: Type, vector: Val) -> Option<Val> {
-        let bits = ty.fixed_lanes()? * ty.bits();
-        if ty.is_ptr() || ty.is_bool() || !bits.is_multiple_of(128) || bits / 32 > Lanes::MAX {
+        let (count, bits) = (ty.fixed_lanes()?, ty.bits());
+        if ty.is_ptr() || !matches!(bits, 8 | 16 | 32 | 64) {
             return Some(vector);
         }
-        let floats = Type::F32.with_lanes(Lanes::fixed(bits / 32));
-        let cast = self.b.cast(Opcode::LLVMBitCast, self.b.freeze(vector), self.ty(floats));
-        Some(self.b.cast(Opcode::LLVMBitCast, self.call("arithmetic.fence", floats, &[cast])?, self.ty(ty)))
+        let fit = |x, length| self.b.shuffle(x, x, (0..length).map(|lane| (lane < count).then_some(lane)));
+        let padded = count.next_multiple_of(128 / bits);
+        let (whole, floats) = match bits {
+            64 => (ty.with_lanes(Lanes::fixed(padded)), Type::F64.with_lanes(Lanes::fixed(padded))),
+            _ => {
+                (ty.with_lanes(Lanes::fixed(padded)), Type::F32.with_lanes(Lanes::fixed(padded * bits / 32)))
+            }
+        };
+        let vector = if padded == count { vector } else { fit(vector, padded) };
+        let vector = if bits < 32 { self.b.freeze(vector) } else { vector };
+        let hidden = self.call(
+            "arithmetic.fence",
+            floats,
+            &[self.b.cast(Opcode::LLVMBitCast, vector, self.ty(floats))],
+        )?;
+        let vector = self.b.cast(Opcode::LLVMBitCast, hidden, self.ty(whole));
+        Some(if padded == count { vector } else { fit(vector, count) })
     }
 }

@@ -15,6 +15,9 @@ impl Emitter<'_> {
             _ if data.is_vector() && !data.bits().is_multiple_of(8) => return None,
             (AccessForm::Plain, None) => self.b.load(self.ty(data), address, recipe.align, is_speculative),
             (AccessForm::Plain, Some(value)) => self.b.store(address, value, recipe.align),
+            (AccessForm::Masked, Some(value)) => {
+                self.masked_access(recipe, address, Some(self.fenced_for_masked_store(data, value)?))?
+            }
             _ => self.masked_access(recipe, address, stored)?,
         };
         if is_speculative {

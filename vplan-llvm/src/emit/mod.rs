@@ -75,6 +75,8 @@ struct Emitter<'a> {
     laundered: RefCell<FxHashMap<Val, Val>>,
     /// The constant vectors that have been put in memory.
     tables: FxHashMap<Val, Val>,
+    /// The masked loads that must not be moved to their users.
+    outlived: ValueSet,
     /// The bits in the longest fixed vector.
     widest: u32,
 }
@@ -105,6 +107,7 @@ impl<'a> Emitter<'a> {
             deinterleaved: FxHashMap::default(),
             laundered: RefCell::default(),
             tables: FxHashMap::default(),
+            outlived: fence::outlived_loads(plan, cfg),
             widest: 0,
         }
     }

@@ -131,6 +131,46 @@ fn every_kind_of_reduction() {
     }
 }
 
+#[test]
+fn a_masked_store_of_one_truncated_lane_stays_narrow() {
+    let plan = "func @f(ptr noalias %y, ptr noalias %x) {
+          %wide = load <8 x i32> %x
+          %narrow = trunc %wide to <8 x i8>
+          %first = const <8 x i1> [1, 0, 0, 0, 0, 0, 0, 0]
+          store %y, %narrow mask(%first)
+          return
+        }";
+    assert_eq!(Batch::new(HOST, vec![plan.parse().unwrap()]).check(clang("-O2"), 4), 1);
+}
+
+#[test]
+fn a_fast_sum_of_no_terms_keeps_its_zero() {
+    let mut case = reduction_matrix().next().unwrap();
+    case.plan = "func @f(ptr %x, i64 %n) {
+          jump loop
+        loop:
+          %i = phi i64 [0, entry], [%next, loop]
+          %sum = phi f64 [0.0, entry], [%total, loop]
+          %p = ptradd %x, %i * 8
+          %v = load f64 %p
+          %never = fcmp oeq %v, 12345.0
+          %added = fadd fast %sum, %v
+          %total = select %never, %added, %sum
+          %next = add %i, 1
+          %more = icmp ult %next, %n
+          branch %more, loop, exit
+        exit:
+          return %total
+        }"
+    .parse()
+    .unwrap();
+    let cases = ["in-loop", "out-of-loop"].map(|place| Case {
+        options: format!("--vf 4 --reduce-with ordered --reductions {place}"),
+        ..case.clone()
+    });
+    assert_eq!(check(HOST, &cases, false, Case::options), 2);
+}
+
 /// Plans that LLVM's back ends once crashed on or got wrong, as the planner then wrote them.
 #[test]
 fn what_the_back_ends_cannot_take() {
@@ -161,6 +201,13 @@ fn what_the_back_ends_cannot_take() {
     let compress = "%p = ptradd %x, %i * 8; %v = load i64 %p; %q = ptradd %y, %k * 8; store %q, %v
         %keeps = icmp sgt %v, 1; %step = zext %keeps to i64; %total = add %k, %step";
     assert_eq!(try_loop(HOST, "--vf 16 --interleave 1", compress), 1);
+    let bytes = "%p = ptradd %x, %i; %v = load i8 %p; %q = ptradd %y, %k; store %q, %v
+        %keeps = icmp sgt %v, 1; %step = zext %keeps to i64; %total = add %k, %step";
+    assert_eq!(try_loop(HOST, "--vf 8 --interleave 1", bytes), 1);
+    let taken = "%p = ptradd %x, %i * 8; %c = load i64 %p; %m = icmp sgt %c, 1; %q = ptradd %y, %i * 8
+        branch %m, take, join; take:; %v = load i64 %q; store %q, i64 7; jump join
+        join:; %r = phi i64 [%v, take], [%c, loop]; %total = add %k, %r";
+    assert_eq!(try_loop(HOST, "--vf 4 --interleave 1", taken), 1);
     let byte_sum = "%p = ptradd %x, %i; %v = load i8 %p; %w = zext %v to i64; %total = add %k, %w";
     assert_eq!(try_loop(HOST, "--vf 8 --interleave 1", byte_sum), 1);
     for size in [24, 40] {

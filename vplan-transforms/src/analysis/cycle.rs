@@ -81,9 +81,10 @@ impl Cycle<'_> {
     /// The one operation with which every path takes terms into the running value, and the flags
     /// that all links share.
     fn accumulation(&self) -> Option<(Binary, Flags)> {
-        let (mut kind, mut flags) = (None, Flags::FAST_MATH);
+        let (mut kind, mut flags, mut is_conditional) = (None, Flags::FAST_MATH, false);
         for link in self.links() {
             let (recipe, chained) = link?;
+            is_conditional |= recipe.op == Op::Select || recipe.mask.is_some();
             let op = match (&recipe.op, &chained[..]) {
                 (Op::Select, [false, true, true]) => continue,
                 (Op::Binary(Binary::Sub), [true, false]) => Binary::Add,
@@ -98,7 +99,8 @@ impl Cycle<'_> {
             }
             flags &= recipe.flags;
         }
-        Some((kind?, flags))
+        // A zero that no link ever adds to keeps its sign.
+        Some((kind?, if is_conditional && kind == Some(Binary::FAdd) { flags - Flags::NSZ } else { flags }))
     }
 
     fn is_reduce_chain(&self) -> bool {

@@ -42,6 +42,10 @@ impl Reducer for Masks {
                 out.compare_int(Predicate::Slt, shuffled, 0)
             }
             (&Op::Reduce(op), &[start, mask]) => return reduce(op, start, mask, recipe.mask, out),
+            (Op::Binary(Binary::USubSat | Binary::SSubSat), &[x, y]) => {
+                let kept = out.not(y);
+                out.binary(Binary::And, x, kept)
+            }
             (&Op::Binary(op), &[x, y]) => out.binary(as_logic(op).filter(|&logic| logic != op)?, x, y),
             (&Op::Compare(predicate), &[x, y]) if on_masks => {
                 let lane = self.natural_lane(x, out);

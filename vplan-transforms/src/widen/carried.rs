@@ -195,7 +195,9 @@ impl Trip<'_, '_> {
         };
         let Some((lanes, each)) = counted else {
             let term = self.vector(term);
-            return self.emit(link.retyped(link.ty, &[running, term]).with_mask(mask));
+            let keeps_zero = link.mask.is_some() && link.op == Op::Reduce(Binary::FAdd);
+            let flags = if keeps_zero { link.flags - Flags::NSZ } else { link.flags };
+            return self.emit(link.retyped(link.ty, &[running, term]).with_mask(mask).with_flags(flags));
         };
         let count = self.op(Op::CountTrue, Type::I64, &[lanes]);
         let count = self.resize(count, link.ty, false);
