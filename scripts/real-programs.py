@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """Builds zlib, zstd, lz4 and SQLite as scalar code, with clang's vectorizer and with vplan's, checks
-that each build writes the same bytes, and prints loops, code size and compile time."""
+that each build writes the same bytes, and prints loops, code size, compile time and run time."""
 
 import argparse
 import hashlib
@@ -41,8 +41,14 @@ def child_seconds():
     return usage.ru_utime + usage.ru_stime
 
 
+def run(program):
+    start = child_seconds()
+    output = subprocess.check_output([program])
+    return child_seconds() - start, hashlib.sha256(output).digest()
+
+
 def measure(name, folder, flags, options, scratch):
-    """Builds and runs one program. Gives its remarks, code bytes, compile seconds and output's hash."""
+    """Builds and runs one program. Gives its remarks, code bytes, compile and run seconds, and output's hash."""
     patterns, defines = PROGRAMS[name][3:]
     sources = sorted(source for pattern in patterns for source in folder.glob(pattern))
     objects = [scratch / f"{source.stem}.o" for source in sources]
@@ -57,7 +63,8 @@ def measure(name, folder, flags, options, scratch):
     size = int(subprocess.check_output(["size", "--totals", *objects], text=True).splitlines()[-1].split()[0])
     driver, program = ROOT / "benches" / "programs" / f"{name}.c", scratch / name
     subprocess.run(["clang-22", "-O1", "-I", folder, driver, *objects, "-lm", "-o", program], check=True)
-    return remarks, size, seconds, hashlib.sha256(subprocess.check_output([program])).digest()
+    runs = [run(program) for _ in range(3)]
+    return remarks, size, seconds, min(time for time, _ in runs), runs[0][1]
 
 
 def main():
@@ -70,20 +77,21 @@ def main():
     builds = [("scalar", ["-fno-vectorize"], ""), ("clang", ["-Rpass=loop-vectorize", "-Rpass-missed=loop-vectorize"], "")]
     builds += [(f"vplan {options}", ours, options) for options in args.options]
 
-    print(f"{'':8}{'loops':>7}{'vectorized':>12}{'code bytes':>12}{'compile s':>11}  {'output':9}build")
+    print(f"{'':8}{'loops':>7}{'vectorized':>12}{'code bytes':>12}{'compile s':>11}{'run s':>8}  {'output':9}build")
     all_agree = True
     for name in args.only:
         with tempfile.TemporaryDirectory() as scratch:
             crate, version, subfolder = PROGRAMS[name][:3]
             folder, expected = fetch(crate, version, Path(scratch)) / subfolder, None
             for label, flags, options in builds:
-                remarks, size, seconds, output = measure(name, folder, flags, options, Path(scratch))
+                remarks, size, seconds, running, output = measure(name, folder, flags, options, Path(scratch))
                 vectorized = len(re.findall(r"remark: (vectorized loop|loop vectorized)", remarks))
                 loops = vectorized + len(re.findall(r"remark: loop not vectorized", remarks)) if flags is ours else ""
                 expected = expected or output
                 all_agree &= output == expected
                 verdict = "same" if output == expected else "DIFFERS"
-                print(f"{name:8}{loops:7}{vectorized:12}{size:12}{seconds:11.1f}  {verdict:9}{label}", flush=True)
+                figures = f"{loops:7}{vectorized:12}{size:12}{seconds:11.1f}{running:8.2f}"
+                print(f"{name:8}{figures}  {verdict:9}{label}", flush=True)
     return 0 if all_agree else 1
 
 

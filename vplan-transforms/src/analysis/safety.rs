@@ -145,10 +145,13 @@ impl Safety<'_> {
         let Pattern::Strided(stride) = load.pattern else {
             return load.pattern == Pattern::Uniform && load.mask.is_none();
         };
-        // Where no exit can be taken without the load, the first lane that asks for it is real.
+        // Where no exit can be taken without making the load, the first lane that asks for it is real.
+        // Exits before a load with no mask are tested for the first lane, before it is made.
         let guard = Condition::of_mask(self.plan, load.mask);
-        let is_needed_to_leave =
-            |(stay, _): &(Literal, Value)| Condition::of(self.plan, stay.value, !stay.holds).implies(&guard);
+        let is_needed_to_leave = |(stay, branch): &(Literal, Value)| {
+            (load.mask.is_none() || self.body.nodes[*branch] > load.node)
+                && Condition::of(self.plan, stay.value, !stay.holds).implies(&guard)
+        };
         let can_mask = self.target.supports_access(AccessForm::Masked, load.ty.with_lanes(Lanes::VF), false);
         self.target.has(Feature::SpeculativeLoads)
             && self.exits.early.iter().all(is_needed_to_leave)

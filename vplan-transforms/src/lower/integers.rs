@@ -149,6 +149,7 @@ fn binary(op: Binary, x: Value, y: Value, out: &mut Out<'_>) -> Option<Value> {
             let half = out.binary_int(LShr, one, 1);
             out.binary(Sub, either, half)
         }
+        UMulHi | SMulHi if ty.is_bool() => out.int(ty, 0),
         UMulHi | SMulHi if bits <= 32 => {
             let [x, y] = [x, y].map(|narrow| out.resize(narrow, Type::int(2 * bits as u32), op == SMulHi));
             let product = out.binary(Mul, x, y);

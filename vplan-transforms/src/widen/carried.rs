@@ -75,7 +75,10 @@ impl Trip<'_, '_> {
                 self.extract(last, lane)
             }
             &Kind::Reduction { op, flags } => {
-                let total = self.reduce(op, start, last, flags);
+                // If the first trip leaves early, a zero has not been added to, and keeps its sign.
+                let may_add_none = op == Binary::FAdd && !self.analysis.exits.early.is_empty();
+                let total =
+                    self.reduce(op, start, last, if may_add_none { flags - Flags::NSZ } else { flags });
                 self.unless_never_taken_in(carried, start, total, flags)
             }
             Kind::RunningSum => self.reduce(Binary::Add, start, last, Flags::empty()),
