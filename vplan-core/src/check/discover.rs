@@ -137,7 +137,7 @@ fn promised_memory(plan: &Plan, arguments: &[Vec<Lane>]) -> Option<Memory> {
             return None;
         }
         if size > 0 {
-            memory.cover(address, size as usize, 0);
+            memory.cover(address, size as usize, REACH);
         }
         if let Some(contents) = &facts.contents {
             let cells = memory.cover(address, contents.len(), 0).iter_mut();

@@ -75,10 +75,9 @@ impl Trip<'_, '_> {
                 self.extract(last, lane)
             }
             &Kind::Reduction { op, flags } => {
-                // If the first trip leaves early, a zero has not been added to, and keeps its sign.
-                let may_add_none = op == Binary::FAdd && !self.analysis.exits.early.is_empty();
-                let total =
-                    self.reduce(op, start, last, if may_add_none { flags - Flags::NSZ } else { flags });
+                // A zero that nothing is added to keeps its sign.
+                let keeps_zero = op == Binary::FAdd && self.may_take_in_nothing(carried);
+                let total = self.reduce(op, start, last, if keeps_zero { flags - Flags::NSZ } else { flags });
                 self.unless_never_taken_in(carried, start, total, flags)
             }
             Kind::RunningSum => self.reduce(Binary::Add, start, last, Flags::empty()),
@@ -95,7 +94,14 @@ impl Trip<'_, '_> {
         }
     }
 
-    /// A start that the flags rule out survives only if no conditional link runs, and is then the result.
+    /// Whether no link may run: they are conditional, or the first trip may leave early.
+    fn may_take_in_nothing(&self, carried: &Carried) -> bool {
+        let is_conditional =
+            |&link: &Value| self.scalar[link].op == Op::Select || self.scalar[link].mask.is_some();
+        !self.analysis.exits.early.is_empty() || carried.links.iter().any(is_conditional)
+    }
+
+    /// A start that the flags rule out survives only if no link runs, and is then the result.
     fn unless_never_taken_in(
         &mut self,
         carried: &Carried,
@@ -103,10 +109,8 @@ impl Trip<'_, '_> {
         total: Value,
         flags: Flags,
     ) -> Value {
-        let is_conditional =
-            |&link: &Value| self.scalar[link].op == Op::Select || self.scalar[link].mask.is_some();
         let ruled_out = match (flags.contains(Flags::NNAN), flags.contains(Flags::NINF)) {
-            _ if !self.ty(start).is_float() || !carried.links.iter().any(is_conditional) => return total,
+            _ if !self.ty(start).is_float() || !self.may_take_in_nothing(carried) => return total,
             (false, false) => return total,
             (true, false) => Predicate::FUno,
             (false, true) => Predicate::FOeq,

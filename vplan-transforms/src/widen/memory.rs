@@ -77,7 +77,8 @@ impl Trip<'_, '_> {
     /// The lanes that make an access. Past an early exit its mask may be poison.
     pub(super) fn mask_of(&mut self, access: &Access) -> Option<Value> {
         let mask = access.mask.map(|mask| self.vector(mask));
-        let mask = mask.map(|mask| if access.is_speculative { self.code.freeze(mask) } else { mask });
+        let is_ahead = self.analysis.decides_exit[access.node];
+        let mask = mask.map(|mask| if is_ahead { self.code.freeze(mask) } else { mask });
         self.nest_masks(self.active, mask)
     }
 

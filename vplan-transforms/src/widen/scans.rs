@@ -13,7 +13,8 @@ impl Trip<'_, '_> {
         let (total, flags) = (self.splat_phi(start), if op.is_float() { flags } else { Flags::empty() });
         let ty = self.ty(total);
         let identity = self.constant(ty, op.identity(ty, flags).expect("it reduces"));
-        let terms = self.links(carried, identity, NO_WRAP);
+        // The identity may be a NaN or infinite, whatever one link promises.
+        let terms = self.links(carried, identity, Flags::POISONING);
         let terms = self.where_active(terms, identity);
         let scan = |trip: &mut Self| {
             let [before, after, scanned] = trip.running_values(op, flags, total, terms);
