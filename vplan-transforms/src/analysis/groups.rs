@@ -118,5 +118,22 @@ pub(super) fn find_groups(
         };
         group.members.iter_mut().for_each(|(field, _)| *field -= origin.unwrap_or_default());
     }
+    groups.retain_mut(|group| anchor(group, accesses).is_some());
     groups
+}
+
+/// A field that is readable only because the next iteration comes cannot begin a record: the gap at its
+/// end would reach past all that iteration surely touches. Such a record begins at a certain access.
+fn anchor(group: &mut Group, accesses: &[Access]) -> Option<()> {
+    let first = group.member(0).map(|access| &accesses[access]);
+    let Some(first) = first.filter(|first| first.needs_next && group.overshoots()) else { return Some(()) };
+    let room = group.stride - 1 - group.fields().max()?;
+    let certain =
+        accesses.iter().filter(|other| other.mask.is_none() && !other.is_unguarded && !other.is_nested);
+    let mut before =
+        certain.filter_map(|other| Some((first.address.distance_from(&other.address)?, other.size)));
+    let (bytes, _) = before
+        .find(|&(bytes, size)| bytes >= 0 && bytes / first.size <= room && bytes % first.size <= size)?;
+    group.members.iter_mut().for_each(|(field, _)| *field += bytes / first.size);
+    Some(())
 }
