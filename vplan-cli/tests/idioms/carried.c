@@ -257,11 +257,6 @@ void stats_in_memory(int32_t *st, const int16_t *x, long n) {
   }
 }
 
-void segmented_sums(int32_t *restrict out, const int32_t *restrict x, const uint8_t *restrict head, long n) {
-  int32_t sum = 0;
-  for (long i = 0; i < n; i++) out[i] = sum = head[i] ? x[i] : sum + x[i];
-}
-
 void hold_last_positive(float *restrict out, const float *restrict x, long n) {
   float last = 0;
   for (long i = 0; i < n; i++) out[i] = last = x[i] > 0 ? x[i] : last;

@@ -51,11 +51,12 @@ impl Platform {
         DataLayout::new(self.byte_order, 64)
     }
 
-    /// qemu 7 aborts on RVV's instructions that round floats toward zero.
+    /// qemu 7 aborts on RVV's instructions that round floats toward zero, which a division may use too.
     pub(crate) fn can_run(self, plan: &Plan) -> bool {
         let truncates = |value| match plan[value].op {
             Op::Cast(cast) => matches!(cast, Cast::FpToSi | Cast::FpToUi | Cast::FpToSiSat | Cast::FpToUiSat),
             Op::Unary(op) => op == Unary::FTrunc,
+            Op::Binary(op) => op.is_division(),
             _ => false,
         };
         self.flags != RVV.flags || !plan.blocks().flat_map(|block| plan.recipes(block)).any(truncates)

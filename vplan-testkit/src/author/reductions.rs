@@ -126,7 +126,16 @@ impl Author {
         match kind {
             WideSum | Narrow => extended(self),
             Dot | Sad => {
-                let (x, y) = (extended(self), extended(self));
+                // The simplest second term is from an array of its own, since the distance of equal ones is 0.
+                let x = extended(self);
+                let y = if self.choices.one_in(2) {
+                    extended(self)
+                } else {
+                    let (array, (index, _)) = (self.new_array(narrow, false), self.index());
+                    let place = self.element(array, index);
+                    let y = self.fetch(place);
+                    self.resize(y, ty, signed)
+                };
                 let result = self.binary(if kind == Dot { Binary::Mul } else { Binary::Sub }, x, y);
                 if kind == Dot { result } else { self.unary(Unary::Abs, result) }
             }

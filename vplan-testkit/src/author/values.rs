@@ -72,7 +72,10 @@ impl Author {
             }
             9..11 => return self.fixed(ty),
             11 => self.index().0,
-            _ => self.choices.among(self.pool.iter().rev().copied()).unwrap_or_else(|| self.read(ty)),
+            _ => {
+                let numbers = self.pool.iter().rev().copied().filter(|&x| !self.plan.ty(x).is_ptr());
+                self.choices.among(numbers).unwrap_or_else(|| self.read(ty))
+            }
         };
         self.pool.push(x);
         self.convert(x, ty)
@@ -170,7 +173,7 @@ impl Author {
     fn bit_function(&mut self, x: Value) -> Value {
         use Unary::*;
         match self.choices.pick(&[Abs, Abs, Ctpop, Ctlz, Cttz, BitReverse, Bswap, Freeze]) {
-            Bswap if self.ty(x) == Type::I8 => self.not(x),
+            Bswap if self.ty(x).bits() <= 8 => self.not(x),
             op => self.unary(op, x),
         }
     }

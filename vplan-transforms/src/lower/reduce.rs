@@ -14,7 +14,7 @@ use vplan_core::{Binary, Emit, Feature, Flags, Op, Predicate, Recipe, ReduceForm
 use super::masks::mask_bits;
 use super::per_lane::fold_lanes;
 use crate::copy::Out;
-use crate::{Context, lanes};
+use crate::{Context, lanes, split};
 
 pub(super) fn finish(recipe: &Recipe, op: Binary, context: &Context<'_>, out: &mut Out<'_>) -> Option<Value> {
     let (start, terms) = (recipe.operands[0], recipe.operands[1]);
@@ -27,7 +27,7 @@ pub(super) fn finish(recipe: &Recipe, op: Binary, context: &Context<'_>, out: &m
     if let Some(mask) = recipe.mask {
         let identity = out.constant(ty, op.identity(ty, flags)?);
         let terms = out.select(mask, terms, identity);
-        return Some(out.reduce(op, start, terms, flags));
+        return Some(split::reduce_filled(out, recipe, op, terms));
     }
     let has_intrinsic = context.target.supports(&recipe.op, recipe.ty, ty);
     if ty.is_bool() && lanes.as_fixed().is_some() {

@@ -123,7 +123,7 @@ impl Splitter<'_, '_> {
         };
         let terms = (0..count).map(active_lanes).collect();
         let terms = combine(self.out, op, recipe.flags & Flags::FAST_MATH, terms);
-        Some(self.out.reduce(op, recipe.operands[0], terms, recipe.flags & Flags::FAST_MATH))
+        Some(super::reduce_filled(self.out, recipe, op, terms))
     }
 
     fn reduce_in_order(&mut self) -> Value {

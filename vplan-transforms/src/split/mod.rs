@@ -16,7 +16,7 @@ mod parts;
 
 use vplan_core::{Cast, Emit, Lanes, Op, Recipe, Type, Value};
 
-pub(crate) use self::parts::{combine, concat, part, parts};
+pub(crate) use self::parts::{combine, concat, part, parts, reduce_filled};
 use crate::copy::{Old, Out, Reducer, Values};
 use crate::lanes;
 

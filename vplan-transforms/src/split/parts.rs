@@ -111,3 +111,15 @@ fn merge_constants(out: &mut Out<'_>, shuffle: &Recipe, sources: &mut [Lane]) {
         }
     }
 }
+
+/// What the `reduce` recipe gives, from `terms` in which the identity stands for each idle lane. With no
+/// active lane that is its start, even one that its flags rule out.
+pub(crate) fn reduce_filled(out: &mut Out<'_>, recipe: &Recipe, op: Binary, terms: Value) -> Value {
+    let (start, flags) = (recipe.operands[0], recipe.flags & Flags::FAST_MATH);
+    let total = out.reduce(op, start, terms, flags);
+    let Some(mask) = recipe.mask.filter(|_| flags.intersects(Flags::NNAN | Flags::NINF)) else {
+        return total;
+    };
+    let takes_any = out.any(mask);
+    out.select(takes_any, total, start)
+}

@@ -224,6 +224,8 @@ impl Trip<'_, '_> {
     fn counter(&mut self, position: usize, step: i64) -> Value {
         let (carried, start) = (&self.analysis.carried[position], self.start.state[position]);
         let (advances, lanes) = (self.header_phi(|_| start), self.advancing_lanes(position));
+        // Past an early exit the condition may be poison, and still a lane must advance by one at most.
+        let lanes = if self.analysis.exits.early.is_empty() { lanes } else { self.code.freeze(lanes) };
         self.bindings.push((Atom::Advances(carried.phi), advances));
         let count = self.op(Op::CountTrue, Type::I64, &[lanes]);
         let next = self.binary(Binary::Add, advances, count);
