@@ -15,6 +15,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMON = ["clang-22", "-O3", "-march=native", "-fno-slp-vectorize"]
+ROUNDS = 5
 
 # For each program: the crate that holds its sources, their folder, the files, and flags.
 PROGRAMS = {
@@ -47,8 +48,8 @@ def run(program):
     return child_seconds() - start, hashlib.sha256(output).digest()
 
 
-def measure(name, folder, flags, options, scratch):
-    """Builds and runs one program. Gives its remarks, code bytes, compile and run seconds, and output's hash."""
+def build(name, folder, flags, options, scratch):
+    """Builds one program. Gives its remarks, code bytes, compile seconds and executable."""
     patterns, defines = PROGRAMS[name][3:]
     sources = sorted(source for pattern in patterns for source in folder.glob(pattern))
     objects = [scratch / f"{source.stem}.o" for source in sources]
@@ -63,8 +64,7 @@ def measure(name, folder, flags, options, scratch):
     size = int(subprocess.check_output(["size", "--totals", *objects], text=True).splitlines()[-1].split()[0])
     driver, program = ROOT / "benches" / "programs" / f"{name}.c", scratch / name
     subprocess.run(["clang-22", "-O1", "-I", folder, driver, *objects, "-lm", "-o", program], check=True)
-    runs = [run(program) for _ in range(3)]
-    return remarks, size, seconds, min(time for time, _ in runs), runs[0][1]
+    return remarks, size, seconds, program
 
 
 def main():
@@ -82,16 +82,17 @@ def main():
     for name in args.only:
         with tempfile.TemporaryDirectory() as scratch:
             crate, version, subfolder = PROGRAMS[name][:3]
-            folder, expected = fetch(crate, version, Path(scratch)) / subfolder, None
-            for label, flags, options in builds:
-                remarks, size, seconds, running, output = measure(name, folder, flags, options, Path(scratch))
+            folder = fetch(crate, version, Path(scratch)) / subfolder
+            built = [build(name, folder, *how, Path(tempfile.mkdtemp(dir=scratch))) for _, *how in builds]
+            # The builds take turns, so that a slow spell of the machine hits them alike.
+            runs = list(zip(*([run(program) for *_, program in built] for _ in range(ROUNDS))))
+            for (label, flags, _), (remarks, size, seconds, _), own in zip(builds, built, runs):
                 vectorized = len(re.findall(r"remark: (vectorized loop|loop vectorized)", remarks))
                 loops = vectorized + len(re.findall(r"remark: loop not vectorized", remarks)) if flags is ours else ""
-                expected = expected or output
-                all_agree &= output == expected
-                verdict = "same" if output == expected else "DIFFERS"
-                figures = f"{loops:7}{vectorized:12}{size:12}{seconds:11.1f}{running:8.2f}"
-                print(f"{name:8}{figures}  {verdict:9}{label}", flush=True)
+                agrees = all(output == runs[0][0][1] for _, output in own)
+                all_agree &= agrees
+                figures = f"{loops:7}{vectorized:12}{size:12}{seconds:11.1f}{min(own)[0]:8.2f}"
+                print(f"{name:8}{figures}  {'same' if agrees else 'DIFFERS':9}{label}", flush=True)
     return 0 if all_agree else 1
 
 

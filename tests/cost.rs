@@ -192,6 +192,28 @@ fn the_search_comes_near_the_best_of_all_and_explaining_does_not_change_it() {
 }
 
 #[test]
+fn a_search_within_another_loop_is_expected_to_be_short() {
+    let is_vectorized = |hint: &str| {
+        let text = format!(
+            "func @length(ptr %s) {{
+               jump loop
+             loop: {hint}
+               %i = phi i64 [0, entry], [%next, loop]
+               %p = ptradd inbounds %s, %i
+               %c = load i8 %p
+               %next = add nuw nsw %i, 1
+               %more = icmp ne %c, 0
+               branch %more, loop, exit
+             exit:
+               return %i
+             }}"
+        );
+        planner(avx2(), "").vectorize(&mut text.parse().unwrap()).changed()
+    };
+    assert!(is_vectorized("") && !is_vectorized("inner"));
+}
+
+#[test]
 fn a_model_of_the_hosts_own_decides() {
     struct Pairs;
     impl CostModel for Pairs {

@@ -16,6 +16,9 @@ use crate::{LoopId, LoopReport, Overrides, Planner, Remark, Stage};
 /// With no more iterations than this, reducing in the loop may beat reducing after it.
 const FEW_ITERATIONS: u64 = 32;
 
+/// The iterations expected of a search within another loop, such as for the end of a match or a word.
+const INNER_SEARCH_TRIPS: u32 = 6;
+
 /// A loop in a canonical function.
 pub(super) struct Site<'a, 'f> {
     pub(super) planner: &'a Planner,
@@ -130,6 +133,9 @@ impl Site<'_, '_> {
         let summary = variants[0].summary;
         for (inner, trips) in variants[0].analysis.inner_trip_counts() {
             scalar.hints_mut(inner).expected_trips = Some(trips);
+        }
+        if summary.exits_early && (self.hints().inner || self.loops[self.id].parent.is_some()) {
+            scalar.hints_mut(header).expected_trips.get_or_insert(INNER_SEARCH_TRIPS);
         }
 
         // One sketch holds an unmasked and a masked loop, from which the cost of every tail follows.

@@ -118,6 +118,8 @@ pub struct Hints {
     pub replicate: Option<Lanes>,
     /// The block, which need not be a header, is seldom reached.
     pub cold: bool,
+    /// The loop lies within another, which the plan need not hold.
+    pub inner: bool,
     /// Where the loop came from.
     pub source: Option<Source>,
 }

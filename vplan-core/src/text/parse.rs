@@ -135,6 +135,7 @@ impl<'t> Lexer<'t> {
                 "disable" => hints.disable = self.keyword(true)?,
                 "force" => hints.force = self.keyword(true)?,
                 "independent" => hints.independent = self.keyword(true)?,
+                "inner" => hints.inner = self.keyword(true)?,
                 "cold" => hints.cold = self.keyword(true)?,
                 "vectorized" => hints.vectorized = self.keyword(true)?,
                 "width" => hints.width = Some(self.argument(Self::lanes)?),

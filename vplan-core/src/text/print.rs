@@ -91,6 +91,7 @@ impl Listing<'_> {
             write_some(f, "interleave", hints.interleave)?;
             write_if(f, "independent", hints.independent)?;
             write_if(f, "cold", hints.cold)?;
+            write_if(f, "inner", hints.inner)?;
             write_some(f, "expected-trips", hints.expected_trips)?;
             write_if(f, "vectorized", hints.vectorized)?;
             write_some(f, "replicate", hints.replicate)

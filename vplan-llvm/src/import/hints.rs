@@ -13,6 +13,7 @@ impl Importer {
             latch.metadata(Kind::Loop).iter().flat_map(|id| id.children(function).skip(1)).collect();
         let mut hints = Hints::default();
         hints.expected_trips = self.expected_trips(found);
+        hints.inner = found.is_inner;
         self.read_properties(found, &properties, &mut hints);
 
         let source = self.add_site(latch);

@@ -24,6 +24,7 @@ pub(super) struct FoundLoop {
     /// The header first.
     pub(super) blocks: Vec<Blk>,
     pub(super) latch: Blk,
+    pub(super) is_inner: bool,
 }
 
 /// A function's blocks and edges, as a plan of nothing but terminators.
@@ -86,8 +87,11 @@ impl FlowGraph {
     fn nest(&self, blocks: &[Block], obstacle: Option<Val>) -> Nest {
         let theirs = |blocks: &[Block]| blocks.iter().map(|&block| self.blocks[block]).collect();
         let loops = blocks.iter().filter_map(|&block| self.loops.headed_by(block)).map(|id| &self.loops[id]);
-        let loops = loops
-            .map(|found| FoundLoop { blocks: theirs(&found.blocks), latch: self.blocks[found.latches[0]] });
+        let loops = loops.map(|found| FoundLoop {
+            blocks: theirs(&found.blocks),
+            latch: self.blocks[found.latches[0]],
+            is_inner: found.parent.is_some(),
+        });
         Nest { blocks: theirs(blocks), loops: loops.collect(), obstacle }
     }
 
