@@ -1,7 +1,7 @@
 //! One loop on its way through the passes.
 
 use vplan_core::{Block, Choice, Plan, Stamp, Tail};
-use vplan_transforms::{Analysis, Context, FINISH, Kernel, Pass, REFINE, TIDY, remove_unreachable_blocks};
+use vplan_transforms::{Analysis, COMBINE, Context, FINISH, Kernel, Pass, TIDY, remove_unreachable_blocks};
 
 use crate::{Planner, Stage, Step};
 
@@ -50,7 +50,7 @@ impl Draft {
         let mut draft = Self { kernel, history: self.history.clone(), swept: None };
         draft.record("widen");
         draft.remove_dead_recipes();
-        draft.run(REFINE.iter().chain(TIDY), context);
+        draft.run(COMBINE.iter().chain(TIDY), context);
         draft.remove_dead_recipes();
         (draft, headers)
     }

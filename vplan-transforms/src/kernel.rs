@@ -8,7 +8,7 @@ use vplan_core::analysis::{LoopId, Loops, origins};
 use vplan_core::{Binary, Block, Builder, Emit, Op, ParamFacts, Plan, Recipe, Tail, Target, Type, Value};
 
 use crate::analysis::Analysis;
-use crate::tidy::{remove_dead_recipes, remove_unreachable_blocks};
+use crate::cleanup::{remove_dead_recipes, remove_unreachable_blocks};
 use crate::widen::{Widened, widen};
 
 /// How far above a live-in its arithmetic is followed, to find common bases and offsets.

@@ -20,38 +20,37 @@
 
 mod address;
 mod analysis;
+mod cleanup;
+mod combine;
 pub mod copy;
+mod finish;
 mod kernel;
 mod lanes;
-mod legalize;
-mod lower;
 mod pass;
 mod prepare;
 mod range;
 mod reduce;
-mod refine;
-mod simplify;
-mod split;
-mod tidy;
-mod unroll;
 mod widen;
+
+use cleanup::simplify;
+use finish::{legalize, lower, unroll};
 
 #[doc(hidden)]
 pub use analysis::{Analysis, Summary, screen};
+#[doc(hidden)]
+pub use cleanup::{hoist_from, remove_unreachable_blocks};
 #[doc(hidden)]
 pub use kernel::Kernel;
 pub use pass::{Context, Pass};
 #[doc(hidden)]
 pub use prepare::{canonicalize_loops, exit_when_settled};
-#[doc(hidden)]
-pub use tidy::{hoist_from, remove_unreachable_blocks};
 
 /// The passes that make a scalar loop one straight line, in order.
 #[doc(hidden)]
 pub const PREPARE: &[Pass] = &[
     prepare::IF_CONVERT,
-    tidy::HOIST,
-    tidy::SHARE_RECIPES,
+    cleanup::HOIST,
+    cleanup::SHARE_RECIPES,
     prepare::SPLIT_CHOSEN_ADDRESSES,
     prepare::MERGE_STORES,
     prepare::CARRY_LOADS,
@@ -66,23 +65,23 @@ pub const CHAIN: &[Pass] =
 
 /// The passes that leave in an abstract loop only what it must do in every trip.
 #[doc(hidden)]
-pub const TIDY: &[Pass] = &[tidy::HOIST, tidy::SHARE_RECIPES, tidy::MERGE_LOADS];
+pub const TIDY: &[Pass] = &[cleanup::HOIST, cleanup::SHARE_RECIPES, cleanup::MERGE_LOADS];
 
 /// The passes that make the arithmetic of an abstract plan cheaper before it is costed, in order.
 #[doc(hidden)]
-pub const REFINE: &[Pass] = &[
-    refine::READ_BITMAPS,
-    refine::REROLL_FIELDS,
-    refine::COLLAPSE_GROUPS,
-    refine::PERMUTE_TABLES,
-    refine::FORM_NARROW_IDIOMS,
-    refine::NARROW_EXTREMA,
-    refine::NARROW_LANES,
-    refine::NARROW_EXTREMA,
-    refine::FORM_PARTIAL_REDUCTIONS,
-    refine::EXPAND_DIVISIONS,
-    refine::APPROXIMATE_FUNCTIONS,
-    refine::HALVE_RECORDS,
+pub const COMBINE: &[Pass] = &[
+    combine::READ_BITMAPS,
+    combine::REROLL_FIELDS,
+    combine::COLLAPSE_GROUPS,
+    combine::PERMUTE_TABLES,
+    combine::FORM_NARROW_IDIOMS,
+    combine::NARROW_EXTREMA,
+    combine::NARROW_LANES,
+    combine::NARROW_EXTREMA,
+    combine::FORM_PARTIAL_REDUCTIONS,
+    combine::EXPAND_DIVISIONS,
+    combine::APPROXIMATE_FUNCTIONS,
+    combine::HALVE_RECORDS,
 ];
 
 /// The passes that take an abstract plan to one that the target's host can emit, in order.
@@ -93,13 +92,13 @@ pub const FIT: &[Pass] = &[lower::LOWER, legalize::LEGALIZE];
 
 /// The passes that the pipeline runs only as parts of others.
 const PARTS: &[Pass] =
-    &[simplify::SIMPLIFY, legalize::SPLIT_VECTORS, legalize::PAD_VECTORS, tidy::REMOVE_DEAD_RECIPES];
+    &[simplify::SIMPLIFY, legalize::SPLIT_VECTORS, legalize::PAD_VECTORS, cleanup::REMOVE_DEAD_RECIPES];
 
 /// Every pass, each once.
 pub fn passes() -> impl Iterator<Item = &'static Pass> {
     let mut seen = indexmap::IndexSet::new();
     let first = &[prepare::CANONICALIZE_LOOPS, prepare::EXIT_WHEN_SETTLED];
-    [first, PREPARE, CHAIN, &[widen::WIDEN], REFINE, TIDY, FINISH, PARTS]
+    [first, PREPARE, CHAIN, &[widen::WIDEN], COMBINE, TIDY, FINISH, PARTS]
         .into_iter()
         .flatten()
         .filter(move |pass| seen.insert(pass.name))

@@ -11,7 +11,7 @@
 use vplan_core::analysis::{Cfg, Loops};
 use vplan_core::{Binary, Builder, Cast, Emit, Op, Plan, Predicate, Type, Value};
 
-use crate::tidy::{hoist, share_recipes};
+use crate::cleanup::{hoist, share_recipes};
 
 /// The most choices in one address, and the most recipes that compute it.
 const MAX_CHOICES: usize = 4;

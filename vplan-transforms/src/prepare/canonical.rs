@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use vplan_core::analysis::{Cfg, LoopId, Loops};
 use vplan_core::{Block, Builder, Emit, Op, Plan, Recipe, Value};
 
-use crate::tidy::remove_unreachable_blocks;
+use crate::cleanup::remove_unreachable_blocks;
 
 /// Gives every loop a preheader, one latch, and exits of its own with phis for its live-outs.
 pub fn canonicalize_loops(plan: &mut Plan) {

@@ -17,7 +17,7 @@ use crate::analysis::body::Body;
 use crate::analysis::evolution::Evolution;
 use crate::analysis::flat::{Flat, Step};
 use crate::analysis::polynomial::{Affine, Atom, Polynomial};
-use crate::tidy::share_recipes;
+use crate::cleanup::share_recipes;
 
 /// Loops with more accesses are left alone, and deeper expressions are not followed.
 const MAX_ACCESSES: usize = 64;

@@ -40,8 +40,8 @@ use self::code::Code;
 use self::progress::{Junction, Progress};
 use self::stage::{Masking, Stage};
 use crate::analysis::Analysis;
+use crate::cleanup::{remove_dead_recipes, remove_unreachable_blocks};
 use crate::prepare::if_convert;
-use crate::tidy::{remove_dead_recipes, remove_unreachable_blocks};
 use crate::{Context, Pass};
 
 pub(crate) const WIDEN: Pass = Pass::new(

@@ -4,11 +4,11 @@ use indexmap::IndexMap;
 use vplan_core::{Binary, Builder, Emit, Flags, Op, Plan, Type, Value, ValueMap};
 
 use super::{Piece, Tally};
-use crate::refine::supersede;
+use crate::combine::supersede;
 
 impl Tally {
     /// Sums `pieces`, a list for each addend, in its stead. The old chain is left dead.
-    pub(in crate::refine) fn rebuild(&self, plan: &mut Plan, pieces: &[Vec<Piece>]) {
+    pub(in crate::combine) fn rebuild(&self, plan: &mut Plan, pieces: &[Vec<Piece>]) {
         Rewrite { plan, tally: self, pieces, phis: IndexMap::new() }.run();
     }
 }

@@ -11,8 +11,8 @@ use vplan_core::{Binary, Builder, Emit, Flags, Op, Plan, Recipe, Value};
 use super::ranges::Ranges;
 use super::resize::as_extension;
 use super::{supersede, vector_recipes};
+use crate::cleanup::remove_dead_recipes;
 use crate::range::Range;
-use crate::tidy::remove_dead_recipes;
 
 pub(super) fn narrow_extrema(plan: &mut Plan) {
     let (mut ranges, stamp) = (Ranges::default(), plan.stamp());

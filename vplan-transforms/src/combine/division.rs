@@ -12,7 +12,7 @@ use vplan_core::{Binary, Builder, Cast, Emit, Op, Plan, Predicate, Recipe, Targe
 
 use super::ranges::Ranges;
 use super::{supersede, vector_recipes};
-use crate::tidy::hoist;
+use crate::cleanup::hoist;
 
 pub(super) fn expand_divisions(plan: &mut Plan, target: &dyn Target) {
     let is_division = |recipe: &Recipe| matches!(recipe.op, Op::Binary(op) if op.is_division());

@@ -14,7 +14,7 @@ use super::compress::{has_table, parts_with_tables, registers};
 use super::per_lane::fold_lanes;
 use crate::address::aligned_at;
 use crate::copy::Out;
-use crate::split;
+use crate::finish::split;
 
 pub(super) fn access(recipe: &Recipe, data: Type, target: &dyn Target, out: &mut Out<'_>) -> Option<Value> {
     let (is_store, mask) = (recipe.op == Op::Store, recipe.mask?);

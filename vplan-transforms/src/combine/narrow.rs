@@ -16,7 +16,7 @@ use super::ranges::Ranges;
 use super::resize::{as_extension, resized};
 use super::widths::{Kind, Widths, data_type, narrowed_op};
 use super::{as_binary, supersede, vector_recipes};
-use crate::tidy::{remove_dead_recipes, share_recipes};
+use crate::cleanup::{remove_dead_recipes, share_recipes};
 
 pub(super) fn narrow_lanes(plan: &mut Plan, target: &dyn Target) {
     let is_resize = |recipe: &Recipe| Kind::of(plan, recipe) == Some(Kind::Resize);

@@ -15,8 +15,8 @@ use vplan_core::{Binary, Builder, Cast, Emit, Op, Plan, Predicate, Recipe, Targe
 use super::ranges::Ranges;
 use super::resize::{as_extension, is_uniform, resized};
 use super::{as_binary, operands_of, supersede, vector_recipes};
+use crate::cleanup::remove_dead_recipes;
 use crate::range::Range;
-use crate::tidy::remove_dead_recipes;
 
 pub(super) fn form_narrow_idioms(plan: &mut Plan, target: &dyn Target) {
     use Binary::*;

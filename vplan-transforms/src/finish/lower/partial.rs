@@ -9,7 +9,7 @@
 use vplan_core::{Binary, Emit, Flags, Partial, Recipe, Type, Value};
 
 use crate::copy::{Out, Values};
-use crate::split;
+use crate::finish::split;
 
 pub(super) fn partial(recipe: &Recipe, term: Partial, out: &mut Out<'_>) -> Option<Value> {
     let &[sums, x, y] = &recipe.operands[..] else { return None };

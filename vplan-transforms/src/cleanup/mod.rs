@@ -1,9 +1,10 @@
-//! Clean-ups that edit in place, so that the values they keep keep their names.
+//! Clean-ups. All but [`simplify`] edit in place, so that the values they keep keep their names.
 
 mod dead;
 mod hoist;
 mod loads;
 mod share;
+pub(crate) mod simplify;
 mod unreachable;
 
 pub(crate) use dead::remove_dead_recipes;

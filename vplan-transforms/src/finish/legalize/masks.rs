@@ -102,7 +102,7 @@ fn reduce(op: Binary, start: Value, terms: Value, active: Option<Value>, out: &m
     let count = lanes::length(out.plan(), terms);
     let chunk = 1 << count.trailing_zeros().min(6);
     Some((0..count / chunk).fold(start, |parity, index| {
-        let part = crate::split::part(out, terms, index, count / chunk);
+        let part = crate::finish::split::part(out, terms, index, count / chunk);
         let bits = out.bitcast(part, Type::int(chunk));
         let ones = out.unary(Unary::Ctpop, bits);
         let odd = out.resize(ones, Type::BOOL, false);

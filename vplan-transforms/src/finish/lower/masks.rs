@@ -11,7 +11,8 @@ use vplan_core::{
 
 use super::per_lane::fold_lanes;
 use crate::copy::{Out, Values};
-use crate::{lanes, split};
+use crate::finish::split;
+use crate::lanes;
 
 /// Masks the second operand if some value of it changes nothing, which keeps the select off a
 /// loop-carried chain. A machine with mask registers does the select on the result for free.

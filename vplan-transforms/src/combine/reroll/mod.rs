@@ -6,7 +6,7 @@ mod sums;
 
 use vplan_core::{Op, Plan, Target};
 
-use crate::tidy::{remove_dead_recipes, share_recipes};
+use crate::cleanup::{remove_dead_recipes, share_recipes};
 
 pub(super) fn reroll_fields(plan: &mut Plan, target: &dyn Target) {
     let takes_apart = |value| matches!(plan[value].op, Op::Deinterleave(_));

@@ -7,10 +7,10 @@
 
 use vplan_core::{Binary, Plan, Value};
 
-use crate::refine::collapse::collapsed;
-use crate::refine::fields::leading_field;
-use crate::refine::operands_of;
-use crate::refine::tally::{Addend, Piece, Tally};
+use crate::combine::collapse::collapsed;
+use crate::combine::fields::leading_field;
+use crate::combine::operands_of;
+use crate::combine::tally::{Addend, Piece, Tally};
 
 pub(super) fn reroll_sums(plan: &mut Plan) {
     for phi in Tally::candidates(plan) {

@@ -21,10 +21,10 @@ mod wide;
 
 use vplan_core::{Feature, Plan, Target, Type};
 
+use crate::cleanup::simplify::ValueNumbering;
 use crate::copy::{Fixpoint, Reducer, copy};
-use crate::simplify::ValueNumbering;
-use crate::split::Split;
-use crate::{Context, Pass, tidy};
+use crate::finish::split::Split;
+use crate::{Context, Pass, cleanup};
 
 /// Splits wide vectors and then pads narrow ones.
 pub(crate) const LEGALIZE: Pass =
@@ -56,7 +56,7 @@ fn split_vectors(plan: &mut Plan, context: &Context<'_>) {
             .then(Split(wide::ByRegister(register)))
             .then(ValueNumbering::for_copy_of(plan)),
     );
-    tidy::remove_dead_recipes(plan, &[]);
+    cleanup::remove_dead_recipes(plan, &[]);
 }
 
 fn pad_vectors(plan: &mut Plan, context: &Context<'_>) {
@@ -64,7 +64,7 @@ fn pad_vectors(plan: &mut Plan, context: &Context<'_>) {
     let recipes = || plan.blocks().flat_map(|block| plan.recipes(block));
     if recipes().any(|value| pad::concerns(register, plan, &plan[value])) {
         *plan = copy(plan, pad::Pad(register).then(ValueNumbering::for_copy_of(plan)));
-        tidy::remove_dead_recipes(plan, &[]);
+        cleanup::remove_dead_recipes(plan, &[]);
     }
 }
 

@@ -14,7 +14,8 @@ use vplan_core::{Binary, Emit, Feature, Flags, Op, Predicate, Recipe, ReduceForm
 use super::masks::mask_bits;
 use super::per_lane::fold_lanes;
 use crate::copy::Out;
-use crate::{Context, lanes, split};
+use crate::finish::split;
+use crate::{Context, lanes};
 
 pub(super) fn finish(recipe: &Recipe, op: Binary, context: &Context<'_>, out: &mut Out<'_>) -> Option<Value> {
     let (start, terms) = (recipe.operands[0], recipe.operands[1]);

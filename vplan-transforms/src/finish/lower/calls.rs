@@ -13,7 +13,8 @@ use vplan_core::{Effects, Emit, Flags, Op, Opaque, Recipe, Type, Value, Variant}
 
 use super::per_lane;
 use crate::copy::{Out, Values};
-use crate::{lanes, split};
+use crate::finish::split;
+use crate::lanes;
 
 pub(super) fn call(recipe: &Recipe, opaque: &Opaque, out: &mut Out<'_>) -> Option<Value> {
     let is_replicated = recipe.flags.contains(Flags::REPLICATE);

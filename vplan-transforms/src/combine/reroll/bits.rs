@@ -7,8 +7,8 @@
 
 use vplan_core::{Binary, Builder, ByteOrder, Cast, Emit, Feature, Op, Plan, Target, Type, Value, ValueMap};
 
-use crate::refine::collapse::collapsed;
-use crate::refine::{as_binary, operands_of, vector_recipes};
+use crate::combine::collapse::collapsed;
+use crate::combine::{as_binary, operands_of, vector_recipes};
 
 /// An integer whose bits are zero but for these: each position, with the mask that it copies.
 type Flagged = Vec<(u32, Value)>;

@@ -11,7 +11,7 @@ use vplan_core::{Emit, Op, Recipe, Type};
 
 use super::Register;
 use crate::copy::{Old, Out};
-use crate::split::Policy;
+use crate::finish::split::Policy;
 
 /// How many recipes are searched for the comparison that a mask comes from.
 const MAX_SEARCHED: usize = 16;

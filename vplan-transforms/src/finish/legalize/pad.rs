@@ -97,7 +97,7 @@ impl Pad {
             }));
         }
         while masks.len() > 1 {
-            masks = masks.chunks(2).map(|pair| crate::split::concat(out, pair)).collect();
+            masks = masks.chunks(2).map(|pair| crate::finish::split::concat(out, pair)).collect();
         }
         Some(masks[0])
     }
@@ -213,7 +213,7 @@ fn fitted(value: Value, length: u32, out: &mut Out<'_>) -> Value {
             std::cmp::Ordering::Greater => first_lanes(value, count / 2, out),
             std::cmp::Ordering::Less => {
                 let blank = out.poison(out.ty(value));
-                crate::split::concat(out, &[value, blank])
+                crate::finish::split::concat(out, &[value, blank])
             }
         };
     }

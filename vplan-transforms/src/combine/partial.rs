@@ -16,8 +16,8 @@ use super::ranges::Ranges;
 use super::resize::{as_extension, is_uniform, resized};
 use super::tally::{Addend, Piece, Tally};
 use super::{as_binary, operands_of};
+use crate::cleanup::remove_dead_recipes;
 use crate::range::Range;
-use crate::tidy::remove_dead_recipes;
 
 /// An addend is taken apart this many recipes deep.
 const DEPTH: u32 = 6;

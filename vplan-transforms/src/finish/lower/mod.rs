@@ -24,17 +24,17 @@ mod scan;
 
 use vplan_core::{AccessForm, Emit, Flags, Op, Plan, Recipe, Target, Value};
 
+use crate::cleanup::simplify::{ValueNumbering, folds};
 use crate::copy::{Fixpoint, OldBlock, Out, Reducer, copy};
-use crate::simplify::{ValueNumbering, folds};
-use crate::{Context, Pass, lanes, tidy};
+use crate::{Context, Pass, cleanup, lanes};
 
 pub(crate) const LOWER: Pass = Pass::new("lower", "expands the operations that the target lacks", lower);
 
 fn lower(plan: &mut Plan, context: &Context<'_>) {
     let expansions = Fixpoint(folds().then(Lowering(context)));
     *plan = copy(plan, LaneLoops.then(expansions).then(ValueNumbering::for_copy_of(plan)));
-    tidy::remove_dead_recipes(plan, &[]);
-    tidy::hoist(plan);
+    cleanup::remove_dead_recipes(plan, &[]);
+    cleanup::hoist(plan);
 }
 
 /// Makes each replicate region an ordinary loop, which may have several blocks.

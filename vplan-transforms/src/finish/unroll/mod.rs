@@ -19,9 +19,9 @@ mod one_lane;
 use vplan_core::{Choice, Emit, Lanes, Op, Plan, Recipe, Scale, Type, Value};
 
 pub(crate) use self::one_lane::OneLane;
+use crate::cleanup::simplify::{Folding, ValueNumbering, simplifier};
 use crate::copy::{Old, OldBlock, Out, Reducer, copy};
-use crate::simplify::{Folding, ValueNumbering, simplifier};
-use crate::split::{Policy, Split};
+use crate::finish::split::{Policy, Split};
 use crate::{Context, Pass};
 
 pub(crate) const UNROLL: Pass = Pass::new(
