@@ -70,6 +70,20 @@ pub enum Feature {
     VectorMath,
     /// A gather with no mask is slower than one load for each lane.
     SlowGathers,
+    /// Memory may be protected in granules of 16 bytes, as by Arm's memory tagging, so a
+    /// [`Flags::SPECULATIVE`] load must stay within the granule of its first byte.
+    TaggedMemory,
+    /// A tool checks each access, so no load is made that the scalar loop would not make, not even
+    /// from memory that is known to be there.
+    CheckedMemory,
+    /// The function promises its back end that no float is a NaN or infinite, so none is brought in.
+    FiniteFloats,
+    /// Each float operation can be observed, by its exception flags or the NaN that it makes, so
+    /// none is added and none is folded away.
+    StrictFloats,
+    /// Float arithmetic on vectors gives other results than on scalars, as on ARMv7's NEON, which
+    /// flushes subnormals. Only operations that permit approximation are widened.
+    InexactFloatVectors,
 }
 
 /// The way in which a load or store reaches memory.

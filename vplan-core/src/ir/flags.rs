@@ -43,6 +43,8 @@ bitflags::bitflags! {
         const PACKED = 1 << 16;
         /// The vector recipe is carried out as one scalar copy for each active lane, in order.
         const REPLICATE = 1 << 17;
+        /// The access is not worth keeping in the cache. A hint: it changes no result.
+        const NONTEMPORAL = 1 << 18;
     }
 }
 
