@@ -76,8 +76,10 @@ pub enum Feature {
     /// A tool checks each access, so no load is made that the scalar loop would not make, not even
     /// from memory that is known to be there.
     CheckedMemory,
-    /// The function promises its back end that no float is a NaN or infinite, so none is brought in.
-    FiniteFloats,
+    /// The function promises its back end that no float is a NaN, so none is brought in.
+    NoNans,
+    /// The function promises its back end that no float is infinite, so none is brought in.
+    NoInfinities,
     /// Each float operation can be observed, by its exception flags or the NaN that it makes, so
     /// none is added and none is folded away.
     StrictFloats,
