@@ -27,6 +27,7 @@ mod finish;
 mod kernel;
 mod lanes;
 mod pass;
+pub mod pattern;
 mod prepare;
 mod range;
 mod reduce;

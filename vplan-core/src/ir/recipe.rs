@@ -111,6 +111,32 @@ impl Recipe {
         Self { source: source.into(), ..self }
     }
 
+    /// Its operands, to be given names: `let [x, y] = recipe.unpack()`. Panics unless there are `N`.
+    #[inline]
+    #[track_caller]
+    pub fn unpack<const N: usize>(&self) -> [Value; N] {
+        self.operands[..].try_into().expect("as many names as operands")
+    }
+
+    /// Its first operand, which is the only one of many operations.
+    #[inline]
+    pub fn first(&self) -> Value {
+        self.operands[0]
+    }
+
+    /// The address of a load or store.
+    #[inline]
+    pub fn address(&self) -> Value {
+        debug_assert!(self.is_access(), "only an access has an address");
+        self.operands[0]
+    }
+
+    /// The value that it writes, if it is a store.
+    #[inline]
+    pub fn stored(&self) -> Option<Value> {
+        matches!(self.op, Op::Store).then(|| self.operands[1])
+    }
+
     /// Every value that it uses: the operands, then the mask.
     #[inline]
     pub fn inputs(&self) -> impl Iterator<Item = Value> + '_ {
