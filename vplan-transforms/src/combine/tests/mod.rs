@@ -11,7 +11,7 @@ use vplan_core::interp::{End, Input, Interpreter, Lane, Settings};
 use vplan_core::{Plan, truncate, verify};
 use vplan_cost::Machine;
 
-use crate::{Context, REFINE};
+use crate::{COMBINE, Context};
 
 fn seeded(seed: u8) -> TestRng {
     TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32])
@@ -21,7 +21,7 @@ fn seeded(seed: u8) -> TestRng {
 fn refine(text: &str, target: &str) -> (Plan, Plan) {
     let before: Plan = text.parse().unwrap_or_else(|error| panic!("{error}\n{text}"));
     let (mut after, target) = (before.clone(), Machine::named(target).expect("it is built in"));
-    for pass in REFINE {
+    for pass in COMBINE {
         pass.run(&mut after, &Context::new(&target));
         verify(&after).unwrap_or_else(|error| panic!("{}: {error}\n{before}\n{after}", pass.name));
     }
