@@ -150,7 +150,7 @@ mod tests {
         let plan: Plan = "func @f(i8 %x, i1 %m) {
               %sum = add nsw 3, %x
               %difference = sub 3, %x
-              %masked = add %x, 3, mask %m
+              %masked = add %x, 3 mask(%m)
               %flipped = xor %x, 255
               return %sum, %difference, %masked, %flipped, %flipped
             }"
