@@ -3,10 +3,13 @@
 use std::cell::LazyCell;
 
 use vplan_core::check::{Evidence, Failure, Reference, Settings};
-use vplan_core::{Choice, Plan, verify};
+use vplan_core::{Choice, Plan, Reason, verify};
 use vplan_transforms::Pass;
 
-use crate::{Planner, Report};
+use crate::{Planner, Remark, Report};
+
+/// The inputs on which each transform is checked in the course of a build, which has many loops.
+const INPUTS_IN_A_BUILD: u32 = 8;
 
 /// What a check that found nothing wrong rests on.
 #[derive(Clone, Debug, Default)]
@@ -39,12 +42,42 @@ pub struct Miscompile {
 impl Planner {
     /// Vectorizes `plan`, and holds the plan after each transform against the original.
     pub fn check(&self, plan: &mut Plan, settings: &Settings) -> Result<Checked, Miscompile> {
+        let (report, verdict) = self.report_and_verdict(plan, settings);
+        verdict.map(|checked| Checked { report, ..checked })
+    }
+
+    /// Vectorizes `plan`, unless a check finds fault with the result.
+    pub(crate) fn vectorize_checked(&self, plan: &mut Plan) -> Report {
+        let mut checked = plan.clone();
+        let settings = Settings::default().with_inputs(INPUTS_IN_A_BUILD);
+        let (mut report, verdict) = self.report_and_verdict(&mut checked, &settings);
+        match verdict {
+            Ok(Checked { evidence, transforms, .. }) if report.changed() => {
+                tracing::info!(plan = plan.name(), transforms, ?evidence, "checked");
+                *plan = checked;
+            }
+            Ok(_) => {}
+            Err(miscompile) => {
+                for each in report.loops.iter_mut().filter(|each| each.outcome.is_ok()) {
+                    each.outcome = Err(Remark { source: each.source, ..Reason::Internal.into() });
+                }
+                report.miscompile = Some(miscompile);
+            }
+        }
+        report
+    }
+
+    fn report_and_verdict(
+        &self,
+        plan: &mut Plan,
+        settings: &Settings,
+    ) -> (Report, Result<Checked, Miscompile>) {
         let original = plan.clone();
         let mut checker = Checker::new(&original, settings);
         let report =
             self.vectorize_observed(plan, &mut |step| checker.after(step.name, step.plan, step.choice));
         checker.after("vectorize", plan, None);
-        checker.verdict.map(|checked| Checked { report, ..checked })
+        (report, checker.verdict)
     }
 
     /// The same for `passes`, each run alone on the whole of `plan`.

@@ -34,6 +34,8 @@ pub struct Options {
     cost_model: Model,
     decisions: Decisions,
     trip_count: Option<u64>,
+    read_ahead: Option<bool>,
+    check: bool,
     explain: bool,
 }
 
@@ -96,7 +98,7 @@ pub enum OptionError {
 
 /// Reading options.
 impl Options {
-    /// The names of the options, each of which takes one value.
+    /// The names of the options, each of which takes one value. That of `check` may be left out.
     #[doc(hidden)]
     pub const NAMES: &[&str] = &[
         "target",
@@ -110,6 +112,8 @@ impl Options {
         "cost-model",
         "decisions",
         "trip-count",
+        "read-ahead",
+        "check",
     ];
 
     /// Reads options as a shell would split them: `--vf 8 --tail=mask --target 'my core.toml'`.
@@ -132,6 +136,8 @@ impl Options {
             "cost-model" => self.cost_model = word(name, value)?,
             "decisions" => self.decisions = Decisions::load(value)?,
             "trip-count" => self.trip_count = Some(number(name, value, u32::MAX)?.into()),
+            "read-ahead" => self.read_ahead = Some(switch(name, value)?),
+            "check" => self.check = switch(name, value)?,
             _ => self.overrides.set(name, value, Self::NAMES)?,
         }
         Ok(())
@@ -204,6 +210,18 @@ impl Options {
         Self { trip_count: Some(trip_count), ..self }
     }
 
+    /// Allows or forbids loads past an early exit in memory of unknown size, whatever the target
+    /// says. They are never made where a sanitizer checks memory.
+    pub fn with_read_ahead(self, read_ahead: bool) -> Self {
+        Self { read_ahead: Some(read_ahead), ..self }
+    }
+
+    /// Holds each plan against the interpreter after every transform. One that differs is left as it
+    /// came, and [`Report::miscompile`](crate::Report::miscompile) names the transform.
+    pub fn with_check(self, check: bool) -> Self {
+        Self { check, ..self }
+    }
+
     /// Makes reports complete, which takes time: every legal candidate and each recipe's cost.
     pub fn with_explain(self, explain: bool) -> Self {
         Self { explain, ..self }
@@ -245,6 +263,16 @@ impl Options {
     /// The trip count to expect where none is known.
     pub(crate) fn trip_count(&self) -> Option<u64> {
         self.trip_count
+    }
+
+    /// Whether loops may read ahead, if that is not left to the target.
+    pub(crate) fn read_ahead(&self) -> Option<bool> {
+        self.read_ahead
+    }
+
+    /// Whether each transform is checked.
+    pub fn check(&self) -> bool {
+        self.check
     }
 
     /// Whether reports are complete.
@@ -351,13 +379,17 @@ impl std::fmt::Display for Overrides {
 /// Splits text into the names and values of options.
 fn split(text: &str) -> Result<Vec<(String, String)>, OptionError> {
     let usage = OptionError::Usage;
-    let mut words = shlex::split(text).ok_or_else(|| usage("a quote is not closed".into()))?.into_iter();
+    let mut words =
+        shlex::split(text).ok_or_else(|| usage("a quote is not closed".into()))?.into_iter().peekable();
     let mut options = Vec::new();
     while let Some(word) = words.next() {
         let expected = || usage(format!("expected an option such as `--vf 8`, found `{word}`"));
         let option = word.strip_prefix("--").ok_or_else(expected)?;
         options.push(match option.split_once('=') {
             Some((name, value)) => (name.into(), value.into()),
+            None if option == "check" && words.peek().is_none_or(|next| next.starts_with("--")) => {
+                (option.into(), "on".into())
+            }
             None => (option.into(), words.next().unwrap_or_default()),
         });
     }
@@ -373,6 +405,14 @@ fn word<T: FromStr + IntoEnumIterator + ToString>(name: &str, value: &str) -> Re
         let known: Vec<_> = T::iter().map(|word| word.to_string()).collect();
         invalid(name, value, &suggest(value, &known.iter().map(String::as_str).collect::<Vec<_>>()))
     })
+}
+
+fn switch(name: &str, value: &str) -> Result<bool, OptionError> {
+    match value {
+        "on" => Ok(true),
+        "off" => Ok(false),
+        _ => Err(invalid(name, value, "expected `on` or `off`")),
+    }
 }
 
 fn number(name: &str, value: &str, most: u32) -> Result<u32, OptionError> {

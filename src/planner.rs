@@ -105,13 +105,14 @@ impl Planner {
         choice.tail = forced.tail.unwrap_or(choice.tail);
         choice.epilogue_vf = forced.epilogue_vf.unwrap_or(choice.vf);
         choice.placement = forced.placement.unwrap_or(choice.placement);
+        context.read_ahead = self.options.read_ahead();
         context.reduce_with = self.options.reduce_with();
         context
     }
 
     /// Vectorizes every loop of `plan` that is legal and worth it.
     pub fn vectorize(&self, plan: &mut Plan) -> Report {
-        pipeline::run(self, plan, None)
+        if self.options.check() { self.vectorize_checked(plan) } else { pipeline::run(self, plan, None) }
     }
 
     /// The same, showing the plan to `observer` after each transform.

@@ -5,6 +5,7 @@ use std::fmt;
 use vplan_core::{Choice, Placement, Plan, Reason, Source, Tail, Value};
 use vplan_cost::Estimate;
 
+use crate::Miscompile;
 use crate::space::has_epilogue;
 
 /// What became of the loops of one plan.
@@ -13,6 +14,9 @@ use crate::space::has_epilogue;
 pub struct Report {
     /// One entry for each loop, in the order of their ids.
     pub loops: Vec<LoopReport>,
+    /// With [`Options::with_check`](crate::Options::with_check), the transform that changed the
+    /// plan's meaning. The plan is then as it came.
+    pub miscompile: Option<Miscompile>,
 }
 
 impl Report {

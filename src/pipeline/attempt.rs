@@ -223,6 +223,7 @@ impl Site<'_, '_> {
         let lanes =
             [forced.vf, forced.epilogue_vf].into_iter().flatten().min_by_key(|lanes| lanes.as_fixed());
         let forced = forced.placement.filter(|_| forced.vf != Some(Lanes::fixed(1)));
+        context.placement_is_forced = forced.is_some();
         let mut place = |mut flat: Draft, placement| {
             context.choice = Choice::new(Lanes::VF, 1);
             (context.choice.placement, context.header) = (placement, Some(flat.kernel.header()));

@@ -72,7 +72,7 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
     drop(listing);
 
     let (reports, drafts): (Vec<_>, Vec<_>) = attempts.into_iter().flatten().map(Attempt::into_parts).unzip();
-    let report = Report { loops: reports };
+    let report = Report { loops: reports, miscompile: None };
     if report.changed() {
         let mut observer = observer;
         if let Some((observer, canonical)) = observer.as_mut().zip(canonical) {

@@ -42,6 +42,12 @@ pub(crate) struct Planning {
     /// The number of iterations to expect of a loop that does not say
     #[arg(long, value_name = "N")]
     trip_count: Option<String>,
+    /// Whether a search may load past its exit, where that cannot fault. Valgrind wants off
+    #[arg(long, value_name = "on|off")]
+    read_ahead: Option<String>,
+    /// Hold each loop against the interpreter after every transform, and name the one at fault
+    #[arg(long)]
+    check: bool,
 }
 
 impl Planning {
@@ -59,8 +65,9 @@ impl Planning {
             ("cost-model", &self.cost_model),
             ("decisions", &self.decisions),
             ("trip-count", &self.trip_count),
+            ("read-ahead", &self.read_ahead),
         ];
-        let mut options = Options::new();
+        let mut options = Options::new().with_check(self.check);
         for (name, value) in given {
             let Some(value) = value else { continue };
             options.set(name, value).map_err(option_error)?;

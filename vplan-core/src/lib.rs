@@ -30,5 +30,5 @@ mod verify;
 pub use choice::{Choice, Placement, ReduceForm, Tail};
 pub use ir::*;
 pub use refusal::{Reason, Refusal};
-pub use target::{AccessForm, Feature, Target};
+pub use target::{AccessForm, Feature, Target, float_promises};
 pub use verify::{Invariant, VerifyError, verify};

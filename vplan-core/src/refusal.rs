@@ -37,6 +37,8 @@ pub enum Reason {
     SerialCycle,
     /// A reduction's intermediate value is used elsewhere.
     ChainEscapes,
+    /// Floats on vectors would not behave as they do on scalars.
+    InexactFloats,
     /// The forced vectorization factor is not legal for this loop and target.
     ForcedWidth,
     /// No vector loop is expected to be faster.
@@ -84,6 +86,10 @@ impl Reason {
             Self::Dependence => ("an iteration depends on memory that a nearby one writes", None),
             Self::SerialCycle => ("each iteration needs the result of the one before", None),
             Self::ChainEscapes => ("an intermediate value of a reduction is used elsewhere", None),
+            Self::InexactFloats => (
+                "the target's vectors would give other floats than its scalars",
+                Some("allow approximate arithmetic, as -ffast-math does"),
+            ),
             Self::ForcedWidth => (
                 "the forced vectorization factor is not legal here",
                 Some("force a smaller or a fixed one, or none"),

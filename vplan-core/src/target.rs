@@ -33,6 +33,12 @@ pub trait Target: Send + Sync {
         if intrinsic { ReduceForm::Intrinsic } else { ReduceForm::Shuffle }
     }
 
+    /// Whether scalar code may round a multiply-add only once. If so, a sum of products in strict
+    /// order is never taken apart, which would change its bits.
+    fn fuses_multiply_add(&self) -> bool {
+        true
+    }
+
     /// Whether a mask is one bit a lane in a register of its own, which an integer can be moved to.
     fn has_mask_registers(&self) -> bool {
         false
@@ -86,6 +92,17 @@ pub enum Feature {
     /// Float arithmetic on vectors gives other results than on scalars, as on ARMv7's NEON, which
     /// flushes subnormals. Only operations that permit approximation are widened.
     InexactFloatVectors,
+    /// The host takes an access with no alias class to be apart from those that have one, so
+    /// accesses of two classes are never made one.
+    ExclusiveClasses,
+}
+
+/// The promises that the function at hand makes its back end about every float.
+pub fn float_promises(target: &dyn Target) -> Flags {
+    let mut promises = Flags::empty();
+    promises.set(Flags::NNAN, target.has(Feature::NoNans));
+    promises.set(Flags::NINF, target.has(Feature::NoInfinities));
+    promises
 }
 
 /// The way in which a load or store reaches memory.

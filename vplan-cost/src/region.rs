@@ -57,6 +57,11 @@ pub(crate) enum Trips {
 }
 
 impl Trips {
+    /// How many copies of the loop's body the code holds: a replicate region is unrolled.
+    pub(crate) fn copies(self, width: Width) -> f32 {
+        if matches!(self, Self::EachLane(_)) { self.at(width) } else { 1.0 }
+    }
+
     pub(crate) fn at(self, width: Width) -> f32 {
         match self {
             Self::EachLane(lanes) => lanes.count_with(width.lanes()) as f32,

@@ -55,7 +55,7 @@ impl Trip {
             let (trip, count) =
                 (Self::bounded(inner, Width { unrolled, ..width }, None, machine), trips.at(width));
             usage.add(&trip.usage, weight * count);
-            size += trip.size;
+            size += trips.copies(width) * trip.size;
             inner_cycles += weight
                 * match trips {
                     Trips::EachLane(_) => count * trip.cycles,
@@ -102,7 +102,7 @@ impl Trip {
         for Inner { trips, weight, region: inner } in &region.inner {
             let trip = Self::added(inner, width, None, machine);
             usage.add(&trip.usage, weight * trips.at(width));
-            size += trip.size;
+            size += trips.copies(width) * trip.size;
         }
         let cycles =
             usage.uops / machine.parameter(Parameter::IssueWidth) + usage.busy[crate::Unit::Divide as usize];

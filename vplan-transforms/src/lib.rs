@@ -18,6 +18,7 @@
 //! Use them through `vplan::transforms`. The hidden items are what the crate `vplan` builds its
 //! pipeline from, and may change in any release.
 
+mod access_facts;
 mod address;
 mod analysis;
 mod cleanup;

@@ -12,6 +12,12 @@ pub struct Context<'a> {
     pub choice: Choice,
     /// The form that overrides the target's for finishing reductions.
     pub reduce_with: Option<ReduceForm>,
+    /// Whether the user asked for the placement in `choice`, which is otherwise one candidate.
+    pub placement_is_forced: bool,
+    /// Whether a loop may read ahead of an early exit. Without a word on that, the target says.
+    pub read_ahead: Option<bool>,
+    /// Whether the tail may yet be folded, so that the vector body needs a header mask.
+    pub may_fold_tail: bool,
     /// The header of the loop at hand, while it is scalar. Without one, every loop is meant.
     pub header: Option<Block>,
 }
@@ -19,7 +25,15 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     /// A context for `target` that chooses four lanes and a scalar tail.
     pub fn new(target: &'a dyn Target) -> Self {
-        Self { target, choice: Choice::new(Lanes::fixed(4), 1), reduce_with: None, header: None }
+        Self {
+            target,
+            choice: Choice::new(Lanes::fixed(4), 1),
+            reduce_with: None,
+            placement_is_forced: true,
+            read_ahead: None,
+            may_fold_tail: true,
+            header: None,
+        }
     }
 }
 

@@ -26,7 +26,7 @@ fn bad_usage_exits_with_2_and_says_what_would_do() {
 fn every_planning_option_of_the_library_is_an_argument() {
     let help = Folder::with("").output("vectorize --help");
     for name in vplan::Options::NAMES {
-        assert!(help.contains(&format!("--{name} <")), "{name}");
+        assert!(help.split_whitespace().any(|word| word == format!("--{name}")), "{name}");
     }
 }
 

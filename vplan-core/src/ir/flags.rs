@@ -45,6 +45,9 @@ bitflags::bitflags! {
         const REPLICATE = 1 << 17;
         /// The access is not worth keeping in the cache. A hint: it changes no result.
         const NONTEMPORAL = 1 << 18;
+        /// The `active-lane-mask` guards only against the end of its vector loop, so that every lane
+        /// may be taken as active for as long as that loop runs whole vector iterations.
+        const HEADER_MASK = 1 << 19;
     }
 }
 

@@ -450,6 +450,12 @@ impl Plan {
         self.nodes[value].recipe.flags = flags;
     }
 
+    /// Says what a phi carries.
+    pub fn set_kind(&mut self, phi: Value, kind: Option<PhiKind>) {
+        debug_assert_eq!(self[phi].op, Op::Phi);
+        self.nodes[phi].recipe.kind = kind;
+    }
+
     /// Makes every user of `old` use `new`.
     pub fn replace_all_uses(&mut self, old: Value, new: Value) {
         self.replace_uses_if(old, new, |_, _| true);

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{AliasClass, Block, Effects, Flags, Op, Source, Type, Value};
+use super::{AliasClass, Block, Effects, Flags, Op, PhiKind, Source, Type, Value};
 
 /// The operands of a recipe.
 pub type Operands = SmallVec<[Value; 3]>;
@@ -30,6 +30,8 @@ pub struct Recipe {
     pub align: u32,
     /// For an access, its alias class.
     pub class: AliasClass,
+    /// For a phi, what it is known to carry.
+    pub kind: Option<PhiKind>,
     /// Where it came from.
     pub source: Option<Source>,
 }
@@ -66,6 +68,7 @@ impl Recipe {
             flags: Flags::empty(),
             align: 1,
             class: AliasClass::UNKNOWN,
+            kind: None,
             source: None,
         }
     }

@@ -8,6 +8,7 @@ use super::lexer::{Lexer, Position, Result, Token};
 use super::literal::{integer, is_literal};
 use super::syntax::{Function, Label, Literal, Name, Operand, Param, Statement, Term};
 use super::{MAX_BLOCKS, MAX_BYTES, MAX_RECIPES, VERSION, spelling};
+use crate::PhiKind;
 use crate::{AliasClass, ByteOrder, DataLayout, Effects, Flags, Hints, Lanes, Op, Opaque};
 use crate::{ParamFacts, Recipe, Source, Type, Variant};
 
@@ -292,6 +293,7 @@ impl<'t> Lexer<'t> {
                 ("mask", _) => statement.mask = Some(self.argument(Self::operand)?),
                 ("align", _) => recipe.align = self.argument(Self::number)?,
                 ("class", _) => recipe.class = AliasClass(self.argument(Self::number)?),
+                (_, Op::Phi) => recipe.kind = Some(self.phi_kind(word)?),
                 ("exit", Op::Return(exit)) => *exit = self.argument(Self::number)?,
                 ("handle", Op::Opaque(opaque)) => {
                     Arc::make_mut(opaque).handle = self.argument(Self::number)?
@@ -306,6 +308,16 @@ impl<'t> Lexer<'t> {
             }
         }
         Ok(())
+    }
+
+    fn phi_kind(&mut self, word: &str) -> Result<PhiKind> {
+        let with_operation = match word {
+            "reduction" => PhiKind::Reduction,
+            "in-loop-reduction" => PhiKind::InLoopReduction,
+            "scan" => PhiKind::Scan,
+            _ => return self.expect_as("a kind such as `induction`, or the end of the line", PhiKind::plain),
+        };
+        self.argument(|s| s.parsed("an operation such as `add`")).map(with_operation)
     }
 
     fn variant(&mut self) -> Result<Variant> {

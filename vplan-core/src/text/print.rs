@@ -250,6 +250,7 @@ impl Display for Arguments<'_> {
         let is_constant = |mask: Value| self.listing.plan[mask].op.is_constant();
         write_some(f, "mask", recipe.mask.map(|mask| self.listing.operand(mask, is_constant(mask))))?;
         write_some(f, "align", (recipe.align != 1).then_some(recipe.align))?;
+        recipe.kind.iter().try_for_each(|kind| write!(f, " {kind}"))?;
         write_some(f, "class", (recipe.class != AliasClass::UNKNOWN).then_some(recipe.class.0))
     }
 }

@@ -188,6 +188,10 @@ impl Target for Machine {
         switched.map_or_else(|| self.description.features.contains(&feature), |&(_, on)| on)
     }
 
+    fn fuses_multiply_add(&self) -> bool {
+        self.vector(Class::Fma, 64).is_some()
+    }
+
     fn has_mask_registers(&self) -> bool {
         self.parameter(Parameter::MaskRegisters) > 0.0 && self.scalable_bits().is_none()
     }

@@ -5,14 +5,15 @@
 //! %b = add %a, 1
 //! ```
 
-use vplan_core::{Plan, Value, ValueSet};
+use vplan_core::{PhiKind, Plan, Value, ValueSet};
 
 /// Removes every recipe that neither an effect nor one of `kept` needs.
 pub(crate) fn remove_dead_recipes(plan: &mut Plan, kept: &[Value]) {
     let (mut work, mut idle) = (Vec::with_capacity(plan.size()), Vec::with_capacity(plan.size()));
     for block in plan.blocks() {
         for value in plan.recipes(block) {
-            if plan[value].has_effect() { work.push(value) } else { idle.push(value) }
+            let is_root = plan[value].has_effect() || plan[value].kind == Some(PhiKind::Resume);
+            if is_root { work.push(value) } else { idle.push(value) }
         }
     }
     work.extend(kept);

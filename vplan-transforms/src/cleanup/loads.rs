@@ -7,7 +7,9 @@
 //! ```
 
 use vplan_core::analysis::may_alias;
-use vplan_core::{AliasClass, Binary, Builder, Emit, Flags, Op, Plan, Value, ValueMap};
+use vplan_core::{Binary, Builder, Emit, Flags, Op, Plan, Value, ValueMap};
+
+use crate::access_facts;
 
 /// The most loads that wait for a partner at a time.
 const MAX_WAITING: usize = 16;
@@ -28,6 +30,7 @@ pub(super) fn merge_loads(plan: &mut Plan) {
                 let mask = recipe.mask.expect("it is masked");
                 let partner = waiting.iter().copied().find(|&earlier| {
                     (plan[earlier].operands[0], plan.ty(earlier)) == (recipe.operands[0], recipe.ty)
+                        && access_facts::speaks_for(&plan[earlier], recipe)
                         && order.can_raise(plan, mask, earlier, MAX_DEPTH)
                 });
                 match partner {
@@ -49,7 +52,7 @@ pub(super) fn merge_loads(plan: &mut Plan) {
 fn is_plain_masked_load(plan: &Plan, value: Value) -> bool {
     plan[value].op == Op::Load
         && plan[value].mask.is_some()
-        && (plan[value].flags - Flags::READONLY).is_empty()
+        && (plan[value].flags - Flags::READONLY - Flags::NONTEMPORAL).is_empty()
 }
 
 /// Where each recipe of a block stands. One that has been moved up shares the place of its anchor.
@@ -81,8 +84,7 @@ fn merge(plan: &mut Plan, earlier: Value, later: Value) {
     let (mut both, second) = (plan[earlier].clone(), plan[later].clone());
     let masks = both.mask.zip(second.mask);
     both.mask = masks.map(|(first, second)| Builder::before(plan, earlier).binary(Binary::Or, first, second));
-    (both.flags, both.align) = (both.flags & second.flags, both.align.min(second.align));
-    both.class = if both.class == second.class { both.class } else { AliasClass::UNKNOWN };
+    access_facts::merge(&mut both, &second);
     plan.replace(earlier, both);
     plan.replace_all_uses(later, earlier);
     plan.erase(later);

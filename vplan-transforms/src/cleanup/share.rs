@@ -11,7 +11,7 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 use vplan_core::analysis::Cfg;
-use vplan_core::{Flags, Op, Operands, Plan, Type, Value};
+use vplan_core::{AliasClass, Flags, Op, Operands, Plan, Type, Value};
 
 #[derive(PartialEq, Eq, Hash)]
 struct Key {
@@ -21,6 +21,8 @@ struct Key {
     mask: Option<Value>,
     /// The flags that change what a recipe means.
     kind: Flags,
+    /// Loads of two classes stay two, since the facts of neither speak for the other.
+    class: AliasClass,
     /// For a load, which state of memory it reads.
     memory: u32,
 }
@@ -46,6 +48,7 @@ pub(crate) fn share_recipes(plan: &mut Plan) {
                 operands: recipe.operands.clone(),
                 mask: None,
                 kind: recipe.flags - weakenable,
+                class: recipe.class,
                 memory: if recipe.reads_memory() { memory } else { 0 },
             };
             // An unmasked load serves for a masked one, whose other lanes are poison.

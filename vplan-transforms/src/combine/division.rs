@@ -8,7 +8,9 @@
 //!
 //! Every result is exact. No expansion is ever undefined, so a mask becomes a plain select.
 
-use vplan_core::{Binary, Builder, Cast, Emit, Op, Plan, Predicate, Recipe, Target, Type, Unary, Value};
+use vplan_core::{
+    Binary, Builder, Cast, Emit, Feature, Op, Plan, Predicate, Recipe, Target, Type, Unary, Value,
+};
 
 use super::ranges::Ranges;
 use super::{supersede, vector_recipes};
@@ -167,6 +169,10 @@ impl Division<'_> {
 
     /// With a bit to spare in the significand, a quotient never rounds up to a whole number.
     fn as_floats(&self, b: &mut Builder<'_>) -> Option<Value> {
+        // The float division would set the inexact flag.
+        if self.target.has(Feature::StrictFloats) {
+            return None;
+        }
         let largest = self.largest.max(self.largest_divisor);
         let (float, _) =
             [(Type::F32, 23), (Type::F64, 52)].into_iter().find(|&(_, digits)| largest >> digits == 0)?;

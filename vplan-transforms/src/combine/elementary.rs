@@ -12,7 +12,7 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_2, LOG10_E};
 
 use vplan_core::{Binary, Builder, Cast, Emit, Feature, Flags, Op, Plan, Predicate, Recipe};
-use vplan_core::{Target, Ternary, Type, Unary, Value};
+use vplan_core::{Target, Ternary, Type, Unary, Value, float_promises};
 
 use super::{supersede, vector_recipes};
 
@@ -22,7 +22,7 @@ const LN_2_TAIL: f64 = -2.121_944_400_546_905_8e-4;
 
 pub(super) fn approximate_functions(plan: &mut Plan, target: &dyn Target) {
     use Unary::*;
-    if target.has(Feature::VectorMath) {
+    if target.has(Feature::VectorMath) || target.has(Feature::StrictFloats) {
         return;
     }
     let wanted = |recipe: &Recipe| {
@@ -32,7 +32,7 @@ pub(super) fn approximate_functions(plan: &mut Plan, target: &dyn Target) {
     };
     for value in vector_recipes(plan, wanted) {
         let Recipe { op: Op::Unary(op), ty, flags, ref operands, .. } = plan[value] else { continue };
-        let x = operands[0];
+        let (x, flags) = (operands[0], flags | float_promises(target));
         let format = if ty.bits() == 32 { &SINGLE } else { &DOUBLE };
         let mut floats = Floats { b: Builder::before(plan, value), ty, format };
         let result = if matches!(op, Exp | Exp2) { floats.exp(op, x) } else { floats.log(op, x, flags) };

@@ -9,6 +9,7 @@
 //! A table that never changes becomes a constant. A longer one is looked up a register at a time,
 //! and the high bits of the index select among the results.
 
+use vplan_core::Feature;
 use vplan_core::{Binary, Builder, Emit, Lanes, Op, Plan, Predicate, Recipe, Target, Type, Value};
 
 use super::ranges::Ranges;
@@ -24,6 +25,8 @@ pub(super) fn permute_tables(plan: &mut Plan, target: &dyn Target) {
             && plan.ty(recipe.operands[0]).is_vector()
             && matches!(recipe.ty.bits(), 8 | 16 | 32 | 64)
     };
+    // A load of the whole table reads entries that the gather may not, and can have no alias class.
+    let may_load_whole = !target.has(Feature::CheckedMemory) && !target.has(Feature::ExclusiveClasses);
     let mut ranges = Ranges::default();
     for gather in vector_recipes(plan, |recipe| is_gather(recipe) && !recipe.ty.is_ptr()) {
         let ty = plan.ty(gather);
@@ -31,6 +34,7 @@ pub(super) fn permute_tables(plan: &mut Plan, target: &dyn Target) {
         // A gather costs about a cycle a lane, and so does each register of the table for all lanes.
         let most_registers = (target.vector_bits() / ty.bits() / 2).min(16);
         if let Some(table) = Table::of(plan, &mut ranges, gather)
+            && (table.is_constant(plan) || may_load_whole)
             && table.entries <= lanes * most_registers
             && target.supports(&Op::Permute, ty, ty.with_element(Type::int(ty.bits())))
         {
@@ -52,6 +56,10 @@ struct Table {
 }
 
 impl Table {
+    fn is_constant(&self, plan: &Plan) -> bool {
+        plan.facts(self.base).is_some_and(|facts| facts.contents.is_some())
+    }
+
     fn of(plan: &Plan, ranges: &mut Ranges, gather: Value) -> Option<Self> {
         let size = u64::from(plan.ty(gather).bits() / 8);
         let (mut base, mut offset, mut index) = (plan[gather].operands[0], 0i128, None);

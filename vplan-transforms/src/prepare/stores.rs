@@ -6,8 +6,9 @@
 //! ```
 
 use vplan_core::analysis::may_alias;
-use vplan_core::{AliasClass, Binary, Builder, Emit, Flags, Op, Plan, Value};
+use vplan_core::{Binary, Builder, Emit, Flags, Op, Plan, Value};
 
+use crate::access_facts;
 use crate::analysis::condition::Condition;
 
 /// The most stores that wait for a partner at a time.
@@ -43,7 +44,10 @@ pub(super) fn merge_stores(plan: &mut Plan) {
             let mut cases = vec![Condition::of_mask(plan, recipe.mask)];
             let is_partner = |earlier: &Waiting| {
                 let (this, that) = (&recipe.operands, &plan[earlier.store].operands);
-                recipe.op == Op::Store && this[0] == that[0] && plan.ty(this[1]) == plan.ty(that[1])
+                recipe.op == Op::Store
+                    && this[0] == that[0]
+                    && plan.ty(this[1]) == plan.ty(that[1])
+                    && recipe.class == plan[earlier.store].class
             };
             if let Some(position) = waiting.iter().position(is_partner) {
                 let earlier = waiting.remove(position);
@@ -67,8 +71,7 @@ fn merge(plan: &mut Plan, earlier: Value, later: Value, is_certain: bool) {
         let mut b = Builder::before(plan, later);
         both.operands[1] = b.select(second, both.operands[1], first.operands[1]);
         both.mask = (!is_certain).then(|| b.binary(Binary::Or, first_mask, second));
-        (both.flags, both.align) = (both.flags & first.flags, both.align.min(first.align));
-        both.class = if both.class == first.class { both.class } else { AliasClass::UNKNOWN };
+        access_facts::merge(&mut both, &first);
         plan.replace(later, both);
     }
     plan.erase(earlier);

@@ -26,7 +26,7 @@ pub(crate) const COMPOSE_MIN_MAX: Pass =
 
 pub(crate) const SPLIT_FMULADD: Pass =
     Pass::new("split-fmuladd", "splits the multiply-adds on an in-loop reduction chain", |plan, context| {
-        fmuladd::split_fmuladd(plan, context.header, placement(context));
+        fmuladd::split_fmuladd(plan, context, placement(context));
     });
 
 pub(crate) const FOLD_CONDITIONAL_LINKS: Pass =

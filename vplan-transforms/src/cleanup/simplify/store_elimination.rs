@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 use vplan_core::analysis::may_alias;
 use vplan_core::{AccessForm, Block, Flags, Op, Plan, SideTable, Value};
 
+use crate::access_facts::speaks_for;
 use crate::address::Extent;
 use crate::copy::{Old, Out, Reducer};
 
@@ -69,5 +70,7 @@ fn overwrites(plan: &Plan, later: Value, earlier: Value) -> bool {
     let shape =
         |store: Value| (plan[store].operands[0], plan[store].mask, AccessForm::of(plan, &plan[store]));
     let covers = || extents(plan, later, earlier).is_some_and(|(later, earlier)| later.covers(&earlier));
-    shape(later) == shape(earlier) || (plan[later].mask.is_none() && covers())
+    // The loads between the two were held against the later store alone.
+    speaks_for(&plan[later], &plan[earlier])
+        && (shape(later) == shape(earlier) || (plan[later].mask.is_none() && covers()))
 }

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use vplan_core::analysis::{may_alias, root};
 use vplan_core::{AccessForm, Block, Emit, Flags, Op, Plan, Recipe, Value};
 
+use crate::access_facts::speaks_for;
 use crate::address::Extent;
 use crate::copy::{OldBlock, Out, Reducer};
 
@@ -61,6 +62,7 @@ fn supplies(plan: &Plan, earlier: &Recipe, load: &Recipe) -> bool {
     }
     let ((form, data), is_packed) = (AccessForm::of(plan, earlier), load.flags.contains(Flags::PACKED));
     data == load.ty
+        && speaks_for(earlier, load)
         && earlier.flags.contains(Flags::PACKED) == is_packed
         && (earlier.mask.is_none() || earlier.mask == load.mask)
         && !(form == AccessForm::Indexed && earlier.op == Op::Store)
