@@ -38,6 +38,9 @@ mod typing;
 mod tests;
 
 use std::fmt::{self, Write};
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
 use std::str::FromStr;
 
 pub use listing::Listing;
@@ -65,6 +68,22 @@ pub struct ParseError {
     pub column: u32,
     /// What is wrong.
     pub message: String,
+}
+
+/// All that `source` holds, unless that is more than [`MAX_BYTES`]. Every file of vplan's is read so.
+pub fn read_limited(source: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)? > MAX_BYTES {
+        let message = format!("a file has at most {} MiB", MAX_BYTES >> 20);
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+    }
+    Ok(bytes)
+}
+
+/// The text of a file in UTF-8, unless it has more than [`MAX_BYTES`].
+pub fn read_file(path: &Path) -> io::Result<String> {
+    let bytes = read_limited(File::open(path)?)?;
+    String::from_utf8(bytes).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
 }
 
 /// Reads each function of `text`. The plans may break the invariants that [`verify()`] checks.

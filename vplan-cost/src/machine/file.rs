@@ -79,7 +79,7 @@ pub(super) fn load(name: &str, folder: &Path, depth: usize) -> Result<Descriptio
         return Ok(found.describe());
     }
     let path = folder.join(name);
-    match std::fs::read_to_string(&path) {
+    match vplan_core::text::read_file(&path) {
         Ok(text) => parse(&text, &path, depth),
         Err(error) => Err(TargetError::Unreadable { path, error }),
     }
