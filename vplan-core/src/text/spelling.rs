@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use super::lexer::is_word_character;
-use crate::{Flags, Op, Plan, Predicate, Recipe, Scalar, Type};
+use crate::{Flags, Op, Plan, Predicate, Recipe, Scalar, Type, Value};
 
 /// The operations that their word alone describes.
 const PLAIN: [(&str, Op); 21] = [
@@ -105,10 +105,13 @@ pub(super) const SHAPES: [&str; 6] = ["REPLICATE", "WIDEN-PHI", "WIDEN", "BLEND"
 /// The word that opens a recipe which has to do with vectors.
 pub(super) fn shape(plan: &Plan, recipe: &Recipe) -> Option<&'static str> {
     let is_vector = recipe.ty.is_vector() || recipe.operands.iter().any(|&x| plan.ty(x).is_vector());
+    let is_constant = |&arm: &Value| plan.as_const(arm).is_some();
     Some(match &recipe.op {
         _ if recipe.flags.contains(Flags::REPLICATE) => "REPLICATE",
         op if !is_vector || op.is_terminator() => return None,
         Op::Phi => "WIDEN-PHI",
+        // A select with a constant arm is the `and` or the `or` of two masks that lets no poison through.
+        Op::Select if recipe.ty.is_bool() && recipe.operands.iter().skip(1).any(is_constant) => "WIDEN",
         Op::Select => "BLEND",
         Op::Reduce(_) | Op::Partial(_) => "REDUCE",
         op if op.is_lanewise() || matches!(op, Op::Load | Op::Store | Op::Opaque(_)) => "WIDEN",
