@@ -27,7 +27,13 @@ impl Program {
         clang.arg("-O3").args((!names_machine).then_some(native)).args(flags).args(STOP_EARLY);
         // clang would read a leading `-` as a flag and a leading `@` as a file of them.
         let is_ambiguous = path.to_string_lossy().starts_with(['-', '@']);
-        clang.args(["-o", "-"]).arg(Path::new(if is_ambiguous { "." } else { "" }).join(path));
+        let operand = Path::new(if is_ambiguous { "." } else { "" }).join(path);
+        clang.args(["-o", "-"]);
+        // The driver also hands the compiler the main file's bare name, so that may not begin with `@`.
+        if path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"@")) {
+            clang.args(["-x", "c", "/dev/null", "-include"]);
+        }
+        clang.arg(operand);
         let output = clang.output().map_err(|error| Error::Clang(format!("cannot run {CLANG}: {error}")))?;
         if !output.status.success() {
             return Err(Error::Clang(String::from_utf8_lossy(&output.stderr).trim_end().to_owned()));
