@@ -3,39 +3,54 @@
 
 use vplan_core::text::Listing;
 use vplan_core::{Plan, Reason, Value};
-use vplan_cost::{Problem, Setting};
+use vplan_cost::{Problem, Profile, Setting};
 
 use crate::search::Search;
 pub(crate) use crate::space::Limits;
 use crate::space::Space;
-use crate::{LoopId, LoopReport, Planner, RecipeCost};
+use crate::{LoopReport, Planner, RecipeCost};
 
 /// The trip counts expected of a loop about which nothing is known. They are spread over a
 /// logarithmic scale, and leave all sorts of remainders.
 const USUAL_TRIP_COUNTS: [u64; 6] = [21, 45, 179, 505, 1300, 3415];
 
-/// Costs the forms of a loop and picks one. The report lacks only the loop's features.
-pub(crate) fn decide(planner: &Planner, id: LoopId, problem: &Problem<'_>, limits: Limits) -> LoopReport {
+/// Costs the forms of a loop and picks one.
+pub(crate) fn decide(planner: &Planner, mut problem: Problem<'_>, limits: Limits) -> LoopReport {
     let (options, hints) = (planner.options(), problem.scalar.hints(problem.header));
-    let forced = planner.overrides(&id, hints);
-    let refused = |reason: Reason| LoopReport::new(id.clone(), hints.source, Err(reason.into()));
+    let forced = planner.overrides(problem.id, hints);
+    let (id, outline) = (problem.id, problem.features);
+    let refused = |reason: Reason| LoopReport {
+        features: outline,
+        ..LoopReport::new(id.clone(), hints.source, Err(reason.into()))
+    };
     if forced.scalar {
         return refused(Reason::Disabled);
     }
-    let space = Space::new(problem, planner.target(), limits, forced, options.goal());
-    let trip_counts = trip_counts(problem, options.trip_count());
+    let space = Space::new(&problem, planner.target(), limits, forced, options.goal());
+    let trip_counts = trip_counts(&problem, options.trip_count());
     let mut setting = Setting::new(planner.machine(), &trip_counts);
     (setting.target, setting.reduce_with) = (planner.target(), options.reduce_with());
-    let mut estimator = planner.cost_model().study(problem, setting);
+    if options.explain() || !planner.has_default_model() {
+        problem.features.profile = Some(Profile::new(&problem, setting));
+    }
+    let mut estimator = planner.cost_model().study(&problem, setting);
 
-    let mut search = Search::new(&space, &mut *estimator, options.goal());
+    let search = match planner.has_default_model() {
+        true => Ok(Search::guided(&space, &mut *estimator, options.goal())),
+        false => Search::exhaustive(&space, &mut *estimator, options.goal()),
+    };
+    let search = match search {
+        Ok(search) => search,
+        Err(error) => return LoopReport { model_error: Some(error), ..refused(Reason::CostModelFailed) },
+    };
     let must_vectorize = hints.force || forced.vf.is_some();
     let Some(winner) = search.winner(must_vectorize) else {
         return refused(if forced.vf.is_some() { Reason::ForcedWidth } else { Reason::Dependence });
     };
     let candidates = search.into_candidates(options.explain());
     let outcome = winner.choice.ok_or(Reason::NotProfitable.into());
-    let mut report = LoopReport::new(id, hints.source, outcome);
+    let mut report = LoopReport::new(id.clone(), hints.source, outcome);
+    report.features = problem.features;
     if let Some(choice) = winner.choice {
         report.notes = forced.unmet_by(choice);
     }
@@ -43,6 +58,8 @@ pub(crate) fn decide(planner: &Planner, id: LoopId, problem: &Problem<'_>, limit
         let plan = winner.choice.map_or(problem.scalar, |choice| &problem.sketch(choice.placement).plan);
         report.recipes = describe(plan, estimator.recipe_costs(winner.choice));
         report.costed = Some(plan.clone());
+        report.scalar = Some(problem.scalar.clone());
+        report.target = Some(planner.target().name().into());
     }
     report.candidates = candidates;
     report

@@ -6,12 +6,15 @@
 //! [loops]
 //! "saxpy#0" = "--vf 8 --interleave 2"
 //! "parse#1" = "scalar"
+//!
+//! [files."src/lexer.c"]
+//! "skip#0" = "--vf 32"
 //! ```
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -23,7 +26,13 @@ const VERSION: u32 = 1;
 
 /// What is forced on single loops. It outranks the other options and the host's hints.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Decisions(Arc<BTreeMap<LoopId, Overrides>>);
+pub struct Decisions {
+    loops: Arc<Choices>,
+    /// Those that hold in one source file alone, since two files may have functions of one name.
+    files: Arc<BTreeMap<PathBuf, Choices>>,
+}
+
+type Choices = BTreeMap<LoopId, Overrides>;
 
 /// Why a decision file could not be loaded.
 #[derive(Debug, thiserror::Error)]
@@ -54,8 +63,12 @@ pub enum DecisionsError {
 struct File {
     version: Spanned<u32>,
     #[serde(default)]
-    loops: BTreeMap<String, Spanned<String>>,
+    loops: Table,
+    #[serde(default)]
+    files: BTreeMap<PathBuf, Table>,
 }
+
+type Table = BTreeMap<String, Spanned<String>>;
 
 impl Decisions {
     /// No decisions.
@@ -65,7 +78,7 @@ impl Decisions {
 
     /// Reads a decision file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, DecisionsError> {
-        match std::fs::read_to_string(&path) {
+        match vplan_core::text::read_file(path.as_ref()) {
             Ok(text) => Self::parse(&text, path),
             Err(error) => Err(DecisionsError::Unreadable { path: path.as_ref().into(), error }),
         }
@@ -82,35 +95,77 @@ impl Decisions {
         if *file.version.get_ref() != VERSION {
             return Err(invalid(file.version.span(), &"unknown version; this release reads `version = 1`"));
         }
-        let mut decisions = Self::new();
-        for (id, words) in file.loops {
+        let entry = |(id, words): (String, Spanned<String>)| {
             let no_id = || invalid(words.span(), &format!("`{id}` names no loop; write it as \"{id}#0\""));
             let overrides = words.get_ref().parse().map_err(|error| invalid(words.span(), &error))?;
-            decisions.insert(LoopId::parse(&id).ok_or_else(no_id)?, overrides);
-        }
-        Ok(decisions)
+            Ok((LoopId::parse(&id).ok_or_else(no_id)?, overrides))
+        };
+        let choices = |table: Table| table.into_iter().map(entry).collect::<Result<Choices, _>>();
+        let files = file.files.into_iter().map(|(source, table)| Ok((source, choices(table)?)));
+        Ok(Self { loops: Arc::new(choices(file.loops)?), files: Arc::new(files.collect::<Result<_, _>>()?) })
     }
 
     /// Forces `overrides` on the loop `id`.
     pub fn insert(&mut self, id: LoopId, overrides: Overrides) {
-        Arc::make_mut(&mut self.0).insert(id, overrides);
+        Arc::make_mut(&mut self.loops).insert(id, overrides);
     }
 
-    /// What is forced on the loop `id`.
+    /// Forces `overrides` on the loop `id` of the source file `file` alone.
+    pub fn insert_in(&mut self, file: impl Into<PathBuf>, id: LoopId, overrides: Overrides) {
+        Arc::make_mut(&mut self.files).entry(file.into()).or_default().insert(id, overrides);
+    }
+
+    /// The decisions for the loops of the source file `file`: its own, laid over those for every file.
+    pub fn for_file(&self, file: &Path) -> Self {
+        let mut decisions = Self { loops: self.loops.clone(), files: Arc::default() };
+        let own = self.section_for(file).map(|section| &self.files[section]);
+        own.into_iter().flatten().for_each(|(id, &overrides)| decisions.insert(id.clone(), overrides));
+        decisions
+    }
+
+    /// The name under which `file` has decisions of its own: the longest that its path ends with.
+    pub fn section_for(&self, file: &Path) -> Option<&Path> {
+        let plain =
+            |path: &Path| path.components().filter(|&part| part != Component::CurDir).collect::<PathBuf>();
+        let sections = || self.files.keys().map(PathBuf::as_path);
+        let longest = |file: &Path| {
+            let matching = sections().filter(|section| file.ends_with(plain(section)));
+            matching.max_by_key(|section| plain(section).components().count())
+        };
+        // Joined to the working directory, `a.c` is found under `src/a.c` by a compiler that runs in `src`.
+        sections().next()?;
+        longest(&plain(file)).or_else(|| longest(&std::path::absolute(file).ok()?))
+    }
+
+    /// What is forced on the loop `id` in every file.
     pub fn get(&self, id: &LoopId) -> Option<Overrides> {
-        self.0.get(id).copied()
+        self.loops.get(id).copied()
     }
 
-    /// The loops that have a decision.
+    /// The loops that have a decision in every file.
     pub fn loops(&self) -> impl Iterator<Item = &LoopId> {
-        self.0.keys()
+        self.loops.keys()
+    }
+
+    /// The loops that have a decision in one file, with the name of that file.
+    pub fn loops_in_files(&self) -> impl Iterator<Item = (&Path, &LoopId)> {
+        self.files.iter().flat_map(|(file, choices)| choices.keys().map(move |id| (file.as_path(), id)))
     }
 }
 
 /// Writes a decision file.
 impl fmt::Display for Decisions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let loops = self.0.iter().map(|(id, overrides)| (id.to_string(), overrides.to_string().into()));
-        write!(f, "version = {VERSION}\n\n[loops]\n{}", loops.collect::<toml::Table>())
+        let table = |choices: &Choices| -> toml::Table {
+            choices.iter().map(|(id, overrides)| (id.to_string(), overrides.to_string().into())).collect()
+        };
+        write!(f, "version = {VERSION}\n\n[loops]\n{}", table(&self.loops))?;
+        if self.files.is_empty() {
+            return Ok(());
+        }
+        let files =
+            self.files.iter().map(|(file, choices)| (file.display().to_string(), table(choices).into()));
+        let files = toml::Value::Table(files.collect());
+        write!(f, "\n{}", toml::Table::from_iter([("files".into(), files)]))
     }
 }

@@ -40,6 +40,10 @@
 mod check;
 mod decide;
 mod decisions;
+mod external;
+pub mod json;
+#[cfg(feature = "log")]
+mod log;
 mod options;
 mod pipeline;
 mod planner;
@@ -49,12 +53,15 @@ mod space;
 
 pub use check::{Checked, Miscompile};
 pub use decisions::{Decisions, DecisionsError};
+pub use external::Program;
+#[cfg(feature = "log")]
+pub use log::log_from_environment;
 pub use options::{Goal, Model, OptionError, Options, Overrides};
 pub use planner::{Planner, Stage, Step};
-pub use report::{Candidate, Features, LoopId, LoopReport, Note, RecipeCost, Remark, Report};
+pub use report::{Candidate, LoopReport, Note, RecipeCost, Remark, Report};
 pub use vplan_core as ir;
 pub use vplan_cost as cost;
-pub use vplan_cost::Machine;
+pub use vplan_cost::{Features, LoopId, Machine};
 
 pub mod transforms {
     //! The plan-to-plan transforms, to run one by one, and the means to write more.

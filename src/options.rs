@@ -1,18 +1,22 @@
 //! The planning options, which are the same in the library, on the command line and in the plugin.
 
 use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Duration;
 
 use strum::{Display, EnumIter, EnumString, IntoEnumIterator};
 use vplan_core::{Choice, Lanes, Placement, ReduceForm, Tail};
 use vplan_cost::{Machine, TargetError, suggest};
 
 use crate::space::has_epilogue;
-use crate::{Decisions, Note};
+use crate::{Decisions, Note, Program};
 
 /// The most lanes, or multiples of `vscale`, that can be asked for.
 const MAX_VF: u32 = 256;
 /// The greatest interleave count that can be asked for.
 const MAX_INTERLEAVE: u32 = 16;
+/// The longest that a program can be given for an answer: a day.
+const MAX_SECONDS: u32 = 86_400;
 
 /// How to plan. The default leaves every choice to the cost model.
 ///
@@ -32,6 +36,9 @@ pub struct Options {
     reduce_with: Option<ReduceForm>,
     goal: Goal,
     cost_model: Model,
+    /// A model that replaces the built-in one. Clones of the options share its process.
+    program: Option<Arc<Program>>,
+    program_timeout: Option<Duration>,
     decisions: Decisions,
     trip_count: Option<u64>,
     read_ahead: Option<bool>,
@@ -110,6 +117,7 @@ impl Options {
         "reduce-with",
         "optimize-for",
         "cost-model",
+        "cost-model-timeout",
         "decisions",
         "trip-count",
         "read-ahead",
@@ -133,7 +141,14 @@ impl Options {
             "target" => self.target = Some(Machine::load(value)?),
             "reduce-with" => self.reduce_with = Some(word(name, value)?),
             "optimize-for" => self.goal = word(name, value)?,
-            "cost-model" => self.cost_model = word(name, value)?,
+            "cost-model" => match value.strip_prefix("exec:") {
+                Some(command) => self.set_program(Some(&program(name, command)?)),
+                None => (self.cost_model, self.program) = (word(name, value)?, None),
+            },
+            "cost-model-timeout" => {
+                self.program_timeout = Some(Duration::from_secs(number(name, value, MAX_SECONDS)?.into()));
+                self.set_program(self.program.clone().as_deref());
+            }
             "decisions" => self.decisions = Decisions::load(value)?,
             "trip-count" => self.trip_count = Some(number(name, value, u32::MAX)?.into()),
             "read-ahead" => self.read_ahead = Some(switch(name, value)?),
@@ -141,6 +156,11 @@ impl Options {
             _ => self.overrides.set(name, value, Self::NAMES)?,
         }
         Ok(())
+    }
+
+    fn set_program(&mut self, program: Option<&Program>) {
+        let timeout = self.program_timeout.unwrap_or(Program::TIMEOUT);
+        self.program = program.map(|program| Arc::new(program.with_timeout(timeout)));
     }
 }
 
@@ -197,12 +217,17 @@ impl Options {
 
     /// Picks a built-in cost model.
     pub fn with_cost_model(self, cost_model: Model) -> Self {
-        Self { cost_model, ..self }
+        Self { cost_model, program: None, ..self }
     }
 
     /// Overrides the choice for single loops.
     pub fn with_decisions(self, decisions: Decisions) -> Self {
         Self { decisions, ..self }
+    }
+
+    /// These options for the source file `file`, with the decisions that hold there.
+    pub fn for_file(&self, file: &std::path::Path) -> Self {
+        self.clone().with_decisions(self.decisions.for_file(file))
     }
 
     /// Expects this many iterations of each loop whose trip count is not known.
@@ -253,6 +278,11 @@ impl Options {
     /// The built-in cost model.
     pub(crate) fn cost_model(&self) -> Model {
         self.cost_model
+    }
+
+    /// The program that replaces the built-in cost model.
+    pub(crate) fn program(&self) -> Option<&Program> {
+        self.program.as_deref()
     }
 
     /// What is forced on single loops.
@@ -413,6 +443,13 @@ fn switch(name: &str, value: &str) -> Result<bool, OptionError> {
         "off" => Ok(false),
         _ => Err(invalid(name, value, "expected `on` or `off`")),
     }
+}
+
+fn program(name: &str, command: &str) -> Result<Program, OptionError> {
+    let mut words = shlex::split(command).unwrap_or_default().into_iter();
+    let advice = "expected a program and its arguments, as in 'exec:python3 model.py'";
+    let program = words.next().ok_or_else(|| invalid(name, &format!("exec:{command}"), advice))?;
+    Ok(Program::new(program, words))
 }
 
 fn number(name: &str, value: &str, most: u32) -> Result<u32, OptionError> {

@@ -85,10 +85,17 @@ impl Planner {
 
     /// The cost model: the host's own, or else the one that the options name.
     pub(crate) fn cost_model(&self) -> &dyn CostModel {
-        self.model.as_deref().unwrap_or(match self.options.cost_model() {
-            Model::Bounds => &Bounds,
-            Model::Additive => &Additive,
-        })
+        match (&self.model, self.options.program(), self.options.cost_model()) {
+            (Some(own), ..) => &**own,
+            (_, Some(program), _) => program,
+            (.., Model::Bounds) => &Bounds,
+            (.., Model::Additive) => &Additive,
+        }
+    }
+
+    /// Whether the cost model is the default one, whose estimates the search knows how to climb.
+    pub(crate) fn has_default_model(&self) -> bool {
+        self.model.is_none() && self.options.program().is_none() && self.options.cost_model() == Model::Bounds
     }
 
     /// The options.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use vplan_core::{Choice, Placement, Plan, Reason, Source, Tail, Value};
-use vplan_cost::Estimate;
+use vplan_cost::{Bottleneck, Estimate, Features, LoopId, ModelError};
 
 use crate::Miscompile;
 use crate::space::has_epilogue;
@@ -29,28 +29,10 @@ impl Report {
     pub fn remarks(&self) -> impl Iterator<Item = &Remark> {
         self.loops.iter().filter_map(LoopReport::remark)
     }
-}
 
-/// Names a loop in a way that does not depend on the target or the options: `saxpy#0`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[non_exhaustive]
-pub struct LoopId {
-    /// The name of its plan.
-    pub function: String,
-    /// Its position among the loops of that plan, from 0, each before those in it.
-    pub ordinal: u32,
-}
-
-impl LoopId {
-    /// The loop at position `ordinal` in `function`.
-    pub fn new(function: impl Into<String>, ordinal: u32) -> Self {
-        Self { function: function.into(), ordinal }
-    }
-
-    /// Reads an id as it is displayed.
-    pub(crate) fn parse(text: &str) -> Option<Self> {
-        let (function, ordinal) = text.rsplit_once('#')?;
-        Some(Self::new(function, ordinal.parse().ok()?))
+    /// Why the cost model gave no answer, if it failed on any loop.
+    pub fn model_error(&self) -> Option<&ModelError> {
+        self.loops.iter().find_map(|report| report.model_error.as_ref())
     }
 }
 
@@ -74,13 +56,31 @@ pub struct LoopReport {
     pub recipes: Vec<RecipeCost>,
     /// The plan that holds those recipes.
     pub costed: Option<Plan>,
+    /// In a complete report on a loop that was costed, that loop as a plan of its own.
+    pub scalar: Option<Plan>,
+    /// In such a report, the name of the target.
+    pub target: Option<String>,
+    /// Why the cost model gave no answer, if it did not.
+    pub model_error: Option<ModelError>,
 }
 
 impl LoopReport {
     /// A report with no features, candidates or notes.
     pub(crate) fn new(id: LoopId, source: Option<Source>, outcome: Result<Choice, Remark>) -> Self {
-        let (candidates, notes, recipes) = Default::default();
-        Self { id, source, features: Features::default(), outcome, candidates, notes, recipes, costed: None }
+        let (features, candidates, notes, recipes, costed, scalar, target, model_error) = Default::default();
+        Self {
+            id,
+            source,
+            features,
+            outcome,
+            candidates,
+            notes,
+            recipes,
+            costed,
+            scalar,
+            target,
+            model_error,
+        }
     }
 
     /// How the loop was vectorized, if it was.
@@ -102,34 +102,6 @@ impl LoopReport {
     pub fn speedup(&self) -> Option<f64> {
         Some(self.candidates.first()?.estimate.cycles / self.winner()?.estimate.cycles)
     }
-}
-
-/// What a loop is made of, for people and programs that study decisions.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Features {
-    /// The number of loops around it.
-    pub depth: u32,
-    /// The number of loops directly in it.
-    pub inner_loops: u32,
-    /// Its blocks.
-    pub blocks: u32,
-    /// The edges that leave it.
-    pub exits: u32,
-    /// Its recipes.
-    pub recipes: u32,
-    /// Its loads.
-    pub loads: u32,
-    /// Its stores.
-    pub stores: u32,
-    /// The values that it carries from one iteration to the next.
-    pub phis: u32,
-    /// Those of them that are reductions.
-    pub reductions: u32,
-    /// The overlap checks that its vector form needs at run time.
-    pub checks: u32,
-    /// The number of iterations, if it is a constant.
-    pub trip_count: Option<u64>,
 }
 
 /// Why a loop stays scalar.
@@ -192,6 +164,8 @@ impl Candidate {
             .into()
         } else if own.cycles <= best.cycles * 1.02 {
             "about as fast, but no simpler".into()
+        } else if own.bottleneck == Bottleneck::Unknown {
+            "costs more".into()
         } else if own.per_element > best.per_element * 1.02 {
             format!("slower body, limited by {}", own.bottleneck)
         } else {
@@ -237,12 +211,6 @@ impl Note {
             Self::EpilogueWidth => "epilogue-vf-not-applied",
             Self::Placement(_) => "reductions-not-applied",
         }
-    }
-}
-
-impl fmt::Display for LoopId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}#{}", self.function, self.ordinal)
     }
 }
 
@@ -295,6 +263,7 @@ impl fmt::Display for LoopReport {
             Ok(choice) => f.write_str("vectorized: ").and_then(|()| write_choice(f, *choice))?,
             Err(remark) => write!(f, "not vectorized: {remark}")?,
         }
+        self.model_error.iter().try_for_each(|error| write!(f, ": {error}"))?;
         self.notes.iter().try_for_each(|note| write!(f, " ({note})"))
     }
 }

@@ -2,10 +2,11 @@
 //!
 //! From the widest factor down, it doubles or halves the interleave count for as long as that helps,
 //! and stops at a factor that is clearly too narrow. Only the best main loops meet every tail.
+//! That suits the default model alone: any other is asked about every candidate.
 
 use smallvec::SmallVec;
 use vplan_core::{Choice, Lanes, Placement};
-use vplan_cost::{Bottleneck, Estimator};
+use vplan_cost::{Bottleneck, Estimator, ModelError};
 
 use crate::space::Space;
 use crate::{Candidate, Goal};
@@ -27,14 +28,42 @@ pub(crate) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub(crate) fn new(space: &'a Space, estimator: &'a mut dyn Estimator, goal: Goal) -> Self {
+    /// A search that costs the candidates that it finds promising.
+    pub(crate) fn guided(space: &'a Space, estimator: &'a mut dyn Estimator, goal: Goal) -> Self {
         let mut search = Self { space, estimator, goal, tried: Vec::with_capacity(32) };
         search.score(None);
+        search.explore();
         search
     }
 
+    /// A search that costs every candidate, for a model whose estimates may rise and fall in any way.
+    pub(crate) fn exhaustive(
+        space: &'a Space,
+        estimator: &'a mut dyn Estimator,
+        goal: Goal,
+    ) -> Result<Self, ModelError> {
+        let choices = space.all();
+        if choices.len() > 1 {
+            estimator.prepare(&choices)?;
+        }
+        let mut search = Self { space, estimator, goal, tried: Vec::with_capacity(choices.len()) };
+        choices.into_iter().for_each(|choice| _ = search.score(choice));
+        Ok(search)
+    }
+
     /// The candidate with the least score, unless there is none but the scalar loop and that is barred.
-    pub(crate) fn winner(&mut self, must_vectorize: bool) -> Option<Candidate> {
+    pub(crate) fn winner(&self, must_vectorize: bool) -> Option<Candidate> {
+        let eligible = self.tried.iter().skip(must_vectorize.into());
+        let winner = eligible.min_by(|a, b| a.1.total_cmp(&b.1)).map(|&(candidate, _)| candidate)?;
+        tracing::info!(
+            cycles = winner.estimate.cycles,
+            costed = self.tried.len(),
+            "the best form is {winner}"
+        );
+        Some(winner)
+    }
+
+    fn explore(&mut self) {
         let mut mains: SmallVec<[(Choice, f64); 8]> = SmallVec::new();
         for (widths, placement) in self.space.families() {
             self.descend(widths, placement, &mut mains);
@@ -46,18 +75,12 @@ impl<'a> Search<'a> {
                 self.climb(best);
             }
         }
-        let eligible = self.tried.iter().skip(must_vectorize.into());
-        eligible.min_by(|a, b| a.1.total_cmp(&b.1)).map(|&(candidate, _)| candidate)
     }
 
     /// The candidates that were costed; if they are to be `complete`, all that there are.
     pub(crate) fn into_candidates(mut self, complete: bool) -> Vec<Candidate> {
         if complete {
-            let space = self.space;
-            space
-                .main_loops()
-                .flat_map(|main| space.tails(main))
-                .for_each(|choice| _ = self.score(Some(choice)));
+            self.space.all().into_iter().for_each(|choice| _ = self.score(choice));
             self.tried
                 .sort_by_key(|(candidate, _)| candidate.choice.map(|choice| (choice.vf, choice.interleave)));
         }
@@ -112,7 +135,9 @@ impl<'a> Search<'a> {
             Goal::Speed => (estimate.size as f32).powf(SIZE_EXPONENT).into(),
             Goal::Size => estimate.size.sqrt(),
         };
-        self.tried.push((Candidate { choice, estimate }, estimate.cycles * bulk));
+        let candidate = Candidate { choice, estimate };
+        tracing::debug!(cycles = estimate.cycles, size = estimate.size, limit = %estimate.bottleneck, "{candidate}");
+        self.tried.push((candidate, estimate.cycles * bulk));
         estimate.cycles * bulk
     }
 }

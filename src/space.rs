@@ -89,8 +89,14 @@ impl Space {
         Self { widths, placements, strategies, min_lanes: limits.min_lanes, max_lanes, forced, goal }
     }
 
+    /// Every candidate, the scalar loop first.
+    pub(crate) fn all(&self) -> Vec<Option<Choice>> {
+        let vector_forms = self.main_loops().flat_map(|main| self.tails(main));
+        [None].into_iter().chain(vector_forms.map(Some)).collect()
+    }
+
     /// Each main loop, with a scalar tail.
-    pub(crate) fn main_loops(&self) -> impl Iterator<Item = Choice> + '_ {
+    fn main_loops(&self) -> impl Iterator<Item = Choice> + '_ {
         let shapes =
             self.widths.iter().flat_map(|&vf| self.interleave_counts(vf).map(move |count| (vf, count)));
         shapes.flat_map(|(vf, interleave)| {

@@ -155,6 +155,10 @@ impl Site<'_, '_> {
         }
         let Summary { trip_count, max_lanes, can_scale, .. } = summary;
         let mut problem = Problem::new(&scalar, header, &sketches);
+        problem.id = &self.name;
+        problem.features = features::count(function, self.loops, self.id);
+        (problem.features.reductions, problem.features.checks, problem.features.trip_count) =
+            (summary.reductions, summary.checks, trip_count);
         problem.trip_count = trip_count;
         problem.max_trip_count = summary.max_trip_count;
         problem.exits_early = summary.exits_early;
@@ -163,8 +167,7 @@ impl Site<'_, '_> {
         problem.has_open_distance = summary.has_open_distance;
         let mut report = decide(
             planner,
-            self.name.clone(),
-            &problem,
+            problem,
             Limits {
                 min_lanes: summary.min_lanes,
                 max_lanes,
@@ -174,9 +177,6 @@ impl Site<'_, '_> {
                 can_epilogue: true,
             },
         );
-        report.features = features::count(function, self.loops, self.id);
-        (report.features.reductions, report.features.checks, report.features.trip_count) =
-            (summary.reductions, summary.checks, trip_count);
 
         let winner = match (&mut report.outcome, summary.serial) {
             (Ok(choice), _) => {

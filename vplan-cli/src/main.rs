@@ -22,5 +22,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    Cli::parse().command.run().map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
+    let command = Cli::parse().command;
+    let logging = vplan::log_from_environment().map_err(planning::option_error);
+    logging.and_then(|()| command.run()).map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
 }

@@ -33,9 +33,12 @@ pub(crate) struct Planning {
     /// What to make small: speed (the default) or size
     #[arg(long, value_name = "GOAL")]
     optimize_for: Option<String>,
-    /// The cost model: bounds (the default) or additive
+    /// The cost model: bounds (the default), additive, or a program, as in 'exec:python3 model.py'
     #[arg(long, value_name = "MODEL")]
     cost_model: Option<String>,
+    /// How long such a program may take for one answer; 10 by default
+    #[arg(long, value_name = "SECONDS")]
+    cost_model_timeout: Option<String>,
     /// A file of choices for single loops, as `vplan sweep` writes
     #[arg(long, value_name = "FILE")]
     decisions: Option<String>,
@@ -63,6 +66,7 @@ impl Planning {
             ("reduce-with", &self.reduce_with),
             ("optimize-for", &self.optimize_for),
             ("cost-model", &self.cost_model),
+            ("cost-model-timeout", &self.cost_model_timeout),
             ("decisions", &self.decisions),
             ("trip-count", &self.trip_count),
             ("read-ahead", &self.read_ahead),

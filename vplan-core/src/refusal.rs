@@ -45,6 +45,8 @@ pub enum Reason {
     NotProfitable,
     /// Another loop of the nest is vectorized instead.
     OtherLoopChosen,
+    /// The cost model gave no answer.
+    CostModelFailed,
     /// The planner met a fault of its own.
     Internal,
 }
@@ -98,6 +100,7 @@ impl Reason {
                 ("the scalar loop is expected to be faster", Some("force a vectorization factor"))
             }
             Self::OtherLoopChosen => ("another loop of the nest is vectorized instead", None),
+            Self::CostModelFailed => ("the cost model gave no answer", None),
             Self::Internal => ("the planner failed", Some("report this as a bug")),
         }
     }

@@ -14,6 +14,12 @@ pub trait CostModel: Send + Sync {
 
 /// A cost model at work on one loop. In each method, `None` is the scalar loop.
 pub trait Estimator {
+    /// Hears of every candidate at once, before the first is estimated. After an error the loop stays
+    /// scalar, and its report holds the error.
+    fn prepare(&mut self, _choices: &[Option<Choice>]) -> Result<(), ModelError> {
+        Ok(())
+    }
+
     /// The cost of the whole loop, at the trip counts in the [`Setting`].
     fn estimate(&mut self, choice: Option<Choice>) -> Estimate;
 
@@ -21,6 +27,18 @@ pub trait Estimator {
     /// values are those of the scalar plan, or of the sketch with the choice's placement.
     fn recipe_costs(&mut self, _choice: Option<Choice>) -> Vec<(Value, f64)> {
         Vec::new()
+    }
+}
+
+/// Why a cost model gave no answer.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ModelError(String);
+
+impl ModelError {
+    /// An error with this message.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
     }
 }
 

@@ -2,10 +2,17 @@
 
 use vplan_core::{Block, Placement, Plan};
 
+use crate::loop_id::UNNAMED;
+use crate::{Features, LoopId};
+
 /// One loop, in its scalar form and in the abstract vector forms that it can take.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Problem<'a> {
+    /// Which loop it is.
+    pub id: &'a LoopId,
+    /// What it is made of.
+    pub features: Features,
     /// The loop as the host wrote it, with its branches.
     pub scalar: &'a Plan,
     /// The header of that loop, which carries the host's hints.
@@ -46,6 +53,8 @@ impl<'a> Problem<'a> {
     /// The loop with this header in `scalar`, of which nothing more is known.
     pub fn new(scalar: &'a Plan, header: Block, sketches: &'a [Sketch]) -> Self {
         Self {
+            id: &UNNAMED,
+            features: Features::default(),
             scalar,
             header,
             sketches,

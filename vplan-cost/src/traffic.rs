@@ -23,7 +23,7 @@ pub(crate) fn traffic(survey: &Survey<'_>, header: Block) -> f32 {
             continue;
         }
         let size = plan.layout().bytes(AccessForm::of(plan, access).1).into();
-        let bytes = step(survey, address, MAX_DEPTH).unwrap_or(size).clamp(1, LINE) as f32;
+        let bytes = stride(survey, address).unwrap_or(size).clamp(1, LINE) as f32;
         let base = base(survey, address);
         match arrays.iter_mut().find(|(known, _)| *known == base) {
             Some((_, most)) => *most = most.max(bytes),
@@ -31,6 +31,11 @@ pub(crate) fn traffic(survey: &Survey<'_>, header: Block) -> f32 {
         }
     }
     arrays.iter().map(|(_, bytes)| bytes).sum()
+}
+
+/// The bytes by which `address` moves in an iteration, in either direction, if that is plain to see.
+pub(crate) fn stride(survey: &Survey<'_>, address: Value) -> Option<u64> {
+    step(survey, address, MAX_DEPTH)
 }
 
 /// The pointer from which the loop's offsets lead to `address`.

@@ -1,23 +1,36 @@
 //! The pass plugin for `clang -fpass-plugin` and `opt -load-pass-plugin`.
 
 use std::ffi::{CString, c_char, c_void};
+use std::io::{self, Write};
+use std::iter::successors;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::sync::{Arc, LazyLock, Mutex, Once, PoisonError};
 
+use serde_json::json;
 use vplan::ir::Reason;
-use vplan::{LoopReport, OptionError, Options, Planner};
+use vplan::{LoopId, LoopReport, Options, Planner};
 
 use crate::function::Setting;
 use crate::host::{Func, Node, c_text, shim};
 use crate::{Function, Sources};
 
 /// The options in `VPLAN_OPTIONS`.
-static OPTIONS: LazyLock<Result<Options, OptionError>> = LazyLock::new(|| {
+static OPTIONS: LazyLock<Result<Options, String>> = LazyLock::new(|| {
+    vplan::log_from_environment().map_err(|error| error.to_string())?;
     Options::parse(&std::env::var_os("VPLAN_OPTIONS").unwrap_or_default().to_string_lossy())
+        .map_err(|error| format!("VPLAN_OPTIONS: {error}"))
 });
 
+/// Whether `VPLAN_REMARKS` asks for each remark as a line of JSON on standard error.
+static WRITES_JSON: LazyLock<bool> =
+    LazyLock::new(|| std::env::var_os("VPLAN_REMARKS").is_some_and(|form| form == "json"));
+
+/// A function's setting, and the section of the decision file that holds for it.
+type Key = (Setting, Option<&'static Path>);
+
 /// The planners made so far. A program seldom needs more than one.
-static PLANNERS: Mutex<Vec<(Setting, Arc<Planner>)>> = Mutex::new(Vec::new());
+static PLANNERS: Mutex<Vec<(Key, Arc<Planner>)>> = Mutex::new(Vec::new());
 
 /// `llvm::PassPluginLibraryInfo`.
 #[repr(C)]
@@ -50,7 +63,7 @@ extern "C" fn run(raw: Func) -> bool {
         Ok(options) => options,
         Err(error) => {
             static REPORTED: Once = Once::new();
-            REPORTED.call_once(|| diagnose(raw, true, &format!("VPLAN_OPTIONS: {error}")));
+            REPORTED.call_once(|| diagnose(raw, true, error));
             return false;
         }
     };
@@ -63,19 +76,20 @@ extern "C" fn run(raw: Func) -> bool {
     })
 }
 
-fn planner(function: Function<'_>, options: &Options) -> Arc<Planner> {
-    let setting = function.setting();
+fn planner(function: Function<'_>, options: &'static Options) -> Arc<Planner> {
+    let file = Path::new(function.raw.source_file());
+    let key = (function.setting(), options.decisions().section_for(file));
     let mut planners = PLANNERS.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some((_, planner)) = planners.iter().find(|(known, _)| *known == setting) {
+    if let Some((_, planner)) = planners.iter().find(|(known, _)| *known == key) {
         return planner.clone();
     }
-    let planner = Arc::new(setting.planner(options.clone()));
-    planners.push((setting, planner.clone()));
+    let planner = Arc::new(key.0.planner(options.for_file(file)));
+    planners.push((key, planner.clone()));
     planner
 }
 
 fn vectorize(function: Function<'_>, planner: &Planner) -> bool {
-    let wants_remarks = unsafe { shim::vplan_wants_remarks(function.raw) };
+    let wants_remarks = *WRITES_JSON || unsafe { shim::vplan_wants_remarks(function.raw) };
     let mut remarks = Vec::new();
     let results = function.edit_loops(planner.target(), |region| {
         let remarks = remarks.push_mut(Vec::new());
@@ -85,6 +99,10 @@ fn vectorize(function: Function<'_>, planner: &Planner) -> bool {
         };
         if let Some(failure) = report.remarks().find(|remark| remark.reason == Reason::Internal) {
             warn(function, &failure.to_string());
+        }
+        if let Some(error) = report.model_error() {
+            static REPORTED: Once = Once::new();
+            REPORTED.call_once(|| diagnose(function.raw, true, &format!("vplan: {error}")));
         }
         if wants_remarks {
             remarks.extend(report.loops.iter().map(|report| Remark::new(region.sources, report)));
@@ -102,6 +120,7 @@ fn vectorize(function: Function<'_>, planner: &Planner) -> bool {
 
 /// What `-Rpass=vplan` or `-Rpass-missed=vplan` says about a loop.
 struct Remark {
+    id: LoopId,
     passed: bool,
     code: CString,
     location: Option<Node>,
@@ -112,6 +131,7 @@ impl Remark {
     fn new(sources: Sources<'_>, report: &LoopReport) -> Self {
         let tags = report.source.into_iter().chain(report.remark().and_then(|remark| remark.source));
         Self {
+            id: report.id.clone(),
             passed: report.choice().is_some(),
             code: c_text(report.remark().map_or("vectorized", |remark| remark.code())),
             location: tags.filter_map(|tag| sources.debug_location(tag)).next(),
@@ -122,6 +142,23 @@ impl Remark {
     fn send(&self, function: Function<'_>) {
         let (code, text) = (self.code.as_ptr(), self.text.as_ptr());
         unsafe { shim::vplan_remark(function.raw, self.passed, code, Node::raw(self.location), text) }
+        if *WRITES_JSON {
+            let _ = io::stderr().write_all(format!("{}\n", self.to_json()).as_bytes());
+        }
+    }
+
+    /// The frames are the loop's own place, and then each call through which it was inlined.
+    fn to_json(&self) -> serde_json::Value {
+        let frames = successors(self.location, |location| location.inlined_at()).map(|location| {
+            let (file, line, column) = location.position();
+            json!({ "file": Path::new(location.directory()).join(file), "line": line, "column": column })
+        });
+        json!({
+            "id": self.id.to_string(),
+            "code": self.code.to_string_lossy(),
+            "message": self.text.to_string_lossy(),
+            "frames": frames.collect::<Vec<_>>(),
+        })
     }
 }
 

@@ -31,6 +31,12 @@ impl Func {
         unsafe { CStr::from_ptr(LLVMGetTarget(self.module())) }.to_str().unwrap_or_default()
     }
 
+    /// The source file of the module.
+    pub(crate) fn source_file(&self) -> &str {
+        let mut length = 0;
+        unsafe { super::text(LLVMGetSourceFileName(self.module(), &mut length), length) }
+    }
+
     /// Whether values in this function's context can have names.
     pub(crate) fn keeps_names(self) -> bool {
         unsafe { LLVMContextShouldDiscardValueNames(self.context()) == 0 }

@@ -90,6 +90,20 @@ impl Node {
             (file, LLVMDILocationGetLine(self.0), LLVMDILocationGetColumn(self.0))
         }
     }
+
+    /// The folder from which the file of a debug location is named.
+    pub(crate) fn directory(&self) -> &str {
+        let mut length = 0;
+        unsafe {
+            let file = non_null(LLVMDIScopeGetFile(LLVMDILocationGetScope(self.0)));
+            file.map_or("", |file| text(LLVMDIFileGetDirectory(file, &mut length), length as usize))
+        }
+    }
+
+    /// For a debug location in an inlined function, that of the call.
+    pub(crate) fn inlined_at(self) -> Option<Self> {
+        non_null(unsafe { LLVMDILocationGetInlinedAt(self.0) }).map(Self)
+    }
 }
 
 impl Val {
