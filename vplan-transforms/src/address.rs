@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use vplan_core::{AccessForm, Op, Plan, Recipe, Value};
+use vplan_core::{AccessForm, Plan, Recipe, Value};
+
+use crate::pattern::{Pattern, any, int, ptr_add};
 
 /// The alignment of an address that is `offset` bytes past one aligned to `align`.
 pub(crate) fn aligned_at(align: u32, offset: u64) -> u32 {
@@ -25,16 +27,14 @@ impl Extent {
         let (form, data) = AccessForm::of(plan, access);
         let count = data.lanes().map_or(Some(1), |lanes| lanes.as_fixed())?;
         let size = i64::from(count * plan.layout().bytes(data));
-        let (mut base, mut offset) = (access.operands[0], 0i64);
+        let (mut base, mut offset) = (access.address(), 0i64);
         for _ in 0..Self::REACH.1 {
-            let Op::PtrAdd(scale) = plan[base].op else { break };
-            let step =
-                plan.as_signed(plan[base].operands[1]).and_then(|index| index.checked_mul(scale as i64));
-            let total = step.and_then(|step| step.checked_add(offset));
+            let Some((pointer, index, scale)) = ptr_add(any, int).of(plan, base) else { break };
+            let total = index.checked_mul(scale as i64).and_then(|step| step.checked_add(offset));
             let Some(total) = total.filter(|total| (-Self::REACH.0..Self::REACH.0).contains(total)) else {
                 break;
             };
-            (base, offset) = (plan[base].operands[0], total);
+            (base, offset) = (pointer, total);
         }
         (form != AccessForm::Indexed && (1..Self::REACH.0).contains(&size))
             .then_some(Self { base, bytes: offset..offset + size })

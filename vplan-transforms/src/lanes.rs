@@ -3,6 +3,8 @@
 use smallvec::SmallVec;
 use vplan_core::{Emit, Lanes, Op, Plan, Recipe, Type, Value};
 
+use crate::pattern::{Shape, any, extract, uint};
+
 /// A lane of a vector; `None` is poison.
 pub(crate) type Lane = Option<(Value, u32)>;
 
@@ -24,6 +26,17 @@ pub(crate) fn lengths<'a>(plan: &'a Plan, recipe: &'a Recipe) -> impl Iterator<I
     recipe.ty.lanes().into_iter().chain(recipe.inputs().filter_map(|input| plan.ty(input).lanes()))
 }
 
+/// Whether `value` is one number in all lanes.
+pub(crate) fn is_uniform(plan: &Plan, value: Value) -> bool {
+    matches!(plan[value].op, Op::Const(_) | Op::Poison | Op::Splat)
+}
+
+/// The lane of a fixed vector that `recipe` extracts.
+pub(crate) fn extracted(plan: &Plan, recipe: &Recipe) -> Option<(Value, u32)> {
+    let (vector, at) = extract(any, uint).of_recipe(plan, recipe)?;
+    (at < plan.ty(vector).fixed_lanes()?.into()).then_some((vector, at as u32))
+}
+
 /// Whether each lane of the result is a lane of an operand, at a known position.
 pub(crate) fn is_rearrangement(recipe: &Recipe) -> bool {
     use Op::*;
@@ -34,7 +47,7 @@ pub(crate) fn is_rearrangement(recipe: &Recipe) -> bool {
 /// Where a lane of a [rearrangement](is_rearrangement) comes from.
 pub(crate) fn source(plan: &Plan, recipe: &Recipe, lane: u32) -> Lane {
     let (operands, result) = (&recipe.operands, recipe.ty.fixed_lanes()?);
-    let (each, count) = (length(plan, operands[0]), operands.len() as u32);
+    let (each, count) = (length(plan, recipe.first()), operands.len() as u32);
     let (operand, lane) = match &recipe.op {
         Op::Shuffle(positions) => positions[lane as usize].map(|at| (at / each, at % each))?,
         Op::Reverse => (0, each - 1 - lane),

@@ -24,13 +24,15 @@ mod analysis;
 mod cleanup;
 mod combine;
 pub mod copy;
+mod facts;
 mod finish;
+mod floats;
+mod fold;
 mod kernel;
 mod lanes;
 mod pass;
 pub mod pattern;
 mod prepare;
-mod range;
 mod reduce;
 mod widen;
 

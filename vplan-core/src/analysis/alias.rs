@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::{Flags, Op, Plan, Value};
+use crate::{Flags, Op, PhiKind, Plan, Value};
 
 /// The search for the origins of a pointer gives up after this many phis and selects.
 const MAX_ORIGINS: usize = 16;
@@ -37,7 +37,8 @@ pub fn may_alias(plan: &Plan, a: Value, b: Value) -> bool {
 pub fn origins(plan: &Plan, pointer: Value) -> Option<SmallVec<[Value; 4]>> {
     let mut seen: SmallVec<[Value; 4]> = smallvec![root(plan, pointer)];
     let choices = |value: Value| match plan[value].op {
-        Op::Phi => &plan[value].operands[..],
+        // A resume phi is yet to be given the state of other loops.
+        Op::Phi if plan[value].kind != Some(PhiKind::Resume) => &plan[value].operands[..],
         Op::Select => &plan[value].operands[1..],
         _ => &[],
     };

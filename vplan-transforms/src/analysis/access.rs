@@ -8,7 +8,7 @@ use super::condition::Condition;
 use super::evolution::Evolution;
 use super::polynomial::{Affine, Atom, Polynomial};
 use super::updates::Update;
-use crate::range::Range;
+use crate::facts::Range;
 
 /// The most bytes in a record that is taken apart byte by byte.
 const MAX_PACKED_RECORD: i64 = 7;

@@ -7,7 +7,7 @@ use vplan_core::{Binary, Cast, Flags, Op, Plan, Reason, Recipe, Ternary, Value, 
 use super::body::Body;
 use super::carried::{Carried, Kind};
 use super::condition::Condition;
-use crate::range::Range;
+use crate::facts::Range;
 
 /// The most links in an in-loop chain, whose terms may have to be interleaved into one vector.
 const MAX_ORDERED_LINKS: usize = 32;

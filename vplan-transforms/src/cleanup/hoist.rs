@@ -35,7 +35,7 @@ pub fn hoist_from(plan: &mut Plan, chosen: impl Fn(Block) -> bool) {
             if let Some(anchor) = before.and_then(|before| plan.terminator(before)) {
                 plan.move_before(value, anchor);
                 if !plan.is_speculatable(value) {
-                    let divisor = plan[value].operands[1];
+                    let [_, divisor] = plan[value].unpack();
                     let mut b = Builder::before(plan, value);
                     let divisor = b.unary(Unary::Freeze, divisor);
                     let divisor = b.binary_int(Binary::UMax, divisor, 1);

@@ -29,7 +29,7 @@ pub(super) fn merge_loads(plan: &mut Plan) {
             if is_plain_masked_load(plan, value) {
                 let mask = recipe.mask.expect("it is masked");
                 let partner = waiting.iter().copied().find(|&earlier| {
-                    (plan[earlier].operands[0], plan.ty(earlier)) == (recipe.operands[0], recipe.ty)
+                    (plan[earlier].address(), plan.ty(earlier)) == (recipe.address(), recipe.ty)
                         && access_facts::speaks_for(&plan[earlier], recipe)
                         && order.can_raise(plan, mask, earlier, MAX_DEPTH)
                 });

@@ -1,16 +1,16 @@
 //! Clean-ups. All but [`simplify`] edit in place, so that the values they keep keep their names.
 
+mod cse;
 mod dead;
 mod hoist;
 mod loads;
-mod share;
 pub(crate) mod simplify;
 mod unreachable;
 
+pub(crate) use cse::{Cse, share_recipes};
 pub(crate) use dead::remove_dead_recipes;
 pub(crate) use hoist::hoist;
 pub use hoist::hoist_from;
-pub(crate) use share::share_recipes;
 pub use unreachable::remove_unreachable_blocks;
 
 use crate::Pass;

@@ -17,8 +17,8 @@ use smallvec::SmallVec;
 use vplan_core::{Builder, Emit, Flags, Op, Plan, Recipe, Type, Value};
 
 use super::fields::leading_field;
-use super::resize::as_extension;
 use super::{supersede, vector_recipes};
+use crate::pattern::{Pattern, any, extended};
 
 /// A value for each member of a group, or `None` where any will do.
 type Bundle = SmallVec<[Option<Value>; 4]>;
@@ -166,7 +166,7 @@ impl Tree {
         };
         // One value for all fields is computed once and then spread, while it is narrowest, unless it is a mask.
         let is_repeated = members(bundle).skip(1).any(|member| member == model)
-            && as_extension(plan, model).is_none()
+            && extended(any).of(plan, model).is_none()
             && !plan.ty(model).is_bool();
         if is_repeated || !members(bundle).all(|member| is_plain(member) && are_alike(plan, member, model)) {
             return None;

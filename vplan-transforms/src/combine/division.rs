@@ -12,9 +12,9 @@ use vplan_core::{
     Binary, Builder, Cast, Emit, Feature, Op, Plan, Predicate, Recipe, Target, Type, Unary, Value,
 };
 
-use super::ranges::Ranges;
 use super::{supersede, vector_recipes};
 use crate::cleanup::hoist;
+use crate::facts::Ranges;
 
 pub(super) fn expand_divisions(plan: &mut Plan, target: &dyn Target) {
     let is_division = |recipe: &Recipe| matches!(recipe.op, Op::Binary(op) if op.is_division());
@@ -205,7 +205,7 @@ impl Division<'_> {
         if bits > 8 && self.target.supports(&Op::Binary(op), self.ty, self.ty) {
             return b.binary(op, x, y);
         }
-        let [x, y] = [x, y].map(|factor| super::resize::resized(b, factor, 2 * bits, signed));
+        let [x, y] = [x, y].map(|factor| crate::fold::resized(b, factor, 2 * bits, signed));
         let product = b.binary(Binary::Mul, x, y);
         let high = shifted(b, Binary::LShr, product, bits);
         b.resize(high, self.ty, false)

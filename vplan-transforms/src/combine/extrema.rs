@@ -8,11 +8,10 @@
 
 use vplan_core::{Binary, Builder, Emit, Flags, Op, Plan, Recipe, Value};
 
-use super::ranges::Ranges;
-use super::resize::as_extension;
 use super::{supersede, vector_recipes};
 use crate::cleanup::remove_dead_recipes;
-use crate::range::Range;
+use crate::facts::{Range, Ranges};
+use crate::pattern::{Pattern, any, extended};
 
 pub(super) fn narrow_extrema(plan: &mut Plan) {
     let (mut ranges, stamp) = (Ranges::default(), plan.stamp());
@@ -32,7 +31,7 @@ fn narrow(plan: &mut Plan, ranges: &mut Ranges, phi: Value) -> Option<()> {
         return None;
     };
     let term = if operands[0] == phi { operands[1] } else { mask.is_none().then_some(operands[0])? };
-    let (term, signed) = as_extension(plan, term).filter(|&(term, _)| !plan.ty(term).is_bool())?;
+    let (term, signed) = extended(any).of(plan, term).filter(|&(term, _)| !plan.ty(term).is_bool())?;
     let keeps = |&user: &Value| plan[user].op == Op::Select && plan[user].operands[1..] == [link, phi];
     let select = plan.users(link).find(keeps);
     let next = select.unwrap_or(link);

@@ -2,7 +2,7 @@
 
 use vplan_core::{Op, Plan, Value};
 
-use super::resize::is_uniform;
+use crate::lanes::is_uniform;
 
 /// A value is followed this many recipes up.
 const DEPTH: u32 = 48;

@@ -12,11 +12,12 @@
 use smallvec::{SmallVec, smallvec};
 use vplan_core::{Binary, Builder, Cast, Emit, Op, Plan, Predicate, Recipe, Target, Type, Unary, Value};
 
-use super::ranges::Ranges;
-use super::resize::{as_extension, is_uniform, resized};
 use super::{as_binary, operands_of, supersede, vector_recipes};
 use crate::cleanup::remove_dead_recipes;
-use crate::range::Range;
+use crate::facts::{Range, Ranges};
+use crate::fold::resized;
+use crate::lanes::is_uniform;
+use crate::pattern::{Pattern, any, extended};
 
 pub(super) fn form_narrow_idioms(plan: &mut Plan, target: &dyn Target) {
     use Binary::*;
@@ -69,7 +70,8 @@ impl Idioms<'_> {
     /// Whether `operands` are at hand in lanes of `bits` bits, with no truncation.
     fn come_narrow(&self, operands: [Value; 2], bits: u32) -> bool {
         let plan = self.b.plan();
-        let is_extended = |x| as_extension(plan, x).is_some_and(|(source, _)| plan.ty(source).bits() <= bits);
+        let is_extended =
+            |x| extended(any).of(plan, x).is_some_and(|(source, _)| plan.ty(source).bits() <= bits);
         operands.into_iter().all(|x| is_extended(x) || is_uniform(plan, x))
     }
 
@@ -222,7 +224,7 @@ impl Idioms<'_> {
             [y, x] if plan[y].op == Op::Splat => (predicate.swapped(), x, y),
             _ => return None,
         };
-        let ((source, signed), wide) = (as_extension(plan, x)?, plan[y].operands[0]);
+        let ((source, signed), wide) = (extended(any).of(plan, x)?, plan[y].operands[0]);
         let (bits, by_sign) = (plan.ty(source).bits(), predicate.is_signed() || matches!(predicate, Eq | Ne));
         if !matches!(bits, 8 | 16) || (signed && !by_sign) || self.range(y).fits(bits, signed) {
             return None;

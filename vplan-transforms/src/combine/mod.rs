@@ -10,10 +10,8 @@ mod halving;
 mod idioms;
 mod narrow;
 mod partial;
-mod ranges;
 mod reciprocal;
 mod reroll;
-mod resize;
 mod tables;
 mod tally;
 #[cfg(test)]

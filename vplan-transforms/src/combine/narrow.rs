@@ -12,11 +12,11 @@
 
 use vplan_core::{Binary, Builder, Cast, Emit, Flags, Op, Operands, Plan, Recipe, Target, Type, Value};
 
-use super::ranges::Ranges;
-use super::resize::{as_extension, resized};
 use super::widths::{Kind, Widths, data_type, narrowed_op};
 use super::{as_binary, supersede, vector_recipes};
 use crate::cleanup::{remove_dead_recipes, share_recipes};
+use crate::facts::Ranges;
+use crate::fold::{fold_cast, resized};
 
 pub(super) fn narrow_lanes(plan: &mut Plan, target: &dyn Target) {
     let is_resize = |recipe: &Recipe| Kind::of(plan, recipe) == Some(Kind::Resize);
@@ -105,11 +105,8 @@ impl Edit {
 
 /// Makes a cast of a cast one cast, or none.
 fn shorten_casts(plan: &mut Plan, value: Value) {
-    let is_resize = |x| Kind::of(plan, &plan[x]) == Some(Kind::Resize);
-    if is_resize(value) && is_resize(plan[value].operands[0]) {
-        let (x, bits) = (plan[value].operands[0], plan.ty(value).bits());
-        let signed = as_extension(plan, value).is_some_and(|(_, signed)| signed);
-        let direct = resized(&mut Builder::before(plan, value), x, bits, signed);
+    let is_resize = Kind::of(plan, &plan[value]) == Some(Kind::Resize);
+    if is_resize && let Some(direct) = fold_cast(&plan[value].clone(), &mut Builder::before(plan, value)) {
         supersede(plan, value, direct);
     }
 }

@@ -12,12 +12,13 @@
 
 use vplan_core::{Binary, Emit, Lanes, Op, Partial, Plan, Target, Type, Value};
 
-use super::ranges::Ranges;
-use super::resize::{as_extension, is_uniform, resized};
 use super::tally::{Addend, Piece, Tally};
 use super::{as_binary, operands_of};
 use crate::cleanup::remove_dead_recipes;
-use crate::range::Range;
+use crate::facts::{Range, Ranges};
+use crate::fold::resized;
+use crate::lanes::is_uniform;
+use crate::pattern::{Pattern, any, extended};
 
 /// An addend is taken apart this many recipes deep.
 const DEPTH: u32 = 6;
@@ -101,7 +102,7 @@ impl Terms<'_> {
         let (plan, value) = (self.plan, addend.value);
         let part = |value| Addend { value, ..addend.clone() };
         let is_wide = plan.ty(value) == wide;
-        let parts = match (as_extension(plan, value), as_binary(plan, value), &plan[value].operands[..]) {
+        let parts = match (extended(any).of(plan, value), as_binary(plan, value), &plan[value].operands[..]) {
             _ if depth == 0 => Vec::new(),
             (Some((source, signed)), ..) if is_wide || addend.signed || !signed => {
                 vec![Addend { signed, ..part(source) }]
@@ -185,7 +186,7 @@ impl Terms<'_> {
         for (factor, signed) in factors.into_iter().zip(signs) {
             let Factor::Lanes(value, by_sign) = factor else { continue };
             let range = self.ranges.read(self.plan, value, by_sign);
-            let source = as_extension(self.plan, value).map_or(value, |(source, _)| source);
+            let source = extended(any).of(self.plan, value).map_or(value, |(source, _)| source);
             let is_at_hand = self.plan.ty(source).bits() <= bits || is_uniform(self.plan, source);
             (is_at_hand && range.fits(bits, signed)).then_some(())?;
             largest *= range.high.max(-range.low).max(1);

@@ -12,9 +12,9 @@
 use vplan_core::Feature;
 use vplan_core::{Binary, Builder, Emit, Lanes, Op, Plan, Predicate, Recipe, Target, Type, Value};
 
-use super::ranges::Ranges;
-use super::resize::resized;
 use super::{supersede, vector_recipes};
+use crate::facts::Ranges;
+use crate::fold::resized;
 
 /// Every machine that permutes bytes can do so among this many.
 const BYTE_LANES: u32 = 16;

@@ -6,8 +6,8 @@
 
 use vplan_core::{Binary, Cast, Op, Plan, Recipe, Target, Type, Unary, Value, ValueMap};
 
-use super::ranges::Ranges;
-use super::resize::is_uniform;
+use crate::facts::{Ranges, demanded_bits};
+use crate::lanes::is_uniform;
 
 /// The lane widths to which a recipe may be narrowed.
 const WIDTHS: [u32; 3] = [8, 16, 32];
@@ -130,7 +130,8 @@ impl<'a> Widths<'a> {
         while let Some(user) = work.pop() {
             for (position, &operand) in plan[user].operands.iter().enumerate() {
                 let Some(known) = self.table.get(operand).map(|width| width.demanded) else { continue };
-                let demanded = self.demand_on(user, position).min(plan.ty(operand).bits());
+                let demanded = demanded_bits(plan, self.ranges, user, position, self.table[user].demanded);
+                let demanded = demanded.min(plan.ty(operand).bits());
                 if demanded > known {
                     self.table[operand].demanded = demanded;
                     // The operands of other recipes come earlier, and most are still waiting.
@@ -138,24 +139,6 @@ impl<'a> Widths<'a> {
                 }
             }
         }
-    }
-
-    /// How many low bits `user` needs of its operand at `position`.
-    fn demand_on(&mut self, user: Value, position: usize) -> u32 {
-        let (recipe, Width { kind, demanded, .. }) = (&self.plan[user], self.table[user]);
-        let constant = recipe.operands.get(1).and_then(|&y| self.plan.as_const(y));
-        match (kind, &recipe.op, constant.filter(|_| recipe.mask.is_none())) {
-            (Kind::Exact, ..) => 64,
-            (Kind::Shift, ..) if position == 1 => 64,
-            (_, Op::Binary(Binary::Shl), Some(by)) => demanded.saturating_sub(by.min(64) as u32),
-            (_, Op::Binary(Binary::LShr | Binary::AShr), _) => demanded + self.longest_shift(recipe),
-            (_, Op::Binary(Binary::And), Some(kept)) => demanded.min(64 - kept.leading_zeros()),
-            _ => demanded,
-        }
-    }
-
-    fn longest_shift(&mut self, shift: &Recipe) -> u32 {
-        self.ranges.read(self.plan, shift.operands[1], false).high.min(64) as u32
     }
 
     fn least(&mut self, value: Value) -> u32 {

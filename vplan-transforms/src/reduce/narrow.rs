@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use vplan_core::{Binary, Builder, Cast, Emit, Op, Plan, Recipe, Type, Value, truncate};
 
 use super::cycles::{HeaderPhi, Values, for_each_header_phi};
-use crate::range::Range;
+use crate::facts::Range;
 
 /// Longer chains are left alone.
 const MAX_LINKS: usize = 32;

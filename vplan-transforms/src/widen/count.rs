@@ -8,7 +8,7 @@ use crate::analysis::carried::{Carried, Kind};
 use crate::analysis::evolution::NoWrap;
 use crate::analysis::exits::{Bound, Test};
 use crate::analysis::polynomial::Atom;
-use crate::range::Range;
+use crate::facts::Range;
 
 impl Widener<'_> {
     /// The number of iterations, from the first on, for which everything that the analysis took for

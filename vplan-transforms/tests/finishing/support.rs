@@ -52,7 +52,9 @@ impl Target for Having {
     }
 
     fn has(&self, feature: Feature) -> bool {
-        self.draws(feature)
+        // These take something away, so the target that has everything has none of them.
+        let restricts = matches!(feature, Feature::StrictFloats | Feature::NoNans | Feature::NoInfinities);
+        self.draws(feature) && !(restricts && matches!(self, Self::All))
     }
 
     fn has_mask_registers(&self) -> bool {

@@ -14,9 +14,11 @@ use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use vplan_core::{Block, Emit, Op, Plan, Predicate, Recipe, Value, eval, truncate};
+use vplan_core::{Block, Emit, Op, Plan, Predicate, Recipe, Value, truncate};
 
 use crate::copy::{Old, OldBlock, Out, Reducer};
+use crate::fold::evaluate;
+use crate::pattern::{Pattern, any, compare};
 
 /// Only this many of the latest facts about a value are tried.
 const MAX_FACTS: usize = 8;
@@ -44,7 +46,7 @@ impl Reducer for BranchElimination {
         let Some(branch) = out.sole_predecessor().and_then(|from| plan.terminator(from)) else { return };
         let (Op::Branch, &[if_true, if_false]) = (&plan[branch].op, &plan[branch].blocks[..]) else { return };
         if if_true != if_false {
-            let fact = Fact { block, condition: plan[branch].operands[0], holds: block == if_true };
+            let fact = Fact { block, condition: plan[branch].first(), holds: block == if_true };
             let subject = Relation::of(plan, fact.condition).map_or(fact.condition, |relation| relation.x);
             self.facts.entry(subject).or_default().push(fact);
         }
@@ -65,13 +67,14 @@ impl Reducer for BranchElimination {
         let taken = match &recipe.op {
             Op::Branch | Op::Switch(_) if !out.input().is_reducible() => return None,
             Op::Branch if recipe.blocks[0] == recipe.blocks[1] => 0,
-            Op::Branch => usize::from(!self.decide(recipe.operands[0], out)?),
+            Op::Branch => usize::from(!self.decide(recipe.first(), out)?),
             Op::Switch(cases) => {
-                let value = out.plan().as_const(recipe.operands[0])?;
+                let value = out.plan().as_const(recipe.first())?;
                 cases.iter().position(|&case| case == value).map_or(0, |case| case + 1)
             }
-            Op::Select if !out.ty(recipe.operands[0]).is_vector() => {
-                return Some(recipe.operands[if self.decide(recipe.operands[0], out)? { 1 } else { 2 }]);
+            Op::Select if !out.ty(recipe.first()).is_vector() => {
+                let [condition, x, y] = recipe.unpack();
+                return Some(if self.decide(condition, out)? { x } else { y });
             }
             _ => return None,
         };
@@ -113,8 +116,7 @@ struct Relation {
 
 impl Relation {
     fn of(plan: &Plan, condition: Value) -> Option<Self> {
-        let recipe = &plan[condition];
-        let (&Op::Compare(predicate), &[x, y]) = (&recipe.op, &recipe.operands[..]) else { return None };
+        let (predicate, x, y) = compare(any, any).of(plan, condition)?;
         let rank = |value: Value| (plan[value].op.is_constant(), value);
         let ordered = if rank(x) <= rank(y) { (predicate, x, y) } else { (predicate.swapped(), y, x) };
         (!predicate.is_float()).then_some(Self { predicate: ordered.0, x: ordered.1, y: ordered.2 })
@@ -181,21 +183,20 @@ impl Interval {
 /// The bits of `value` when the phis of one `header`, which this finds, have their entry values.
 fn on_first_trip(plan: &Plan, value: Value, header: &mut Option<Block>, depth: u32) -> Option<u64> {
     let recipe = &plan[value];
-    let mut operand = |position: usize| on_first_trip(plan, recipe.operands[position], header, depth - 1);
-    let from = || plan.ty(recipe.operands[0]);
     match recipe.op {
-        _ if !recipe.ty.is_int() || recipe.ty.is_vector() || recipe.mask.is_some() => None,
+        _ if !recipe.ty.is_int() || recipe.ty.is_vector() => None,
         Op::Const(bits) => Some(bits),
         Op::Phi if recipe.operands.len() == 1 => {
             let block = plan.block_of(value)?;
-            plan.as_const(recipe.operands[0]).filter(|_| *header.get_or_insert(block) == block)
+            plan.as_const(recipe.first()).filter(|_| *header.get_or_insert(block) == block)
         }
-        _ if depth == 0 => None,
-        Op::Binary(op) => eval::binary(op, recipe.ty, recipe.flags, operand(0)?, operand(1)?),
-        Op::Compare(predicate) => {
-            eval::compare(predicate, from(), recipe.flags, operand(0)?, operand(1)?).map(u64::from)
+        Op::Binary(_) | Op::Compare(_) | Op::Cast(_) if depth > 0 => {
+            let mut operands = [None; 2];
+            for (bits, &operand) in operands.iter_mut().zip(&recipe.operands) {
+                *bits = Some(on_first_trip(plan, operand, header, depth - 1)?);
+            }
+            evaluate(plan, recipe, |position| operands[position])?
         }
-        Op::Cast(cast) => eval::cast(cast, from(), recipe.ty, recipe.flags, operand(0)?),
         _ => None,
     }
 }

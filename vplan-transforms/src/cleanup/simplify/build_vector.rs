@@ -7,10 +7,10 @@
 //! %v = insert %u, %b, 1
 //! ```
 
-use vplan_core::{Emit, Op, Plan, Value};
+use vplan_core::{Emit, Op, Value};
 
 use crate::copy::{Old, Out, Reducer};
-use crate::lanes::{self, Lane};
+use crate::lanes;
 
 #[derive(Clone, Copy)]
 pub(super) struct BuildVector;
@@ -43,7 +43,7 @@ impl Reducer for BuildVector {
             sources.push(match scalar {
                 None => base.map(|base| (base, at)),
                 Some(scalar) if is_constant(scalar) => None,
-                Some(scalar) => extracted(plan, *scalar)?,
+                Some(scalar) => Some(lanes::extracted(plan, &plan[*scalar])?),
             });
         }
         let bits: Vec<_> =
@@ -54,11 +54,4 @@ impl Reducer for BuildVector {
         }
         Some(lanes::assemble(out, ty.element(), sources))
     }
-}
-
-/// The lane that `scalar` was extracted from.
-fn extracted(plan: &Plan, scalar: Value) -> Option<Lane> {
-    let (Op::Extract, &[vector, lane]) = (&plan[scalar].op, &plan[scalar].operands[..]) else { return None };
-    let (at, count) = (plan.as_const(lane)?, plan.ty(vector).fixed_lanes()?);
-    Some((at < count.into()).then_some((vector, at as u32)))
 }

@@ -1,40 +1,33 @@
 //! The clean-up reducers, which bring a plan to its canonical form.
 //!
-//! They run before lowering. After it only [`Folding`] and [`ValueNumbering`] do, since the others
+//! They run before lowering. After it only [`Folding`] and [`Cse`] do, since the others
 //! would undo the target's choices.
 
 mod branch_elimination;
 mod build_vector;
-mod cast_chains;
-mod constant_folding;
-mod identities;
 mod known_bits;
-mod lane_access;
 mod machine_lowering;
 mod reduction_folding;
 mod shuffle_combining;
 mod shuffle_or_cast;
 mod store_elimination;
 mod store_forwarding;
-mod value_numbering;
 
 use vplan_core::{Plan, Recipe, Target, Value};
 
 use self::branch_elimination::BranchElimination;
 use self::build_vector::BuildVector;
-use self::cast_chains::CastChains;
-use self::constant_folding::ConstantFolding;
-use self::identities::Identities;
 use self::known_bits::KnownBits;
-use self::lane_access::LaneAccess;
 use self::machine_lowering::MachineLowering;
 use self::reduction_folding::ReductionFolding;
 use self::shuffle_combining::ShuffleCombining;
 use self::shuffle_or_cast::ShuffleOrCast;
 use self::store_elimination::StoreElimination;
 use self::store_forwarding::StoreForwarding;
-pub(crate) use self::value_numbering::ValueNumbering;
+use super::Cse;
 use crate::copy::{Fixpoint, Out, Reducer, copy};
+use crate::floats::FloatRules;
+use crate::fold::{Folding, fold_cast};
 use crate::{Context, Pass};
 
 pub(crate) const SIMPLIFY: Pass = Pass::new(
@@ -58,27 +51,22 @@ fn simplify(plan: &mut Plan, context: &Context<'_>) {
 
 /// All the clean-up reducers, for a copy of `plan`.
 pub(crate) fn simplifier<'t>(plan: &Plan, target: &'t dyn Target) -> impl Reducer + use<'t> {
-    let algebra = folds().then(CastChains).then(MachineLowering).then(KnownBits);
-    let shuffles = ShuffleCombining(target).then(ShuffleOrCast(target)).then(ReductionFolding);
+    let rules = FloatRules::of(target);
+    let algebra = Folding(rules).then(CastChains).then(MachineLowering).then(KnownBits);
+    let shuffles = ShuffleCombining(target).then(ShuffleOrCast(target)).then(ReductionFolding(rules));
     StoreElimination::new(plan)
         .then(BuildVector)
         .then(BranchElimination::default())
         .then(Fixpoint(algebra.then(shuffles)))
         .then(StoreForwarding::default())
-        .then(ValueNumbering::for_copy_of(plan))
+        .then(Cse::new(plan))
 }
 
-/// The folds that bring in no operation that the plan did not have, and so are safe at any stage.
 #[derive(Clone, Copy)]
-pub(crate) struct Folding;
+struct CastChains;
 
-impl Reducer for Folding {
+impl Reducer for CastChains {
     fn on_output(&mut self, recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
-        Fixpoint(folds()).on_output(recipe, out)
+        fold_cast(recipe, out)
     }
-}
-
-/// The reducers of [`Folding`], for a stack that is a fixpoint itself.
-pub(crate) fn folds() -> impl Reducer + Copy {
-    ConstantFolding.then(Identities).then(LaneAccess)
 }

@@ -10,14 +10,16 @@ use smallvec::{SmallVec, smallvec};
 use vplan_core::{Binary, Cast, Emit, Flags, Op, Plan, Predicate, Recipe, Type, Unary, Value};
 
 use crate::copy::{Out, Reducer};
-use crate::lanes;
+use crate::floats::FloatRules;
+use crate::lanes::{self, extracted as lane};
+use crate::pattern::{Pattern, any, bitcast, unary, zext};
 
 #[derive(Clone, Copy)]
-pub(super) struct ReductionFolding;
+pub(super) struct ReductionFolding(pub(super) FloatRules);
 
 impl Reducer for ReductionFolding {
     fn on_output(&mut self, recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
-        if recipe.ty.is_vector() || recipe.mask.is_some() {
+        if recipe.ty.is_vector() || recipe.mask.is_some() || (self.0.is_strict && recipe.ty.is_float()) {
             return None;
         }
         let plan = out.plan();
@@ -36,15 +38,14 @@ impl Reducer for ReductionFolding {
                 (Predicate::Eq, -1) => of_mask_bits(plan, Binary::And, x),
                 _ => None,
             },
-            (Op::Cast(Cast::Trunc), &[x]) if recipe.ty.is_bool() && plan[x].op == Op::Unary(Unary::Ctpop) => {
-                let bits = plan[x].operands[0];
-                let is_widened = plan[bits].op == Op::Cast(Cast::ZExt);
-                of_mask_bits(plan, Binary::Xor, if is_widened { plan[bits].operands[0] } else { bits })
+            (Op::Cast(Cast::Trunc), &[x]) if recipe.ty.is_bool() => {
+                of_mask_bits(plan, Binary::Xor, unary(Unary::Ctpop, zext(any).or(any)).of(plan, x)?)
             }
             _ => None,
         };
         let Reduction { op, flags, start, vector } = found?;
-        let start = start.or_else(|| Some(out.constant(recipe.ty, op.identity(recipe.ty, flags)?)))?;
+        let start =
+            start.or_else(|| Some(out.constant(recipe.ty, self.0.identity(op, recipe.ty, flags)?)))?;
         Some(out.reduce(op, start, vector, flags))
     }
 }
@@ -65,13 +66,6 @@ fn reduction(op: Binary, flags: Flags, start: Option<Value>, vector: Value) -> R
         start,
         vector,
     }
-}
-
-/// The lane of a fixed vector that `recipe` extracts.
-fn lane(plan: &Plan, recipe: &Recipe) -> Option<(Value, u32)> {
-    let (Op::Extract, &[vector, lane]) = (&recipe.op, &recipe.operands[..]) else { return None };
-    let (at, count) = (plan.as_const(lane)?, plan.ty(vector).fixed_lanes()?);
-    (at < count.into()).then_some((vector, at as u32))
 }
 
 /// The two operands of `recipe`, if it is a plain `op`.
@@ -125,8 +119,7 @@ fn terms_of(
 ) -> Option<(Value, SmallVec<[u32; 16]>)> {
     let (mut common, mut found) = (None, SmallVec::<[u32; 16]>::new());
     for (operand, other) in [(operands[0], operands[1]), (operands[1], operands[0])] {
-        let is_source =
-            depth == 1 && lanes::is_rearrangement(&plan[other]) && plan[other].operands[0] == operand;
+        let is_source = depth == 1 && lanes::is_rearrangement(&plan[other]) && plan[other].first() == operand;
         for &at in terms {
             let (mut vector, mut at) = (operand, at);
             for _ in 0..if is_source { 0 } else { depth } {
@@ -145,14 +138,15 @@ fn terms_of(
 
 /// The `ordered` form, of which `link` takes in the last lane.
 fn chain<'p>(plan: &'p Plan, op: Binary, mut link: &'p Recipe) -> Option<Reduction> {
-    let (vector, last) = lane(plan, &plan[link.operands[1]])?;
+    let [_, term] = link.unpack();
+    let (vector, last) = lane(plan, &plan[term])?;
     let is_lane = |scalar: Value, at: u32| lane(plan, &plan[scalar]) == Some((vector, at));
     if last == 0 || last + 1 != lanes::length(plan, vector) {
         return None;
     }
     let mut flags = link.flags;
     for at in (0..last).rev() {
-        let before = link.operands[0];
+        let before = link.first();
         if at == 0 && is_lane(before, 0) {
             let needs_no_start = op.is_commutative() || op.is_reorderable(flags);
             return Some(reduction(op, flags, (!needs_no_start).then_some(before), vector));
@@ -176,13 +170,14 @@ fn chain<'p>(plan: &'p Plan, op: Binary, mut link: &'p Recipe) -> Option<Reducti
 /// A reduction from the identity, to which `start` is added afterwards.
 fn late_start(plan: &Plan, op: Binary, flags: Flags, start: Value, total: Value) -> Option<Reduction> {
     let total = Some(&plan[total]).filter(|it| it.op == Op::Reduce(op) && it.mask.is_none())?;
-    let from_identity = plan.as_const(total.operands[0]) == op.identity(total.ty, total.flags);
+    let [first, terms] = total.unpack();
+    let from_identity = plan.as_const(first) == op.identity(total.ty, total.flags);
     let flags = flags & total.flags;
-    (from_identity && op.is_reorderable(flags)).then(|| reduction(op, flags, Some(start), total.operands[1]))
+    (from_identity && op.is_reorderable(flags)).then(|| reduction(op, flags, Some(start), terms))
 }
 
 /// The reduction of the mask whose bits `bits` are.
 fn of_mask_bits(plan: &Plan, op: Binary, bits: Value) -> Option<Reduction> {
-    let (Op::Cast(Cast::Bitcast), &[mask]) = (&plan[bits].op, &plan[bits].operands[..]) else { return None };
+    let mask = bitcast(any).of(plan, bits)?;
     (plan.ty(mask).element() == Type::BOOL).then(|| reduction(op, Flags::empty(), None, mask))
 }

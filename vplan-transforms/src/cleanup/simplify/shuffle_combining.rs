@@ -65,7 +65,7 @@ fn within_one_vector(recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
         ref op => lanes::is_rearrangement(&plan[operand]) && *op != Op::Concat,
     };
     // Other fields share each step of a record that is taken apart by halves.
-    let is_step = [recipe, &plan[recipe.operands[0]]].iter().all(|it| matches!(it.op, Op::Deinterleave(_)));
+    let is_step = [recipe, &plan[recipe.first()]].iter().all(|it| matches!(it.op, Op::Deinterleave(_)));
     if is_step || !lanes::is_rearrangement(recipe) || !recipe.operands.iter().all(is_moved) {
         return None;
     }

@@ -12,9 +12,10 @@
 
 use vplan_core::{Binary, Cast, Emit, Op, Plan, Recipe, ShuffleKind, Target, Type, Value};
 
-use super::identities::is_never_poison;
 use crate::copy::{Out, Reducer};
+use crate::facts::is_never_poison;
 use crate::lanes::{self, Lane};
+use crate::pattern::{Pattern, Shape, any, bitcast, extract, uint};
 
 #[derive(Clone, Copy)]
 pub(super) struct ShuffleOrCast<'t>(pub(super) &'t dyn Target);
@@ -44,7 +45,7 @@ pub(crate) fn strided(plan: &Plan, recipe: &Recipe) -> Option<Strided> {
     let operand = *recipe.operands.first()?;
     let source = match recipe.op {
         Op::Deinterleave(_) | Op::Shuffle(_) => operand,
-        Op::Cast(Cast::Trunc) if plan[operand].op == Op::Cast(Cast::Bitcast) => plan[operand].operands[0],
+        Op::Cast(Cast::Trunc) => bitcast(any).of(plan, operand)?,
         _ => return None,
     };
     let stride = plan.ty(source).lanes()?.ratio(recipe.ty.lanes()?)?;
@@ -73,9 +74,10 @@ impl ShuffleOrCast<'_> {
         let Strided { source, first, stride } = strided(plan, shuffle)?;
         let bits = Some(shuffle.ty.bits() * stride).filter(|bits| matches!(bits, 16 | 32 | 64))?;
         let wide = shuffle.ty.with_element(Type::int(bits));
-        let came_wide = plan[source].op == Op::Cast(Cast::Bitcast)
-            && plan.ty(plan[source].operands[0]).bits().is_multiple_of(bits)
-            && !plan.ty(plan[source].operands[0]).is_ptr();
+        let came_wide = bitcast(any)
+            .of(plan, source)
+            .map(|x| plan.ty(x))
+            .is_some_and(|ty| ty.bits().is_multiple_of(bits) && !ty.is_ptr());
         let folds = first == plan.layout().byte_order.position(0, stride)
             && shuffle.ty.bits() >= 8
             && self.0.supports(&Op::Binary(Binary::Add), wide, wide)
@@ -89,8 +91,7 @@ impl ShuffleOrCast<'_> {
 
 fn zero_extension(bitcast: &Recipe, out: &mut Out<'_>) -> Option<Value> {
     let plan = out.plan();
-    let woven =
-        Some(&plan[bitcast.operands[0]]).filter(|it| lanes::is_rearrangement(it) && it.ty.is_int())?;
+    let woven = Some(&plan[bitcast.first()]).filter(|it| lanes::is_rearrangement(it) && it.ty.is_int())?;
     let count = bitcast.ty.fixed_lanes()?;
     let parts = woven.ty.lanes()?.ratio(bitcast.ty.lanes()?).filter(|&parts| parts > 1)?;
     let lowest = plan.layout().byte_order.position(0, parts);
@@ -114,9 +115,9 @@ fn zero_extension(bitcast: &Recipe, out: &mut Out<'_>) -> Option<Value> {
 }
 
 /// A lane of the cast form is a lane of the original vector, just as a lane of the shuffle is.
-fn lane_of_truncation(extract: &Recipe, out: &mut Out<'_>) -> Option<Value> {
-    let (plan, vector) = (out.plan(), extract.operands[0]);
-    let at = plan.as_const(extract.operands[1])?;
+fn lane_of_truncation(recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
+    let plan = out.plan();
+    let (vector, at) = extract(any, uint).of_recipe(plan, recipe)?;
     let Strided { source, first, stride } = strided(plan, &plan[vector])?;
     (at < plan.ty(vector).lanes()?.min_count().into())
         .then(|| out.extract_at(source, first + at as u32 * stride))

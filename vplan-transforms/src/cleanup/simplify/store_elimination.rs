@@ -67,8 +67,7 @@ fn may_overlap(plan: &Plan, a: Value, b: Value) -> bool {
 }
 
 fn overwrites(plan: &Plan, later: Value, earlier: Value) -> bool {
-    let shape =
-        |store: Value| (plan[store].operands[0], plan[store].mask, AccessForm::of(plan, &plan[store]));
+    let shape = |store: Value| (plan[store].address(), plan[store].mask, AccessForm::of(plan, &plan[store]));
     let covers = || extents(plan, later, earlier).is_some_and(|(later, earlier)| later.covers(&earlier));
     // The loads between the two were held against the later store alone.
     speaks_for(&plan[later], &plan[earlier])

@@ -43,7 +43,7 @@ impl Reducer for StoreForwarding {
         }
         let plan = out.plan();
         if let Some(&earlier) = self.current.iter().find(|&&earlier| supplies(plan, &plan[earlier], recipe)) {
-            return Some(plan[earlier].operands.get(1).copied().unwrap_or(earlier));
+            return Some(plan[earlier].stored().unwrap_or(earlier));
         }
         let access = out.emit(recipe.clone());
         if recipe.op == Op::Store {
@@ -57,7 +57,7 @@ impl Reducer for StoreForwarding {
 
 /// Whether `earlier` has the data that `load` reads. The lanes of a scatter may overwrite each other.
 fn supplies(plan: &Plan, earlier: &Recipe, load: &Recipe) -> bool {
-    if load.op != Op::Load || earlier.operands[0] != load.operands[0] {
+    if load.op != Op::Load || earlier.address() != load.address() {
         return false;
     }
     let ((form, data), is_packed) = (AccessForm::of(plan, earlier), load.flags.contains(Flags::PACKED));
@@ -71,8 +71,7 @@ fn supplies(plan: &Plan, earlier: &Recipe, load: &Recipe) -> bool {
 
 fn may_clobber(plan: &Plan, store: Value, earlier: Value) -> bool {
     // A phi of the output may not have all its operands yet, so its origins are not known.
-    let is_open =
-        |access: Value| matches!(plan[root(plan, plan[access].operands[0])].op, Op::Phi | Op::Select);
+    let is_open = |access: Value| matches!(plan[root(plan, plan[access].address())].op, Op::Phi | Op::Select);
     let extents = || Extent::of(plan, &plan[store]).zip(Extent::of(plan, &plan[earlier]));
     (is_open(store) || is_open(earlier) || may_alias(plan, store, earlier))
         && !extents().is_some_and(|(a, b)| a.is_apart_from(&b))

@@ -5,7 +5,7 @@
 //! %r = zext %c0 | zext %c1 << 1 | … | zext %c7 << 7        =>    %r = bitcast %c to <vf x i8>
 //! ```
 
-use vplan_core::{Binary, Builder, ByteOrder, Cast, Emit, Feature, Op, Plan, Target, Type, Value, ValueMap};
+use vplan_core::{Binary, Builder, Cast, Emit, Feature, Op, Plan, Target, Type, Value, ValueMap};
 
 use crate::combine::collapse::collapsed;
 use crate::combine::{as_binary, operands_of, vector_recipes};
@@ -64,10 +64,8 @@ fn flagged(plan: &Plan, value: Value, known: &ValueMap<Flagged>) -> Option<Flagg
 fn pack(plan: &mut Plan, value: Value, bits: &Flagged) -> Option<()> {
     let (count, ty) = (bits.len() as u32, plan.ty(value));
     (count >= 8 && count.is_power_of_two() && bits[bits.len() - 1].0 == count - 1).then_some(())?;
-    let mut masks: Vec<Value> = bits.iter().map(|&(_, mask)| mask).collect();
-    if plan.layout().byte_order == ByteOrder::Big {
-        masks.reverse();
-    }
+    let order = plan.layout().byte_order;
+    let masks: Vec<Value> = (0..count).map(|lane| bits[order.position(lane, count) as usize].1).collect();
     let mask = collapsed(plan, &masks, value)?;
     let mut b = Builder::before(plan, value);
     let packed = b.bitcast(mask, ty.with_element(Type::int(count)));

@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use vplan_core::{Binary, Block, Emit, Op, Plan, Recipe, Value, ValueMap};
 
 use super::partial::Pair;
-use super::resize::resized;
 use super::vector_recipes;
+use crate::fold::resized;
 
 /// A value with more addends than this is left alone, which keeps the search linear.
 const MAX_ADDENDS: usize = 64;

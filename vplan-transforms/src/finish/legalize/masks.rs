@@ -63,7 +63,7 @@ impl Masks {
     /// The integer lane in which `mask` is held.
     fn natural_lane(self, mask: Value, out: &Out<'_>) -> Type {
         let recipe = &out.plan()[mask];
-        let piece = if recipe.op == Op::Concat { recipe.operands[0] } else { mask };
+        let piece = if recipe.op == Op::Concat { recipe.first() } else { mask };
         Type::int((self.0.bits / lanes::length(out.plan(), piece).next_power_of_two()).clamp(8, 64))
     }
 }

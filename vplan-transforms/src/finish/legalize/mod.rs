@@ -21,9 +21,10 @@ mod wide;
 
 use vplan_core::{Feature, Plan, Target, Type};
 
-use crate::cleanup::simplify::ValueNumbering;
+use crate::cleanup::Cse;
 use crate::copy::{Fixpoint, Reducer, copy};
 use crate::finish::split::Split;
+use crate::floats::FloatRules;
 use crate::{Context, Pass, cleanup};
 
 /// Splits wide vectors and then pads narrow ones.
@@ -53,8 +54,8 @@ fn split_vectors(plan: &mut Plan, context: &Context<'_>) {
         plan,
         reload::Reload::default()
             .then(Fixpoint(steps))
-            .then(Split(wide::ByRegister(register)))
-            .then(ValueNumbering::for_copy_of(plan)),
+            .then(Split(wide::ByRegister(register), FloatRules::of(context.target)))
+            .then(Cse::new(plan)),
     );
     cleanup::remove_dead_recipes(plan, &[]);
 }
@@ -63,7 +64,7 @@ fn pad_vectors(plan: &mut Plan, context: &Context<'_>) {
     let Some(register) = Register::of(plan, context.target) else { return };
     let recipes = || plan.blocks().flat_map(|block| plan.recipes(block));
     if recipes().any(|value| pad::concerns(register, plan, &plan[value])) {
-        *plan = copy(plan, pad::Pad(register).then(ValueNumbering::for_copy_of(plan)));
+        *plan = copy(plan, pad::Pad::new(register).then(Cse::new(plan)));
         cleanup::remove_dead_recipes(plan, &[]);
     }
 }

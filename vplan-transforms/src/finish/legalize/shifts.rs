@@ -21,7 +21,7 @@ impl Reducer for Shifts<'_> {
     fn on_output(&mut self, recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
         let Op::Binary(op @ (Binary::Shl | Binary::LShr | Binary::AShr)) = recipe.op else { return None };
         let (ty, length) = (recipe.ty, recipe.ty.fixed_lanes()?);
-        let (x, counts) = (recipe.operands[0], recipe.operands[1]);
+        let [x, counts] = recipe.unpack();
         let known = match &out.plan()[counts].op {
             _ if ty.is_bool() => return Some(x),
             Op::Poison => return Some(counts),

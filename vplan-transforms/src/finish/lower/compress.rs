@@ -50,7 +50,7 @@ fn permuted(ty: Type) -> Type {
 }
 
 pub(super) fn compress(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) -> Value {
-    let (ty, x, mask) = (recipe.ty, recipe.operands[0], recipe.operands[1]);
+    let (ty, [x, mask]) = (recipe.ty, recipe.unpack());
     if has_table(ty, target) {
         return by_table(x, mask, out);
     }

@@ -8,10 +8,16 @@ use vplan_core::Binary::{self, *};
 use vplan_core::{Emit, Flags, Op, Predicate, Recipe, Scalar, Target, Ternary, Type, Unary, Value};
 
 use crate::copy::Out;
+use crate::floats::FloatRules;
 
 pub(super) fn expand(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) -> Option<Value> {
     let (ty, flags) = (recipe.ty, recipe.flags & Flags::FAST_MATH);
     let sign = || 1i64 << (ty.bits() - 1);
+    // Other operations raise other flags and make other NaNs, so a strict vector goes lane by lane.
+    let is_definition = matches!(recipe.op, Op::Ternary(Ternary::FMulAdd) | Op::Binary(PickMin | PickMax));
+    if ty.is_vector() && !is_definition && FloatRules::of(target).observes(out.plan(), recipe) {
+        return None;
+    }
     Some(match (&recipe.op, &recipe.operands[..]) {
         (Op::Unary(Unary::FNeg), &[x]) => on_bits([x], out, |out, [x]| out.binary_int(Xor, x, sign())),
         (Op::Unary(Unary::FAbs), &[x]) => on_bits([x], out, |out, [x]| out.binary_int(And, x, !sign())),

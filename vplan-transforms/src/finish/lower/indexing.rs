@@ -21,7 +21,7 @@ fn searched(vector: Value, lane: Value, target: &dyn Target, out: &Out<'_>) -> O
 }
 
 pub(super) fn extract(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) -> Option<Value> {
-    let (vector, lane) = (recipe.operands[0], recipe.operands[1]);
+    let [vector, lane] = recipe.unpack();
     let count = searched(vector, lane, target, out)?;
     Some(choose(vector, count, lane, out))
 }
@@ -38,7 +38,7 @@ pub(super) fn insert(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) ->
 }
 
 pub(super) fn permute(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) -> Value {
-    let (table, positions) = (recipe.operands[0], recipe.operands[1]);
+    let [table, positions] = recipe.unpack();
     match out.ty(table).fixed_lanes().filter(|_| !takes_any_lane(target)) {
         Some(count) => choose(table, count, positions, out),
         None => per_lane::build(out, recipe.ty, |out, lane| {

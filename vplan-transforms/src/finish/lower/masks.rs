@@ -6,13 +6,15 @@
 //! ```
 
 use vplan_core::{
-    AccessForm, Binary, ByteOrder, Cast, Emit, Flags, Op, Predicate, Recipe, Target, Type, Unary, Value,
+    AccessForm, Binary, Emit, Feature, Flags, Op, Predicate, Recipe, Target, Type, Unary, Value,
 };
 
 use super::per_lane::fold_lanes;
 use crate::copy::{Out, Values};
 use crate::finish::split;
+use crate::floats::FloatRules;
 use crate::lanes;
+use crate::pattern::{Pattern, any, bitcast};
 
 /// Masks the second operand if some value of it changes nothing, which keeps the select off a
 /// loop-carried chain. A machine with mask registers does the select on the result for free.
@@ -24,10 +26,13 @@ pub(super) fn masked_binary(
 ) -> Option<Value> {
     use Binary::*;
     let (ty, flags, mask) = (recipe.ty, recipe.flags, recipe.mask?);
-    let (x, mut y) = (recipe.operands[0], recipe.operands[1]);
+    let [x, mut y] = recipe.unpack();
     let neutral = match op {
         _ if op.is_division() => Some(1),
+        // An idle lane is divided by one, which raises no flag.
+        FDiv | FRem => FMul.identity(ty, flags),
         _ if target.has_mask_registers() && ty.is_vector() => None,
+        _ if ty.is_float() && target.has(Feature::StrictFloats) => None,
         Sub | Shl | LShr | AShr | UAddSat | SAddSat | USubSat | SSubSat => Some(0),
         FSub if flags.contains(Flags::REASSOC) => Some(0),
         FAdd if flags.contains(Flags::REASSOC) => op.identity(ty, flags),
@@ -38,7 +43,8 @@ pub(super) fn masked_binary(
         let neutral = out.constant(ty, bits);
         y = out.select(mask, y, neutral);
     }
-    let keeps_x = neutral.is_some() && !matches!(op, URem | SRem) && !(op == SDiv && ty.is_bool());
+    let keeps_x =
+        neutral.is_some() && !matches!(op, URem | SRem | FDiv | FRem) && !(op == SDiv && ty.is_bool());
     let result = out.binary_with(op, x, y, if keeps_x { flags - Flags::NNAN - Flags::NINF } else { flags });
     Some(if keeps_x { result } else { out.select(mask, result, x) })
 }
@@ -55,19 +61,21 @@ pub(super) fn split_odd(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>)
         _ => return None,
     };
     let count = mask.fixed_lanes().filter(|count| count.is_multiple_of(4) && !count.is_power_of_two())?;
-    target.has_mask_registers().then(|| split::split(recipe, count >> count.trailing_zeros(), out))?
+    target
+        .has_mask_registers()
+        .then(|| split::split(recipe, count >> count.trailing_zeros(), FloatRules::of(target), out))?
 }
 
 pub(super) fn lane_mask(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) -> Value {
     let lanes = recipe.ty.lanes().expect("a mask has lanes");
-    let [base, limit] = [0, 1].map(|position| out.resize(recipe.operands[position], Type::I64, false));
+    let [base, limit] = recipe.unpack().map(|operand| out.resize(operand, Type::I64, false));
     let Some(count) = lanes.as_fixed() else {
         let remaining = out.binary(Binary::USubSat, limit, base);
         let (steps, remaining) =
             (out.op(Op::StepVector, Type::I64.with_lanes(lanes), &[]), out.splat(remaining, lanes));
         return out.compare(Predicate::Ult, steps, remaining);
     };
-    if target.has_mask_registers() && count <= 64 && out.plan().layout().byte_order == ByteOrder::Little {
+    if target.has_mask_registers() && count <= 64 && starts_low(out) {
         let remaining = out.binary(Binary::USubSat, limit, base);
         let (active, all) =
             (out.binary_int(Binary::UMin, remaining, count.into()), out.int(Type::I64, count.into()));
@@ -97,13 +105,16 @@ pub(super) fn lane_mask(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>)
     out.compare(Predicate::Slt, steps, remaining)
 }
 
+/// Whether the first lane of a mask is the lowest bit of the integer that it is cast to.
+fn starts_low(out: &Out<'_>) -> bool {
+    out.plan().layout().byte_order.position(0, 2) == 0
+}
+
 /// Chooses between two masks that were integers while they still are, which takes no branch.
 pub(super) fn select_bits(select: &Recipe, out: &mut Out<'_>) -> Option<Value> {
     let (&[condition, x, y], count) = (&select.operands[..], select.ty.fixed_lanes()?) else { return None };
-    let was_integer = |mask: Value| {
-        let mask = &out.plan()[mask];
-        mask.op == Op::Cast(Cast::Bitcast) && !out.ty(mask.operands[0]).is_vector()
-    };
+    let was_integer =
+        |mask: Value| bitcast(any).of(out.plan(), mask).is_some_and(|bits| !out.ty(bits).is_vector());
     let is_whole = |mask| was_integer(mask) || out.plan()[mask].op.is_constant() && !has_poison(mask, out);
     let is_wanted = select.ty.is_bool() && !out.ty(condition).is_vector() && was_integer(y) && is_whole(x);
     is_wanted.then(|| {
@@ -127,7 +138,7 @@ pub(super) fn mask_bits(mask: Value, out: &mut Out<'_>) -> Option<Values> {
 }
 
 pub(super) fn count_true(recipe: &Recipe, out: &mut Out<'_>) -> Value {
-    let (mask, none) = (recipe.operands[0], out.int(recipe.ty, 0));
+    let (mask, none) = (recipe.first(), out.int(recipe.ty, 0));
     let Some(words) = mask_bits(mask, out) else {
         let ones = out.resize(mask, recipe.ty, false);
         return out.reduce(Binary::Add, none, ones, Flags::empty());
@@ -141,11 +152,10 @@ pub(super) fn count_true(recipe: &Recipe, out: &mut Out<'_>) -> Value {
 }
 
 pub(super) fn first_true(recipe: &Recipe, out: &mut Out<'_>) -> Value {
-    let mask = recipe.operands[0];
+    let mask = recipe.first();
     let first = if let Some(words) = mask_bits(mask, out) {
         let each = out.ty(words[0]).bits().into();
-        let scan =
-            if out.plan().layout().byte_order == ByteOrder::Little { Unary::Cttz } else { Unary::Ctlz };
+        let scan = if starts_low(out) { Unary::Cttz } else { Unary::Ctlz };
         let mut later = None;
         for &bits in words.iter().rev() {
             let here = out.unary(scan, bits);

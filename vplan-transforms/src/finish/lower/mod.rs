@@ -24,15 +24,17 @@ mod scan;
 
 use vplan_core::{AccessForm, Emit, Flags, Op, Plan, Recipe, Target, Value};
 
-use crate::cleanup::simplify::{ValueNumbering, folds};
+use crate::cleanup::Cse;
 use crate::copy::{Fixpoint, OldBlock, Out, Reducer, copy};
+use crate::floats::FloatRules;
+use crate::fold::Folding;
 use crate::{Context, Pass, cleanup, lanes};
 
 pub(crate) const LOWER: Pass = Pass::new("lower", "expands the operations that the target lacks", lower);
 
 fn lower(plan: &mut Plan, context: &Context<'_>) {
-    let expansions = Fixpoint(folds().then(Lowering(context)));
-    *plan = copy(plan, LaneLoops.then(expansions).then(ValueNumbering::for_copy_of(plan)));
+    let expansions = Fixpoint(Folding(FloatRules::of(context.target)).then(Lowering(context)));
+    *plan = copy(plan, LaneLoops.then(expansions).then(Cse::new(plan)));
     cleanup::remove_dead_recipes(plan, &[]);
     cleanup::hoist(plan);
 }
@@ -80,7 +82,7 @@ impl Reducer for Lowering<'_> {
             Op::LaneMask => Some(masks::lane_mask(recipe, target, out)),
             Op::CountTrue => Some(masks::count_true(recipe, out)),
             Op::FirstTrue => Some(masks::first_true(recipe, out)),
-            Op::Scan(op) => Some(scan::scan(recipe, op, out)),
+            Op::Scan(op) => Some(scan::scan(recipe, op, FloatRules::of(target), out)),
             Op::Partial(term) => partial::partial(recipe, term, out),
             Op::Compress => Some(compress::compress(recipe, target, out)),
             Op::Permute => Some(indexing::permute(recipe, target, out)),

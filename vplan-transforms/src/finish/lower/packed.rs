@@ -15,18 +15,21 @@ use super::per_lane::fold_lanes;
 use crate::address::aligned_at;
 use crate::copy::Out;
 use crate::finish::split;
+use crate::floats::FloatRules;
 
 pub(super) fn access(recipe: &Recipe, data: Type, target: &dyn Target, out: &mut Out<'_>) -> Option<Value> {
     let (is_store, mask) = (recipe.op == Op::Store, recipe.mask?);
     let can_mask = target.supports_access(AccessForm::Masked, data, is_store);
     let positions = data.with_element(Type::int(out.plan().layout().bits(data).max(8)));
-    if let Some(parts) = split::split(recipe, registers(data, target), out) {
+    if let Some(parts) = split::split(recipe, registers(data, target), FloatRules::of(target), out) {
         return Some(parts);
     }
-    if is_store && can_mask && (target.supports(&Op::Compress, data, data.mask()) || has_table(data, target))
+    if let Some(stored) = recipe.stored()
+        && can_mask
+        && (target.supports(&Op::Compress, data, data.mask()) || has_table(data, target))
     {
-        let packed = out.op(Op::Compress, data, &[recipe.operands[1], mask]);
-        return Some(of_first_lanes(recipe.retyped(recipe.ty, &[recipe.operands[0], packed]), mask, out));
+        let packed = out.op(Op::Compress, data, &[stored, mask]);
+        return Some(of_first_lanes(recipe.retyped(recipe.ty, &[recipe.address(), packed]), mask, out));
     }
     if target.supports_access(AccessForm::Packed, data, is_store) {
         return None;
@@ -35,7 +38,7 @@ pub(super) fn access(recipe: &Recipe, data: Type, target: &dyn Target, out: &mut
         && can_mask
         && let Some(parts) = parts_with_tables(data, target)
     {
-        return split::split(recipe, parts, out);
+        return split::split(recipe, parts, FloatRules::of(target), out);
     }
     let is_short = data.fixed_lanes().is_some_and(|count| count < 256);
     if !is_store && can_mask && is_short && target.supports(&Op::Permute, data, positions) {
@@ -64,7 +67,7 @@ fn of_first_lanes(access: Recipe, mask: Value, out: &mut Out<'_>) -> Value {
 /// Does the `scalar` access at element `slot`: it stores `lane` of the data, or loads that of `loaded`.
 fn one_lane(scalar: &Recipe, data: Type, [slot, lane, loaded]: [Value; 3], out: &mut Out<'_>) -> Value {
     let mut access = scalar.clone();
-    access.operands[0] = out.ptr_add(scalar.operands[0], slot, out.plan().layout().bytes(data).into());
+    access.operands[0] = out.ptr_add(scalar.address(), slot, out.plan().layout().bytes(data).into());
     if let Some(stored) = access.operands.get_mut(1) {
         *stored = out.extract(*stored, lane);
         out.emit(access);
@@ -97,7 +100,7 @@ fn without_branches(scalar: &Recipe, data: Type, mask: Value, out: &mut Out<'_>)
             fold_lanes(out, data.lanes().expect("a vector"), start, |out, lane, so_far| {
                 let [loaded, slot, mut latest] = so_far;
                 let (is_active, within) = (out.extract(mask, lane), out.binary(Binary::UMin, slot, last));
-                if let Some(&stored) = scalar.operands.get(1) {
+                if let Some(stored) = scalar.stored() {
                     let x = out.extract(stored, lane);
                     latest = out.select(is_active, x, latest);
                 }
@@ -109,7 +112,7 @@ fn without_branches(scalar: &Recipe, data: Type, mask: Value, out: &mut Out<'_>)
                 ]
             });
         if scalar.op == Op::Store {
-            let address = out.ptr_add(scalar.operands[0], last, out.plan().layout().bytes(data).into());
+            let address = out.ptr_add(scalar.address(), last, out.plan().layout().bytes(data).into());
             out.emit(scalar.retyped(Type::VOID, &[address, latest]));
         }
         loaded

@@ -70,7 +70,7 @@ pub(super) fn replicate(recipe: &Recipe, out: &mut Out<'_>) -> Value {
             None => body(out),
         };
     let inactive = match recipe.op {
-        Op::Binary(_) if recipe.mask.is_some() => Some(recipe.operands[0]),
+        Op::Binary(_) if recipe.mask.is_some() => Some(recipe.first()),
         _ => (recipe.ty != Type::VOID).then(|| out.poison(recipe.ty)),
     };
     match (lanes, inactive) {
@@ -99,10 +99,10 @@ fn scalar_copy(recipe: &Recipe, lane: Value, out: &mut Out<'_>) -> Value {
     let mut copy = recipe.clone().with_mask(None).map_inputs(|input| lane_of(out, input, lane));
     copy.ty = recipe.ty.element();
     copy.flags -= Flags::REPLICATE;
-    if recipe.is_access() && !out.ty(recipe.operands[0]).is_vector() {
-        let data = copy.operands.get(1).map_or(copy.ty, |&stored| out.ty(stored));
+    if recipe.is_access() && !out.ty(recipe.first()).is_vector() {
+        let data = copy.stored().map_or(copy.ty, |stored| out.ty(stored));
         let bytes = out.plan().layout().bytes(data).into();
-        copy.operands[0] = out.ptr_add(recipe.operands[0], lane, bytes);
+        copy.operands[0] = out.ptr_add(recipe.first(), lane, bytes);
         copy.align = aligned_at(recipe.align, bytes * out.plan().as_const(lane).unwrap_or(1));
     }
     out.emit(copy)

@@ -17,7 +17,7 @@ pub(super) fn as_shuffle(recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
     if !lanes::is_rearrangement(recipe) || matches!(recipe.op, Op::Shuffle(_)) {
         return None;
     }
-    let (count, each) = (recipe.operands.len() as u32, lanes::length(out.plan(), recipe.operands[0]));
+    let (count, each) = (recipe.operands.len() as u32, lanes::length(out.plan(), recipe.first()));
     Some(match recipe.op {
         Op::Concat => joined(&recipe.operands, &|lane| lane, out),
         Op::Interleave => joined(&recipe.operands, &|lane| lane % count * each + lane / count, out),
@@ -37,15 +37,14 @@ fn joined(parts: &[Value], position: &dyn Fn(u32) -> u32, out: &mut Out<'_>) -> 
 
 /// A lane that is extracted and broadcast never has to leave the vector registers.
 pub(super) fn splat_of_lane(splat: &Recipe, out: &mut Out<'_>) -> Option<Value> {
-    let (count, scalar) = (splat.ty.fixed_lanes()?, &out.plan()[splat.operands[0]]);
-    let (Op::Extract, &[vector, lane]) = (&scalar.op, &scalar.operands[..]) else { return None };
-    let at = out.plan().as_const(lane).filter(|&at| at < count.into() && out.ty(vector) == splat.ty)?;
-    Some(lanes::pick(out, vector, count, |_| Some(at as u32)))
+    let (vector, at) = lanes::extracted(out.plan(), &out.plan()[splat.first()])?;
+    let count = splat.ty.fixed_lanes().filter(|_| out.ty(vector) == splat.ty)?;
+    Some(lanes::pick(out, vector, count, |_| Some(at)))
 }
 
 /// A `trunc` or a `zext` as the shuffle that it amounts to, if the target prefers that.
 pub(super) fn cast(recipe: &Recipe, cast: Cast, target: &dyn Target, out: &mut Out<'_>) -> Option<Value> {
-    let (x, count) = (recipe.operands[0], recipe.ty.fixed_lanes()?);
+    let (x, count) = (recipe.first(), recipe.ty.fixed_lanes()?);
     let (narrow, wide) = match cast {
         Cast::Trunc => (recipe.ty, out.ty(x)),
         Cast::ZExt => (out.ty(x), recipe.ty),

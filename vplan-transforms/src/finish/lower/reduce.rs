@@ -15,20 +15,22 @@ use super::masks::mask_bits;
 use super::per_lane::fold_lanes;
 use crate::copy::Out;
 use crate::finish::split;
+use crate::floats::FloatRules;
 use crate::{Context, lanes};
 
 pub(super) fn finish(recipe: &Recipe, op: Binary, context: &Context<'_>, out: &mut Out<'_>) -> Option<Value> {
-    let (start, terms) = (recipe.operands[0], recipe.operands[1]);
+    let [start, terms] = recipe.unpack();
     let (ty, flags) = (out.ty(terms), recipe.flags & Flags::FAST_MATH);
     let Some(lanes) = ty.lanes() else {
         return Some(out.emit(
             Recipe::new(Op::Binary(op), ty, &[start, terms]).with_flags(flags).with_mask(recipe.mask),
         ));
     };
+    let rules = FloatRules::of(context.target);
     if let Some(mask) = recipe.mask {
-        let identity = out.constant(ty, op.identity(ty, flags)?);
-        let terms = out.select(mask, terms, identity);
-        return Some(split::reduce_filled(out, recipe, op, terms));
+        let filler = split::filler(out, recipe, op, ty, rules);
+        let terms = out.select(mask, terms, filler);
+        return Some(split::reduce_filled(out, recipe, op, terms, rules));
     }
     let has_intrinsic = context.target.supports(&recipe.op, recipe.ty, ty);
     if ty.is_bool() && lanes.as_fixed().is_some() {
@@ -43,10 +45,11 @@ pub(super) fn finish(recipe: &Recipe, op: Binary, context: &Context<'_>, out: &m
     let total = match (form, lanes.as_fixed()) {
         (ReduceForm::Ordered, _) => return Some(in_order(op, flags, start, terms, out)),
         (ReduceForm::Intrinsic, _) | (_, None) if has_intrinsic => return None,
-        (_, Some(count)) if op.is_reorderable(flags) => in_a_tree(form, op, flags, terms, count, out)?,
+        (_, Some(count)) if op.is_reorderable(flags) => in_a_tree(form, op, flags, terms, count, rules, out),
         _ => return Some(in_order(op, flags, start, terms, out)),
     };
-    let starts_blank = out.plan().as_const(start) == op.identity(ty, flags);
+    let starts_blank =
+        out.plan().as_const(start) == op.identity(ty, flags) && !rules.observes(out.plan(), recipe);
     Some(if starts_blank { total } else { out.binary_with(op, start, total, flags) })
 }
 
@@ -64,11 +67,13 @@ fn in_a_tree(
     flags: Flags,
     mut x: Value,
     count: u32,
+    rules: FloatRules,
     out: &mut Out<'_>,
-) -> Option<Value> {
+) -> Value {
     let width = count.next_power_of_two();
     if width != count {
-        let identity = out.constant(out.ty(x), op.identity(out.ty(x), flags)?);
+        // Without an identity the first lane fills the others, which a minimum may take in twice.
+        let identity = rules.identity(op, out.ty(x), flags).map_or(x, |bits| out.constant(out.ty(x), bits));
         x = out.shuffle(
             x,
             identity,
@@ -84,10 +89,10 @@ fn in_a_tree(
     }
     let first = out.extract_at(x, 0);
     if !ends_in_scalars {
-        return Some(first);
+        return first;
     }
     let second = out.extract_at(x, 1);
-    Some(out.binary_with(op, first, second, flags))
+    out.binary_with(op, first, second, flags)
 }
 
 /// Any lane, all lanes or their parity, as a test of the mask's bits.

@@ -13,30 +13,34 @@ use vplan_core::{Binary, Emit, Flags, Op, Predicate, Recipe, Value};
 
 use super::per_lane::fold_lanes;
 use crate::copy::Out;
+use crate::floats::FloatRules;
 use crate::lanes::Positions;
 
 const BLOCK_BITS: u32 = 128;
 
-pub(super) fn scan(recipe: &Recipe, op: Binary, out: &mut Out<'_>) -> Value {
-    let (ty, flags, terms) = (recipe.ty, recipe.flags & Flags::FAST_MATH, recipe.operands[0]);
+pub(super) fn scan(recipe: &Recipe, op: Binary, rules: FloatRules, out: &mut Out<'_>) -> Value {
+    let (ty, flags, terms) = (recipe.ty, recipe.flags & Flags::FAST_MATH, recipe.first());
     let identity = match op {
-        Binary::FAdd if flags.contains(Flags::NSZ) => 0,
-        _ => op.identity(ty, flags).expect("the operation of a scan reduces"),
+        Binary::FAdd if flags.contains(Flags::NSZ) => Some(0),
+        _ => rules.identity(op, ty, flags),
     };
-    let Some(count) = ty.fixed_lanes().filter(|_| op.is_reorderable(flags)) else {
+    let Some(count) =
+        ty.fixed_lanes().filter(|_| op.is_reorderable(flags) && !rules.observes(out.plan(), recipe))
+    else {
         return in_order(op, flags, terms, out);
     };
-    let (block, identity) = (BLOCK_BITS / ty.bits().next_power_of_two().max(8), out.constant(ty, identity));
+    let block = BLOCK_BITS / ty.bits().next_power_of_two().max(8);
+    // Where taking a lane in twice does no harm, the shuffle needs no second source.
+    let identity = identity.filter(|&bits| !op.is_idempotent() || bits == 0);
+    let second = crate::lanes::constant(out, ty, [identity]);
     (0..count.next_power_of_two().ilog2()).map(|level| 1 << level).fold(terms, |x, distance| {
         let earlier = |lane: u32| match distance < block {
             true => (lane % block >= distance).then(|| lane - distance),
             false => (lane & distance != 0).then(|| lane / distance * distance - 1),
         };
-        // Where taking a lane in twice does no harm, the shuffle needs no second source.
-        let is_zero = out.plan().as_const(identity) == Some(0);
-        let neutral = |lane| if op.is_idempotent() && !is_zero { lane } else { count + lane };
+        let neutral = |lane| if identity.is_none() { lane } else { count + lane };
         let positions: Positions = (0..count).map(|lane| earlier(lane).or(Some(neutral(lane)))).collect();
-        let earlier = out.shuffle(x, identity, &positions);
+        let earlier = out.shuffle(x, second, &positions);
         out.binary_with(op, earlier, x, flags)
     })
 }

@@ -3,6 +3,7 @@
 use vplan_core::{Binary, Emit, Flags, Op, Predicate, Type, Value};
 
 use super::{Splitter, combine, part};
+use crate::pattern::{Pattern, add, any, int, sub};
 
 impl Splitter<'_, '_> {
     pub(super) fn crossing(&mut self) -> Option<Value> {
@@ -24,7 +25,7 @@ impl Splitter<'_, '_> {
             Op::LaneMask => self.lane_mask(),
             Op::Extract => self.extract(),
             Op::Insert => self.insert(),
-            Op::Reduce(op) if op.is_reorderable(flags) => self.reduce_in_any_order(op)?,
+            Op::Reduce(op) if op.is_reorderable(flags) => self.reduce_in_any_order(op),
             Op::Reduce(_) => self.reduce_in_order(),
             Op::Scan(op) => self.scan(op),
             Op::CountTrue => {
@@ -43,7 +44,8 @@ impl Splitter<'_, '_> {
 
     /// Every part tests against the same number of remaining lanes.
     fn lane_mask(&mut self) -> Value {
-        let remaining = self.out.binary(Binary::USubSat, self.recipe.operands[1], self.recipe.operands[0]);
+        let [base, limit] = self.recipe.unpack();
+        let remaining = self.out.binary(Binary::USubSat, limit, base);
         let remaining = self.roomy(remaining);
         self.each(|this, index| {
             let before = this.lanes_in(index, this.out.ty(remaining));
@@ -54,23 +56,19 @@ impl Splitter<'_, '_> {
     /// The part that holds `lane`, and the lane within it, if the part is always the same.
     fn locate(&mut self, lane: Value) -> Option<(u32, Value)> {
         let (plan, each) = (self.out.plan(), u64::from(self.lanes.min_count()));
-        let (ty, recipe) = (plan.ty(lane), &plan[lane]);
+        let ty = plan.ty(lane);
         if let Some(at) = plan.as_const(lane) {
             let is_known = at < each || self.lanes.as_fixed().is_some();
             let index = (at / each).min(u64::from(self.count - 1));
             return is_known.then(|| (index as u32, self.out.constant(ty, at - index * each)));
         }
-        let from_end = match recipe.op {
-            Op::Binary(Binary::Sub) => plan.as_signed(recipe.operands[1])?,
-            Op::Binary(Binary::Add) => plan.as_signed(recipe.operands[1])?.checked_neg()?,
-            _ => return None,
-        };
-        let counts_back = plan[recipe.operands[0]].op == Op::LaneCount(self.lanes.times(self.count));
-        (counts_back && recipe.mask.is_none() && ty.bits() >= 32 && (1..=each as i64).contains(&from_end))
-            .then(|| {
-                let end = self.lanes_in(1, ty);
-                (self.count - 1, self.out.binary_int(Binary::Sub, end, from_end))
-            })
+        let added = || add(any, int).of(plan, lane).map(|(end, by)| (end, by.wrapping_neg()));
+        let (end, from_end) = sub(any, int).of(plan, lane).or_else(added)?;
+        let counts_back = plan[end].op == Op::LaneCount(self.lanes.times(self.count));
+        (counts_back && ty.bits() >= 32 && (1..=each as i64).contains(&from_end)).then(|| {
+            let end = self.lanes_in(1, ty);
+            (self.count - 1, self.out.binary_int(Binary::Sub, end, from_end))
+        })
     }
 
     /// `lane` counted from the start of a part, and whether it lies in that part.
@@ -82,7 +80,7 @@ impl Splitter<'_, '_> {
     }
 
     fn extract(&mut self) -> Value {
-        let lane = self.recipe.operands[1];
+        let [_, lane] = self.recipe.unpack();
         let (first, within) = self.locate(lane).map_or((0, None), |(index, within)| (index, Some(within)));
         let part = self.operand(0, first);
         let found = self.out.extract(part, within.unwrap_or(lane));
@@ -94,7 +92,7 @@ impl Splitter<'_, '_> {
     }
 
     fn insert(&mut self) -> Value {
-        let (scalar, lane) = (self.recipe.operands[1], self.recipe.operands[2]);
+        let [_, scalar, lane] = self.recipe.unpack();
         let place = self.locate(lane);
         self.each(|this, index| {
             let part = this.operand(0, index);
@@ -111,23 +109,22 @@ impl Splitter<'_, '_> {
     }
 
     /// Combines the parts lane by lane, which leaves one part to reduce.
-    fn reduce_in_any_order(&mut self, op: Binary) -> Option<Value> {
+    fn reduce_in_any_order(&mut self, op: Binary) -> Value {
         let (recipe, count) = (self.recipe, self.count);
-        let identity = op.identity(recipe.ty, recipe.flags)?;
         let active_lanes = |index| {
             let terms = self.operand(1, index);
             let Some(mask) = recipe.mask else { return terms };
-            let (mask, identity) =
-                (part(self.out, mask, index, count), self.out.constant(self.out.ty(terms), identity));
-            self.out.select(mask, terms, identity)
+            let mask = part(self.out, mask, index, count);
+            let filler = super::filler(self.out, recipe, op, self.out.ty(terms), self.rules);
+            self.out.select(mask, terms, filler)
         };
         let terms = (0..count).map(active_lanes).collect();
         let terms = combine(self.out, op, recipe.flags & Flags::FAST_MATH, terms);
-        Some(super::reduce_filled(self.out, recipe, op, terms))
+        super::reduce_filled(self.out, recipe, op, terms, self.rules)
     }
 
     fn reduce_in_order(&mut self) -> Value {
-        (0..self.count).fold(self.recipe.operands[0], |so_far, index| {
+        (0..self.count).fold(self.recipe.first(), |so_far, index| {
             let mut link = self.part_of_recipe(index);
             link.operands[0] = so_far;
             self.out.emit(link)

@@ -9,10 +9,10 @@ impl Splitter<'_, '_> {
     /// Each part lies after those before it, or after their active lanes if the access is packed.
     pub(super) fn consecutive_access(&mut self) -> Value {
         let (recipe, layout) = (self.recipe, self.out.plan().layout());
-        let data = recipe.operands.get(1).map_or(recipe.ty, |&stored| self.out.ty(stored));
+        let data = recipe.stored().map_or(recipe.ty, |stored| self.out.ty(stored));
         let (bytes, offset_type) = (u64::from(layout.bytes(data)), Type::int(layout.pointer_bits));
         let packed_by = recipe.mask.filter(|_| recipe.flags.contains(Flags::PACKED));
-        let mut previous = (recipe.operands[0], None);
+        let mut previous = (recipe.first(), None);
         self.each(|this, index| {
             let mut access = this.part_of_recipe(index);
             if let (address, Some(mask)) = previous {
@@ -21,10 +21,10 @@ impl Splitter<'_, '_> {
                 access.align = aligned_at(recipe.align, bytes);
             } else if index > 0 {
                 let lanes = this.lanes_in(index, offset_type);
-                access.operands[0] = this.out.ptr_add(recipe.operands[0], lanes, bytes);
+                access.operands[0] = this.out.ptr_add(recipe.first(), lanes, bytes);
                 access.align = aligned_at(recipe.align, bytes * u64::from(this.lanes.min_count() * index));
             }
-            previous = (access.operands[0], packed_by.and(access.mask));
+            previous = (access.first(), packed_by.and(access.mask));
             this.out.emit(access)
         })
     }
@@ -54,7 +54,7 @@ impl Splitter<'_, '_> {
 
     /// A bitcast from a scalar to a vector.
     pub(super) fn vector_of_bits(&mut self) -> Option<Value> {
-        let scalar = self.recipe.operands[0];
+        let scalar = self.recipe.first();
         let (field, shift) = self.bit_fields(self.out.ty(scalar))?;
         let all = self.out.bitcast(scalar, Type::int(self.out.ty(scalar).bits()));
         Some(self.each(|this, index| {

@@ -16,8 +16,9 @@ mod parts;
 
 use vplan_core::{Cast, Emit, Lanes, Op, Recipe, Type, Value};
 
-pub(crate) use self::parts::{combine, concat, part, parts, reduce_filled};
+pub(crate) use self::parts::{combine, concat, filler, part, parts, reduce_filled};
 use crate::copy::{Old, Out, Reducer, Values};
+use crate::floats::FloatRules;
 use crate::lanes;
 
 /// Decides what is split.
@@ -37,11 +38,11 @@ pub(crate) trait Policy {
 
 /// The reducer that splits what its policy names.
 #[derive(Clone, Copy)]
-pub(crate) struct Split<P>(pub(crate) P);
+pub(crate) struct Split<P>(pub(crate) P, pub(crate) FloatRules);
 
 impl<P: Policy> Reducer for Split<P> {
     fn on_output(&mut self, recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
-        split(recipe, self.0.parts(recipe, out)?, out)
+        split(recipe, self.0.parts(recipe, out)?, self.1, out)
     }
 
     fn take_apart(&mut self, phi: Old<'_>, value: Value, out: &mut Out<'_>) -> Option<Values> {
@@ -61,7 +62,7 @@ impl<P: Policy> Split<P> {
 }
 
 /// Emits `recipe` in `wanted` parts, as [`Policy::parts`] describes, if it can be split.
-pub(crate) fn split(recipe: &Recipe, wanted: u32, out: &mut Out<'_>) -> Option<Value> {
+pub(crate) fn split(recipe: &Recipe, wanted: u32, rules: FloatRules, out: &mut Out<'_>) -> Option<Value> {
     match recipe.op {
         Op::Shuffle(_) => return parts::split_shuffle(recipe, dividing(wanted, recipe.ty.lanes()?), out),
         Op::Part(index) => return parts::regroup(recipe, index, out),
@@ -69,7 +70,7 @@ pub(crate) fn split(recipe: &Recipe, wanted: u32, out: &mut Out<'_>) -> Option<V
     }
     let count = lanes::lengths(out.plan(), recipe).fold(wanted, dividing);
     let lanes = lanes::lengths(out.plan(), recipe).next()?.divided(count).filter(|_| count > 1)?;
-    Splitter { recipe, count, lanes, out }.split()
+    Splitter { recipe, count, lanes, rules, out }.split()
 }
 
 /// The greatest number that divides both `count` and `lanes`.
@@ -87,6 +88,7 @@ struct Splitter<'a, 'o> {
     count: u32,
     /// The length of one part of the recipe's first vector: its result, or else an input.
     lanes: Lanes,
+    rules: FloatRules,
     out: &'a mut Out<'o>,
 }
 
@@ -100,7 +102,7 @@ impl Splitter<'_, '_> {
             Op::Cast(Cast::Bitcast) if !is_vector(0) => self.vector_of_bits()?,
             Op::Permute => self.each(|this, index| {
                 let positions = this.operand(1, index);
-                this.emit_part(&[recipe.operands[0], positions])
+                this.emit_part(&[recipe.first(), positions])
             }),
             Op::Load | Op::Store | Op::Opaque(_) | Op::Splat => self.part_by_part(),
             Op::Interleave | Op::Deinterleave(_) | Op::Partial(_) => self.part_by_part(),

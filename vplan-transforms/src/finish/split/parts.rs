@@ -1,8 +1,9 @@
 //! Regroups values: takes parts of them and puts parts together, looking through earlier groupings.
 
-use vplan_core::{Binary, Emit, Flags, Op, Plan, Recipe, Value};
+use vplan_core::{Binary, Emit, Flags, Op, Plan, Recipe, Type, Value};
 
 use crate::copy::{Out, Values};
+use crate::floats::FloatRules;
 use crate::lanes::{self, Lane};
 
 /// `parts` end to end.
@@ -60,7 +61,7 @@ pub(crate) fn part(out: &mut Out<'_>, value: Value, index: u32, count: u32) -> V
 
 /// The value of a `part` recipe, if its operand is in parts already.
 pub(super) fn regroup(recipe: &Recipe, index: u32, out: &mut Out<'_>) -> Option<Value> {
-    let whole = recipe.operands[0];
+    let whole = recipe.first();
     let count = out.ty(whole).lanes()?.ratio(recipe.ty.lanes()?)?;
     let pieces = out.plan()[whole].operands.len() as u32;
     let lines_up =
@@ -112,14 +113,28 @@ fn merge_constants(out: &mut Out<'_>, shuffle: &Recipe, sources: &mut [Lane]) {
     }
 }
 
-/// What the `reduce` recipe gives, from `terms` in which the identity stands for each idle lane. With no
-/// active lane that is its start, even one that its flags rule out.
-pub(crate) fn reduce_filled(out: &mut Out<'_>, recipe: &Recipe, op: Binary, terms: Value) -> Value {
-    let (start, flags) = (recipe.operands[0], recipe.flags & Flags::FAST_MATH);
+/// A vector of type `ty` whose lanes change nothing when the `reduce` recipe takes them in: the
+/// identity, or where the function rules that out the start, which a minimum may take in twice.
+pub(crate) fn filler(out: &mut Out<'_>, recipe: &Recipe, op: Binary, ty: Type, rules: FloatRules) -> Value {
+    match (rules.identity(op, ty, recipe.flags), ty.lanes()) {
+        (Some(bits), _) => out.constant(ty, bits),
+        (None, lanes) => lanes.map_or(recipe.first(), |lanes| out.splat(recipe.first(), lanes)),
+    }
+}
+
+/// What the `reduce` recipe gives, from `terms` with a [`filler`] in each idle lane. With no active
+/// lane that is its start: even one that its flags rule out, or a NaN whose bits can be observed.
+pub(crate) fn reduce_filled(
+    out: &mut Out<'_>,
+    recipe: &Recipe,
+    op: Binary,
+    terms: Value,
+    rules: FloatRules,
+) -> Value {
+    let (start, flags) = (recipe.first(), recipe.flags & Flags::FAST_MATH);
     let total = out.reduce(op, start, terms, flags);
-    let Some(mask) = recipe.mask.filter(|_| flags.intersects(Flags::NNAN | Flags::NINF)) else {
-        return total;
-    };
+    let may_change_start = flags.intersects(Flags::NNAN | Flags::NINF) || (rules.is_strict && op.is_float());
+    let Some(mask) = recipe.mask.filter(|_| may_change_start) else { return total };
     let takes_any = out.any(mask);
     out.select(takes_any, total, start)
 }

@@ -19,9 +19,12 @@ mod one_lane;
 use vplan_core::{Choice, Emit, Lanes, Op, Plan, Recipe, Scale, Type, Value};
 
 pub(crate) use self::one_lane::OneLane;
-use crate::cleanup::simplify::{Folding, ValueNumbering, simplifier};
-use crate::copy::{Old, OldBlock, Out, Reducer, copy};
+use crate::cleanup::Cse;
+use crate::cleanup::simplify::simplifier;
+use crate::copy::{Fixpoint, Old, OldBlock, Out, Reducer, copy};
 use crate::finish::split::{Policy, Split};
+use crate::floats::FloatRules;
+use crate::fold::Folding;
 use crate::{Context, Pass};
 
 pub(crate) const UNROLL: Pass = Pass::new(
@@ -31,12 +34,12 @@ pub(crate) const UNROLL: Pass = Pass::new(
 );
 
 fn unroll(plan: &mut Plan, context: &Context<'_>) {
-    let choice = context.choice;
-    let stack =
-        Symbols(choice).then(Split(Interleaving { choice, register_bits: context.target.vector_bits() }));
+    let (choice, rules) = (context.choice, FloatRules::of(context.target));
+    let stack = Symbols(choice)
+        .then(Split(Interleaving { choice, register_bits: context.target.vector_bits() }, rules));
     *plan = copy(plan, stack.then(simplifier(plan, context.target)));
     if OneLane::is_needed(plan) {
-        *plan = copy(plan, OneLane.then(Folding).then(ValueNumbering::for_copy_of(plan)));
+        *plan = copy(plan, OneLane.then(Fixpoint(Folding(rules))).then(Cse::new(plan)));
     }
 }
 

@@ -38,35 +38,35 @@ impl Reducer for OneLane {
         if lanes::is_rearrangement(recipe) {
             return Some(lane_by_lane(recipe, out));
         }
-        let (operands, element) = (&recipe.operands, recipe.ty.element());
-        let result = match recipe.op {
-            Op::Extract if out.plan().as_const(operands[1]) != Some(0) => scalar(out, operands[0]),
-            Op::Scan(_) | Op::Compress => return Some(operands[0]),
-            Op::Insert => operands[1],
-            Op::StepVector => out.int(element, 0),
-            Op::LaneMask => out.compare(Predicate::Ult, operands[0], operands[1]),
-            Op::CountTrue | Op::FirstTrue => {
-                let is_true = scalar(out, operands[0]);
+        let element = recipe.ty.element();
+        let result = match (&recipe.op, &recipe.operands[..]) {
+            (Op::Extract, &[x, lane]) if out.plan().as_const(lane) != Some(0) => scalar(out, x),
+            (Op::Scan(_) | Op::Compress, &[x, ..]) => return Some(x),
+            (Op::Insert, &[_, x, _]) => x,
+            (Op::StepVector, _) => out.int(element, 0),
+            (Op::LaneMask, &[base, limit]) => out.compare(Predicate::Ult, base, limit),
+            (Op::CountTrue | Op::FirstTrue, &[mask]) => {
+                let is_true = scalar(out, mask);
                 let counts = if recipe.op == Op::CountTrue { is_true } else { out.not(is_true) };
                 out.resize(counts, element, false)
             }
-            Op::Permute => {
-                let position = scalar(out, operands[1]);
+            (Op::Permute, &[table, positions]) => {
+                let position = scalar(out, positions);
                 if out.ty(position).is_vector() {
                     return None;
                 }
-                out.extract(operands[0], position)
+                out.extract(table, position)
             }
-            Op::Cast(Cast::Bitcast) => {
-                let x = scalar(out, operands[0]);
+            (Op::Cast(Cast::Bitcast), &[x]) => {
+                let x = scalar(out, x);
                 out.bitcast(x, scalar_type(recipe.ty))
             }
-            Op::Opaque(ref opaque)
+            (Op::Opaque(opaque), _)
                 if opaque.variants.is_empty() && !recipe.flags.contains(Flags::REPLICATE) =>
             {
                 return None;
             }
-            Op::Load | Op::Store | Op::Opaque(_) | Op::Reduce(_) => on_scalars(recipe, out),
+            (Op::Load | Op::Store | Op::Opaque(_) | Op::Reduce(_), _) => on_scalars(recipe, out),
             _ if recipe.op.is_lanewise() => on_scalars(recipe, out),
             _ => return None,
         };

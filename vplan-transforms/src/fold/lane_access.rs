@@ -8,39 +8,34 @@
 
 use vplan_core::{Emit, Op, Plan, Recipe, Value};
 
-use crate::copy::{Out, Reducer};
 use crate::lanes::{self, Positions};
-
-#[derive(Clone, Copy)]
-pub(super) struct LaneAccess;
 
 /// A lane is followed through this many recipes at most.
 const MAX_STEPS: usize = 256;
 
-impl Reducer for LaneAccess {
-    fn on_output(&mut self, recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
-        let plan = out.plan();
-        match (&recipe.op, &recipe.operands[..]) {
-            (Op::Extract, &[vector, lane]) => extract(vector, lane, out),
-            (Op::Insert, &[vector, scalar, _]) => (plan[scalar].op == Op::Poison).then_some(vector),
-            (Op::Shuffle(positions), &[x, y]) => shuffle(recipe, positions, x, y, out),
-            (Op::Reverse, &[x]) if plan[x].op == Op::Reverse => Some(plan[x].operands[0]),
-            (Op::Reverse | Op::Part(_) | Op::Deinterleave(_), &[x]) => uniform(recipe, x, out),
-            (Op::Splice, &[x, y]) if x == y => uniform(recipe, x, out),
-            _ => None,
-        }
+#[inline]
+pub(super) fn fold(recipe: &Recipe, out: &mut impl Emit) -> Option<Value> {
+    let plan = out.plan();
+    match (&recipe.op, &recipe.operands[..]) {
+        (Op::Extract, &[vector, lane]) => extract(vector, lane, out),
+        (Op::Insert, &[vector, scalar, _]) => (plan[scalar].op == Op::Poison).then_some(vector),
+        (Op::Shuffle(positions), &[x, y]) => shuffle(recipe, positions, x, y, out),
+        (Op::Reverse, &[x]) if plan[x].op == Op::Reverse => Some(plan[x].first()),
+        (Op::Reverse | Op::Part(_) | Op::Deinterleave(_), &[x]) => uniform(recipe, x, out),
+        (Op::Splice, &[x, y]) if x == y => uniform(recipe, x, out),
+        _ => None,
     }
 }
 
 /// Any choice of lanes from an `x` whose lanes are all alike.
-fn uniform(recipe: &Recipe, x: Value, out: &mut Out<'_>) -> Option<Value> {
+fn uniform(recipe: &Recipe, x: Value, out: &mut impl Emit) -> Option<Value> {
     let x = &out.plan()[x];
     let same =
         matches!(x.op, Op::Splat | Op::Const(_) | Op::Poison).then(|| x.retyped(recipe.ty, &x.operands))?;
     Some(out.emit(same))
 }
 
-fn extract(vector: Value, lane: Value, out: &mut Out<'_>) -> Option<Value> {
+fn extract(vector: Value, lane: Value, out: &mut impl Emit) -> Option<Value> {
     let (plan, ty) = (out.plan(), out.ty(vector));
     let start = plan.as_const(lane).and_then(|at| u32::try_from(at).ok());
     let start = start.filter(|&at| ty.lanes().is_some_and(|lanes| at < lanes.min_count()));
@@ -53,8 +48,13 @@ fn extract(vector: Value, lane: Value, out: &mut Out<'_>) -> Option<Value> {
     let same_lane =
         |other| if at.is_some() { plan.as_const(other) == at.map(u64::from) } else { other == lane };
     match (&recipe.op, at) {
-        (Op::Splat, _) => Some(recipe.operands[0]),
-        (Op::Insert, _) if same_lane(recipe.operands[2]) => Some(recipe.operands[1]),
+        (Op::Splat, _) => Some(recipe.first()),
+        (Op::Insert, _)
+            if let [_, scalar, place] = recipe.unpack()
+                && same_lane(place) =>
+        {
+            Some(scalar)
+        }
         (Op::Const(_) | Op::Poison, _) | (Op::ConstVector(_), Some(_)) => {
             let bits = lanes::constant_lane(recipe, at.unwrap_or(0));
             Some(lanes::constant(out, ty.element(), [bits]))
@@ -73,9 +73,10 @@ fn follow(plan: &Plan, mut vector: Value, mut at: u32) -> lanes::Lane {
         if lanes::is_rearrangement(recipe) {
             (vector, at) = lanes::source(plan, recipe, at)?;
         } else if recipe.op == Op::Insert
-            && plan.as_const(recipe.operands[2]).is_some_and(|other| other != at.into())
+            && let [before, _, place] = recipe.unpack()
+            && plan.as_const(place).is_some_and(|other| other != at.into())
         {
-            vector = recipe.operands[0];
+            vector = before;
         } else {
             break;
         }
@@ -89,7 +90,7 @@ fn shuffle(
     positions: &[Option<u32>],
     x: Value,
     y: Value,
-    out: &mut Out<'_>,
+    out: &mut impl Emit,
 ) -> Option<Value> {
     let (plan, each) = (out.plan(), lanes::length(out.plan(), x));
     let uses = |index: u32, operand: Value| {

@@ -8,46 +8,41 @@
 use smallvec::SmallVec;
 use vplan_core::{Binary, Cast, Emit, Op, Plan, Recipe, Ternary, Unary, Value, eval, truncate};
 
-use crate::copy::{Out, Reducer};
 use crate::lanes::{self, constant_lane};
-
-#[derive(Clone, Copy)]
-pub(super) struct ConstantFolding;
 
 /// The bits of a lane; `None` is poison.
 type Bits = Option<u64>;
 
-impl Reducer for ConstantFolding {
-    fn on_output(&mut self, recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
-        let plan = out.plan();
-        let is_number = recipe.ty.is_int() || recipe.ty.is_float();
-        if !is_number || recipe.has_effect() || !recipe.inputs().all(|input| plan[input].op.is_constant()) {
-            return None;
-        }
-        let is_uniform = |input: Value| !matches!(plan[input].op, Op::ConstVector(_));
-        let works_alike = keeps_lanes(plan, recipe) || matches!(recipe.op, Op::Splat | Op::LaneCount(_));
-        let count = match recipe.ty.lanes() {
-            Some(lanes) if !(works_alike && recipe.inputs().all(is_uniform)) => lanes.as_fixed()?,
-            _ => 1,
-        };
-        let folded: SmallVec<[Bits; 16]> =
-            (0..count).map(|lane| fold(plan, recipe, lane)).collect::<Option<_>>()?;
-        Some(lanes::constant(out, recipe.ty, folded))
+#[inline]
+pub(super) fn fold(recipe: &Recipe, out: &mut impl Emit) -> Option<Value> {
+    let plan = out.plan();
+    let is_number = recipe.ty.is_int() || recipe.ty.is_float();
+    if !is_number || recipe.has_effect() || !recipe.inputs().all(|input| plan[input].op.is_constant()) {
+        return None;
     }
+    let is_uniform = |input: Value| !matches!(plan[input].op, Op::ConstVector(_));
+    let works_alike = keeps_lanes(plan, recipe) || matches!(recipe.op, Op::Splat | Op::LaneCount(_));
+    let count = match recipe.ty.lanes() {
+        Some(lanes) if !(works_alike && recipe.inputs().all(is_uniform)) => lanes.as_fixed()?,
+        _ => 1,
+    };
+    let folded: SmallVec<[Bits; 16]> =
+        (0..count).map(|lane| fold_lane(plan, recipe, lane)).collect::<Option<_>>()?;
+    Some(lanes::constant(out, recipe.ty, folded))
 }
 
 fn keeps_lanes(plan: &Plan, recipe: &Recipe) -> bool {
-    let regroups = || plan.ty(recipe.operands[0]).lanes() != recipe.ty.lanes();
+    let regroups = || plan.ty(recipe.first()).lanes() != recipe.ty.lanes();
     recipe.op.is_lanewise() && !(recipe.op == Op::Cast(Cast::Bitcast) && regroups())
 }
 
 /// One lane of the result, or `None` if it is better left to the machine.
-fn fold(plan: &Plan, recipe: &Recipe, lane: u32) -> Option<Bits> {
+fn fold_lane(plan: &Plan, recipe: &Recipe, lane: u32) -> Option<Bits> {
     let operand = |position: usize, lane| constant_lane(&plan[recipe.operands[position]], lane);
-    let first_lanes = || plan.ty(recipe.operands[0]).fixed_lanes();
+    let first_lanes = || plan.ty(recipe.first()).fixed_lanes();
     let wrapped = |number: u32| Some(truncate(number.into(), recipe.ty.bits()));
     Some(match recipe.op {
-        _ if keeps_lanes(plan, recipe) => fold_lanewise(plan, recipe, lane)?,
+        _ if keeps_lanes(plan, recipe) => evaluate(plan, recipe, |position| operand(position, lane))?,
         _ if lanes::is_rearrangement(recipe) => {
             lanes::source(plan, recipe, lane).and_then(|(vector, at)| constant_lane(&plan[vector], at))
         }
@@ -73,11 +68,11 @@ fn fold(plan: &Plan, recipe: &Recipe, lane: u32) -> Option<Bits> {
     })
 }
 
-/// Leaves alone what is undefined, what gives a NaN, and what machines round differently.
-fn fold_lanewise(plan: &Plan, recipe: &Recipe, lane: u32) -> Option<Bits> {
+/// One lane of a lanewise `recipe`, from that lane of each `operand`. Leaves alone what is
+/// undefined, what gives a NaN, and what machines round differently.
+pub(crate) fn evaluate(plan: &Plan, recipe: &Recipe, operand: impl Fn(usize) -> Bits) -> Option<Bits> {
     use Unary::*;
-    let operand = |position: usize| constant_lane(&plan[recipe.operands[position]], lane);
-    let (ty, from, flags) = (recipe.ty.element(), plan.ty(recipe.operands[0]).element(), recipe.flags);
+    let (ty, from, flags) = (recipe.ty.element(), plan.ty(recipe.first()).element(), recipe.flags);
     let bits = match recipe.op {
         _ if recipe.mask.is_some() || !(from.is_int() || from.is_float()) => return None,
         Op::Unary(Exp | Exp2 | Log | Log2 | Log10 | Sin | Cos) => return None,
@@ -106,7 +101,7 @@ fn fold_lanewise(plan: &Plan, recipe: &Recipe, lane: u32) -> Option<Bits> {
 
 /// One lane of a bitcast between lanes of which the wider is a multiple of the narrower.
 fn regroup_bits(plan: &Plan, recipe: &Recipe, lane: u32) -> Option<Bits> {
-    let (source, order) = (&plan[recipe.operands[0]], plan.layout().byte_order);
+    let (source, order) = (&plan[recipe.first()], plan.layout().byte_order);
     let (from, to) = (source.ty.bits(), recipe.ty.bits());
     if source.ty.is_ptr() || from == 0 || !from.max(to).is_multiple_of(from.min(to)) {
         return None;

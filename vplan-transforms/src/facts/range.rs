@@ -1,9 +1,8 @@
 //! The least and greatest value of an integer.
 
-use vplan_core::{Binary, Cast, Flags, Op, Plan, Unary, Value, sign_extend};
+use vplan_core::{Binary, Cast, Flags, Op, Plan, Predicate, Unary, Value, sign_extend};
 
-/// [`Range::of`] looks this far up.
-const DEPTH: u32 = 6;
+use super::DEPTH;
 
 /// Bounds on every lane of an integer that is not poison, read as a signed number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +42,18 @@ impl Range {
         let (low, high) =
             numbers.iter().fold((i128::MAX, i128::MIN), |(low, high), &x| (low.min(x), high.max(x)));
         Self { low, high }
+    }
+
+    /// The result of comparing any number of the range with `against`, if it is the same for all.
+    pub(crate) fn decides(self, predicate: Predicate, against: i128) -> Option<bool> {
+        use Predicate::*;
+        let (always, never) = match predicate {
+            Eq => (self.is_within(against, against), !(self.low..=self.high).contains(&against)),
+            Ult | Slt => (self.high < against, self.low >= against),
+            Ugt | Sgt => (self.low > against, self.high <= against),
+            _ => return self.decides(predicate.inverse(), against).map(|holds| !holds),
+        };
+        (always || never).then_some(always)
     }
 
     /// The range of `value`, from the few recipes above it.

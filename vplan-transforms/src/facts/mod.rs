@@ -1,15 +1,30 @@
-//! The range of any integer in a plan, followed to any depth and worked out once.
+//! Value facts: what the recipes above an integer say of its range, its bits and its being poison,
+//! and which of its bits the recipes below it demand.
+//!
+//! Each file has the rule for one step. A single question looks [`DEPTH`] recipes up. [`Ranges`]
+//! looks all the way and remembers, for a transform that asks about every recipe.
 
-use vplan_core::{Op, Plan, Value, ValueMap};
+mod bits;
+mod demanded;
+mod poison;
+mod range;
 
-use crate::range::Range;
+use vplan_core::{Op, PhiKind, Plan, Value, ValueMap};
+
+pub(crate) use self::bits::Known;
+pub(crate) use self::demanded::demanded_bits;
+pub(crate) use self::poison::is_never_poison;
+pub(crate) use self::range::Range;
+
+/// How many recipes a single question looks through.
+const DEPTH: u32 = 6;
 
 /// The ranges found so far. They hold while every recipe keeps its value.
 #[derive(Default)]
-pub(super) struct Ranges(ValueMap<Range>);
+pub(crate) struct Ranges(ValueMap<Range>);
 
 impl Ranges {
-    pub(super) fn of(&mut self, plan: &Plan, value: Value) -> Range {
+    pub(crate) fn of(&mut self, plan: &Plan, value: Value) -> Range {
         if let Some(&range) = self.0.get(value) {
             return range;
         }
@@ -17,6 +32,8 @@ impl Ranges {
         while let Some(&top) = path.last() {
             let waiting = path.len();
             let range = match plan[top].op {
+                // The skeleton is yet to give it the state of other loops.
+                Op::Phi if plan[top].kind == Some(PhiKind::Resume) => Range::full(plan.ty(top).bits(), true),
                 // Looking only a little way up from a phi keeps the search out of its cycle.
                 Op::Phi => Range::spanning_all(plan[top].operands.iter().map(|&x| Range::of(plan, x))),
                 _ => Range::derive(plan, top, &mut |operand| {
@@ -35,12 +52,12 @@ impl Ranges {
     }
 
     /// The range of `value` when it is read as a `signed` number, or an unsigned one.
-    pub(super) fn read(&mut self, plan: &Plan, value: Value, signed: bool) -> Range {
+    pub(crate) fn read(&mut self, plan: &Plan, value: Value, signed: bool) -> Range {
         self.of(plan, value).read(plan.ty(value).bits(), signed)
     }
 
     /// Whether each of `values` is the extension of a `signed` or unsigned number of `bits` bits.
-    pub(super) fn all_fit(&mut self, plan: &Plan, values: &[Value], bits: u32, signed: bool) -> bool {
+    pub(crate) fn all_fit(&mut self, plan: &Plan, values: &[Value], bits: u32, signed: bool) -> bool {
         values.iter().all(|&value| self.of(plan, value).fits(bits, signed))
     }
 }
