@@ -34,7 +34,8 @@ pub(super) fn expand(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) ->
             let moved = out.binary(FAdd, x, away);
             out.unary(Unary::FTrunc, moved)
         }
-        (Op::Ternary(Ternary::FMulAdd), &[x, y, z]) => {
+        // Where scalars are fused, a vector that cannot be goes by lanes: two roundings would give other bits.
+        (Op::Ternary(Ternary::FMulAdd), &[x, y, z]) if !(ty.is_vector() && target.fuses_multiply_add()) => {
             let product = out.binary_with(FMul, x, y, flags);
             out.binary_with(FAdd, product, z, flags)
         }
