@@ -3,7 +3,7 @@
 use std::iter::successors;
 
 use smallvec::SmallVec;
-use vplan_core::{AccessForm, Choice, Feature, Lanes, Placement, Plan, Recipe, Tail, Target};
+use vplan_core::{AccessForm, Choice, Feature, Lanes, Op, Placement, Plan, Recipe, Tail, Target};
 use vplan_cost::Problem;
 
 use crate::{Goal, Overrides};
@@ -52,6 +52,8 @@ impl Space {
     ) -> Self {
         let max_lanes = limits.max_lanes.map_or(MAX_LANES, |most| most.min(MAX_LANES));
         let scalable_bits = target.scalable_bits().filter(|_| limits.can_scale && limits.max_lanes.is_none());
+        let scalable_bits =
+            scalable_bits.filter(|_| problem.sketches.iter().all(|it| lanes_scale(&it.plan, target)));
         let mut widths: SmallVec<_> = forced.vf.into_iter().collect();
         if widths.is_empty() {
             let narrowest = problem.sketches.first().map_or(8, |sketch| narrowest_lane(&sketch.plan));
@@ -185,6 +187,12 @@ pub(crate) fn has_epilogue(choice: Choice) -> bool {
 fn narrowest_lane(plan: &Plan) -> u32 {
     let types = recipes(plan).map(|recipe| recipe.ty);
     types.filter(|ty| ty.is_vector() && !ty.is_bool()).map(|ty| ty.bits().max(8)).min().unwrap_or(8)
+}
+
+/// Whether the scalable vectors of `target` can have every kind of lane in `plan`.
+fn lanes_scale(plan: &Plan, target: &dyn Target) -> bool {
+    let mut vectors = recipes(plan).map(|recipe| recipe.ty).filter(|ty| ty.is_vector());
+    vectors.all(|ty| target.supports(&Op::Splat, ty.with_lanes(Lanes::scalable(4)), ty.element()))
 }
 
 /// Whether `target` has an instruction for each masked access.

@@ -117,6 +117,7 @@ impl Site<'_, '_> {
         let forced = planner.overrides(&self.name, self.hints());
         let preheader = match self.loops.preheader(function, self.cfg, self.id) {
             _ if forced.scalar => Err(Reason::Disabled.into()),
+            _ if planner.target().vector_bits() == 0 => Err(Reason::NoVectorUnit.into()),
             _ if self.hints().vectorized => Err(Reason::AlreadyVector.into()),
             Some(preheader) => screen(function, self.loops, self.id).map(|()| preheader),
             None => Err(Reason::ControlFlow.into()),

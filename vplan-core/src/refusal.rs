@@ -11,6 +11,8 @@ use crate::Value;
 pub enum Reason {
     /// A hint or a decision asks for scalar code.
     Disabled,
+    /// The function may use no vector registers.
+    NoVectorUnit,
     /// The loop already works on vectors.
     AlreadyVector,
     /// The control flow is irreducible, or the loop never ends.
@@ -61,6 +63,9 @@ impl Reason {
     pub fn explanation(self) -> (&'static str, Option<&'static str>) {
         match self {
             Self::Disabled => ("vectorization is switched off for this loop", None),
+            Self::NoVectorUnit => {
+                ("the function may use no vector unit", Some("compile for a processor that has one"))
+            }
             Self::AlreadyVector => ("the loop already works on vectors", None),
             Self::ControlFlow => ("its control flow cannot be turned into masks", None),
             Self::TooLarge => ("the loop is too large", Some("split it into smaller loops")),

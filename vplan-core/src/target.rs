@@ -9,7 +9,7 @@ pub trait Target: Send + Sync {
     /// Its name.
     fn name(&self) -> &str;
 
-    /// The bits in the widest fixed-length vector register.
+    /// The bits in the widest fixed-length vector register, or 0 if there is no vector unit.
     fn vector_bits(&self) -> u32;
 
     /// The bits in a scalable register when `vscale` is 1, if it has such registers.

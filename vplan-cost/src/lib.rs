@@ -40,6 +40,6 @@ pub use calibrate::calibrate;
 pub use estimate::{Additive, Bounds};
 pub use features::{Features, Profile};
 pub use loop_id::LoopId;
-pub use machine::{Machine, TargetError, Unit, suggest};
+pub use machine::{Architecture, Machine, TargetError, Unit, VectorUnit, suggest};
 pub use model::{Bottleneck, CostModel, Estimate, Estimator, ModelError, Setting};
 pub use problem::{Problem, Sketch};

@@ -1,6 +1,7 @@
 // The pass, as LLVM's pass manager sees it. `src/plugin.rs` does the work.
 
 #include "llvm/Analysis/OptimizationRemarkEmitter.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -12,13 +13,14 @@ namespace {
 
 constexpr const char *Name = "vplan";
 
-bool (*Vectorize)(Function *);
+bool (*Vectorize)(Function *, const TargetTransformInfo *);
 
 struct VPlanPass : PassInfoMixin<VPlanPass> {
   static StringRef name() { return Name; }
 
-  PreservedAnalyses run(Function &F, FunctionAnalysisManager &) {
-    return Vectorize(&F) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  PreservedAnalyses run(Function &F, FunctionAnalysisManager &Analyses) {
+    const TargetTransformInfo &TTI = Analyses.getResult<TargetIRAnalysis>(F);
+    return Vectorize(&F, &TTI) ? PreservedAnalyses::none() : PreservedAnalyses::all();
   }
 };
 
@@ -26,7 +28,7 @@ struct VPlanPass : PassInfoMixin<VPlanPass> {
 
 extern "C" {
 
-void vplan_register_pass(PassBuilder *Builder, bool (*Run)(Function *)) {
+void vplan_register_pass(PassBuilder *Builder, bool (*Run)(Function *, const TargetTransformInfo *)) {
   Vectorize = Run;
   if (PassInstrumentationCallbacks *Callbacks = Builder->getPassInstrumentationCallbacks())
     Callbacks->addClassToPassName(Name, Name);

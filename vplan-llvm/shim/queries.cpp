@@ -9,6 +9,7 @@
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/SSAUpdater.h"
@@ -93,6 +94,16 @@ const Value *vplan_sole_object(const Value *Pointer) {
   SmallVector<const Value *> Objects;
   getUnderlyingObjects(Pointer, Objects);
   return Objects.size() == 1 ? Objects[0] : nullptr;
+}
+
+bool vplan_may_point_to_stack(const Value *Pointer, const Function *F) {
+  SmallVector<const Value *> Objects;
+  getUnderlyingObjects(Pointer, Objects, nullptr, 0);
+  if (any_of(Objects, IsaPred<AllocaInst>))
+    return true;
+  auto IsElsewhere = [](const Value *Object) { return isa<Argument>(Object) || isIdentifiedObject(Object); };
+  auto Escapes = [](const Instruction &I) { return isa<AllocaInst>(I) && PointerMayBeCaptured(&I, false); };
+  return !all_of(Objects, IsElsewhere) && any_of(instructions(F), Escapes);
 }
 
 bool vplan_read_constant(const GlobalVariable *Global, uint8_t *Bytes, size_t Count) {

@@ -15,6 +15,16 @@ pub enum Error {
     /// The module cannot be compiled for this machine.
     #[error("cannot compile the module: {0}")]
     Compile(String),
+    /// The options name a target whose code the function cannot run.
+    #[error("`{function}` cannot run code for the target `{target}`: {cause}")]
+    WrongTarget {
+        /// The function's name.
+        function: String,
+        /// The target's name.
+        target: String,
+        /// What the function lacks.
+        cause: String,
+    },
     /// An edited plan breaks an invariant.
     #[error(transparent)]
     Verify(#[from] VerifyError),

@@ -4,29 +4,22 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use inkwell::values::{AsValueRef, FunctionValue};
-use vplan::ir::{Feature, Plan, Source, Target};
-use vplan::{Goal, Machine, Options, Planner};
+use vplan::ir::{Plan, Source, Target};
+use vplan::{Machine, Options, Planner};
 
 use crate::Error;
 use crate::emit::{Snapshot, emit};
-use crate::host::{Func, Node};
+use crate::host::{Advisor, Func, Node};
 use crate::import::{self, FlowGraph, Nest};
+use crate::isa::Isa;
 use crate::origin::Site;
-
-/// The attributes under which a load past the end of an object is reported, or faults.
-const CHECKS_MEMORY: [&str; 6] = [
-    "sanitize_address",
-    "sanitize_hwaddress",
-    "sanitize_memory",
-    "sanitize_memtag",
-    "sanitize_thread",
-    "sanitize_type",
-];
+use crate::setting::Setting;
 
 /// A function that has a body. It must pass LLVM's verifier.
 #[derive(Clone, Copy, Debug)]
 pub struct Function<'m> {
     pub(crate) raw: Func,
+    advisor: Advisor,
     module: PhantomData<&'m ()>,
 }
 
@@ -59,11 +52,11 @@ pub struct Location {
 impl<'m> Function<'m> {
     /// Wraps `function`, unless it is only a declaration.
     pub fn new(function: FunctionValue<'m>) -> Option<Self> {
-        Self::from_raw(Func(function.as_value_ref()))
+        Self::from_raw(Func(function.as_value_ref()), Advisor::OF_TRIPLE)
     }
 
-    pub(crate) fn from_raw(raw: Func) -> Option<Self> {
-        (!raw.is_declaration()).then_some(Self { raw, module: PhantomData })
+    pub(crate) fn from_raw(raw: Func, advisor: Advisor) -> Option<Self> {
+        (!raw.is_declaration()).then_some(Self { raw, advisor, module: PhantomData })
     }
 
     /// Its name.
@@ -71,7 +64,8 @@ impl<'m> Function<'m> {
         self.raw.value().name().to_owned()
     }
 
-    /// The machine that its attributes pick, or else its module's triple.
+    /// The machine that its attributes pick, or else its module's triple, with the vector registers
+    /// that LLVM lets it use.
     pub fn machine(self) -> Machine {
         self.setting().machine()
     }
@@ -81,20 +75,25 @@ impl<'m> Function<'m> {
         self.setting().planner(options)
     }
 
+    /// Makes sure that it can run code for the target that `options` name, if they name one. Plans for
+    /// a target that it cannot run may be looked at, but must not be emitted.
+    pub fn check_target(self, options: &Options) -> Result<(), Error> {
+        let Some(target) = options.target() else { return Ok(()) };
+        let error = |cause| Error::WrongTarget { function: self.name(), target: target.name().into(), cause };
+        self.setting().fit(target).map(drop).map_err(error)
+    }
+
     pub(crate) fn setting(self) -> Setting {
-        let attribute = |key| self.raw.attribute(key).unwrap_or_default().to_owned();
-        Setting {
-            triple: self.raw.triple().to_owned(),
-            cpu: attribute("target-cpu"),
-            features: attribute("target-features"),
-            checks_memory: CHECKS_MEMORY.iter().any(|attribute| self.raw.has(attribute)),
-            wants_size: self.raw.has("optsize") || self.raw.has("minsize"),
-        }
+        Setting::of(self.raw, self.advisor)
+    }
+
+    fn isa(self) -> Isa {
+        Isa::of(self.raw, self.advisor)
     }
 
     /// The whole function, unless it has control flow that a plan cannot express, such as `invoke`.
     pub fn to_plan(self) -> Option<Plan> {
-        import::function(self.raw).map(|(plan, _)| plan)
+        import::function(self.raw, self.isa()).map(|(plan, _)| plan)
     }
 
     /// Lends `edit` the whole function, if a plan can express it. If `edit` returns true, the plan
@@ -102,7 +101,7 @@ impl<'m> Function<'m> {
     ///
     /// Returns whether the function changed. After an error it has not.
     pub fn edit(self, target: &dyn Target, edit: impl FnOnce(Region<'_>) -> bool) -> Result<bool, Error> {
-        let Some((mut plan, origin)) = import::function(self.raw) else { return Ok(false) };
+        let Some((mut plan, origin)) = import::function(self.raw, self.isa()) else { return Ok(false) };
         let before = Snapshot::new(&plan);
         let changed = edit(Region { plan: &mut plan, sources: Sources(&origin.sites) });
         if changed {
@@ -125,11 +124,11 @@ impl<'m> Function<'m> {
         if !self.may_have_loops() {
             return Vec::new();
         }
-        let (graph, name) = (FlowGraph::new(self.raw), self.name());
+        let (graph, name, isa) = (FlowGraph::new(self.raw), self.name(), self.isa());
         let mut has_unreachable_blocks = graph.has_unreachable_blocks();
         let edit_nest = |(position, nest): (usize, &Nest)| {
             let name = if position == 0 { &name } else { &format!("{name}/{position}") };
-            let (mut plan, origin) = import::nest(self.raw, name, nest);
+            let (mut plan, origin) = import::nest(self.raw, isa.clone(), name, nest);
             let before = Snapshot::new(&plan);
             if !edit(Region { plan: &mut plan, sources: Sources(&origin.sites) }) || nest.obstacle.is_some() {
                 return Ok(false);
@@ -164,30 +163,5 @@ impl Sources<'_> {
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}:{}", self.file, self.line, self.column)
-    }
-}
-
-/// All that a function's planner depends on, besides the options.
-#[derive(PartialEq, Eq)]
-pub(crate) struct Setting {
-    triple: String,
-    cpu: String,
-    features: String,
-    checks_memory: bool,
-    wants_size: bool,
-}
-
-impl Setting {
-    fn machine(&self) -> Machine {
-        let machine = Machine::for_llvm(&self.triple, &self.cpu, &self.features);
-        if self.checks_memory { machine.with_feature(Feature::SpeculativeLoads, false) } else { machine }
-    }
-
-    pub(crate) fn planner(&self, options: Options) -> Planner {
-        Planner::new(self.machine()).with_options(if self.wants_size {
-            options.with_goal(Goal::Size)
-        } else {
-            options
-        })
     }
 }

@@ -45,6 +45,7 @@ mod names;
 mod origin;
 mod plugin;
 mod program;
+mod setting;
 
 pub use error::Error;
 pub use function::{Function, Location, Region, Sources};

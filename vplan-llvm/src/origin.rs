@@ -3,10 +3,12 @@
 use vplan::ir::{BlockMap, Source, ValueMap};
 
 use crate::host::{Blk, Func, Node, Types, Val};
+use crate::isa::Isa;
 
 /// Where each part of an imported plan came from.
 pub(crate) struct Origin {
     pub(crate) function: Func,
+    pub(crate) isa: Isa,
     /// Whether the plan is a loop nest, and not the whole function.
     pub(crate) is_nest: bool,
     pub(crate) types: Types,

@@ -11,9 +11,9 @@ use serde_json::json;
 use vplan::ir::Reason;
 use vplan::{LoopId, LoopReport, Options, Planner};
 
-use crate::function::Setting;
-use crate::host::{Func, Node, c_text, shim};
-use crate::{Function, Sources};
+use crate::host::{Advisor, Func, Node, c_text, shim};
+use crate::setting::Setting;
+use crate::{Error, Function, Sources};
 
 /// The options in `VPLAN_OPTIONS`.
 static OPTIONS: LazyLock<Result<Options, String>> = LazyLock::new(|| {
@@ -58,34 +58,42 @@ extern "C" fn plugin_info() -> PluginInfo {
 }
 
 /// Runs the pass on one function, and returns whether it may have changed.
-extern "C" fn run(raw: Func) -> bool {
+extern "C" fn run(raw: Func, advisor: Advisor) -> bool {
     let options = match &*OPTIONS {
         Ok(options) => options,
-        Err(error) => {
-            static REPORTED: Once = Once::new();
-            REPORTED.call_once(|| diagnose(raw, true, error));
-            return false;
-        }
+        Err(error) => return reject_options(raw, error),
     };
-    let Some(function) = Function::from_raw(raw).filter(|function| function.may_have_loops()) else {
+    let Some(function) = Function::from_raw(raw, advisor).filter(|function| function.may_have_loops()) else {
         return false;
     };
-    catch_unwind(AssertUnwindSafe(|| vectorize(function, &planner(function, options)))).unwrap_or_else(|_| {
+    let work = || match planner(function, options) {
+        Ok(planner) => vectorize(function, &planner),
+        Err(error) => reject_options(raw, &format!("VPLAN_OPTIONS: {error}")),
+    };
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
         warn(function, "the adapter panicked");
         true
     })
 }
 
-fn planner(function: Function<'_>, options: &'static Options) -> Arc<Planner> {
+/// Reports the first mistake in the options as an error. The function has not changed.
+fn reject_options(function: Func, error: &str) -> bool {
+    static REPORTED: Once = Once::new();
+    REPORTED.call_once(|| diagnose(function, true, error));
+    false
+}
+
+fn planner(function: Function<'_>, options: &'static Options) -> Result<Arc<Planner>, Error> {
     let file = Path::new(function.raw.source_file());
     let key = (function.setting(), options.decisions().section_for(file));
     let mut planners = PLANNERS.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some((_, planner)) = planners.iter().find(|(known, _)| *known == key) {
-        return planner.clone();
+        return Ok(planner.clone());
     }
+    function.check_target(options)?;
     let planner = Arc::new(key.0.planner(options.for_file(file)));
     planners.push((key, planner.clone()));
-    planner
+    Ok(planner)
 }
 
 fn vectorize(function: Function<'_>, planner: &Planner) -> bool {
@@ -97,7 +105,9 @@ fn vectorize(function: Function<'_>, planner: &Planner) -> bool {
             warn(function, "the planner panicked");
             return false;
         };
-        if let Some(failure) = report.remarks().find(|remark| remark.reason == Reason::Internal) {
+        if let Some(miscompile) = &report.miscompile {
+            warn(function, &format!("the check failed {miscompile}"));
+        } else if let Some(failure) = report.remarks().find(|remark| remark.reason == Reason::Internal) {
             warn(function, &failure.to_string());
         }
         if let Some(error) = report.model_error() {

@@ -47,7 +47,12 @@ impl Program for Module {
                         .map(|place| Location { file: place.file.into(), line: place.line })
                 };
                 let unit = Unit { plan: region.plan, planner: &planner, locate: &locate };
-                outcome.is_ok() && edit(unit).map_err(|error| outcome = Err(error)) == Ok(true)
+                let edit_for_target = || {
+                    let changed = edit(unit)?;
+                    changed.then(|| function.check_target(options)).transpose()?;
+                    anyhow::Ok(changed)
+                };
+                outcome.is_ok() && edit_for_target().map_err(|error| outcome = Err(error)) == Ok(true)
             };
             if scope == Scope::Functions {
                 function.edit(planner.target(), lend)?;
@@ -102,6 +107,7 @@ impl Runnable for Member {
     fn vectorized(&self, options: &Options) -> Result<(Native, Report)> {
         let (program, mut whole) = ((*self.program).clone(), Report::default());
         for function in program.functions().filter(|function| function.name() == self.plan.name()) {
+            function.check_target(options)?;
             let planner = function.planner(options.clone());
             let edited = function.edit_loops(planner.target(), |region| {
                 let mut report = planner.vectorize(region.plan);

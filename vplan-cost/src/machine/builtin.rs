@@ -6,12 +6,42 @@ use std::sync::{Arc, OnceLock};
 use super::description::Description;
 use super::file;
 
+/// A family of processors that built-in targets describe.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Architecture {
+    /// x86, with addresses of 32 or 64 bits.
+    X86,
+    /// Arm's 64-bit architecture.
+    AArch64,
+    /// RISC-V.
+    RiscV,
+    /// WebAssembly.
+    Wasm,
+}
+
+impl Architecture {
+    /// The family that an LLVM triple names, if it is one of these.
+    pub fn of(triple: &str) -> Option<Self> {
+        let families: [(Self, &[&str]); 4] = [
+            (Self::X86, &["x86", "amd64", "i386", "i486", "i586", "i686", "i786", "i886", "i986"]),
+            (Self::AArch64, &["aarch64", "arm64"]),
+            (Self::RiscV, &["riscv"]),
+            (Self::Wasm, &["wasm"]),
+        ];
+        families.into_iter().find(|(_, names)| begins_with_any(triple, names)).map(|(family, _)| family)
+    }
+}
+
+fn begins_with_any(triple: &str, names: &[&str]) -> bool {
+    names.iter().any(|name| triple.starts_with(name))
+}
+
 /// A target file that is built in. It is parsed when it is first used.
 pub(super) struct Builtin {
     pub(super) name: &'static str,
     pub(super) source: &'static str,
-    /// How the triples that it serves begin.
-    architectures: &'static [&'static str],
+    architecture: Option<Architecture>,
     /// LLVM's names of the processors that it describes, all of which have its extensions.
     cpus: &'static [&'static str],
     /// The LLVM features without which it does not apply.
@@ -21,13 +51,13 @@ pub(super) struct Builtin {
 
 macro_rules! builtin {
     ($name:literal) => {
-        builtin!($name, &[], &[], &[])
+        builtin!($name, None, &[], &[])
     };
-    ($name:literal, $architectures:expr, $requires:expr, $cpus:expr) => {
+    ($name:literal, $architecture:expr, $requires:expr, $cpus:expr) => {
         Builtin {
             name: $name,
             source: include_str!(concat!("../../targets/", $name, ".toml")),
-            architectures: $architectures,
+            architecture: $architecture,
             requires: $requires,
             cpus: $cpus,
             parsed: OnceLock::new(),
@@ -35,8 +65,8 @@ macro_rules! builtin {
     };
 }
 
-const X86: &[&str] = &["x86_64", "amd64", "i386", "i486", "i586", "i686"];
-const ARM: &[&str] = &["aarch64", "arm64"];
+const X86: Option<Architecture> = Some(Architecture::X86);
+const ARM: Option<Architecture> = Some(Architecture::AArch64);
 const BIG_ENDIAN: &[&str] = &["s390x", "systemz", "powerpc-", "powerpc64-", "mips-", "mips64-", "sparc"];
 const AVX2: &[&str] = &["sse4.2", "avx", "avx2"];
 const AVX512: &[&str] = &["sse4.2", "avx", "avx2", "avx512f", "avx512bw", "avx512dq", "avx512vl"];
@@ -51,9 +81,9 @@ const SAPPHIRE_CPUS: &[&str] =
 const NEON_CPUS: &[&str] = &["neoverse-n1", "cortex-a76", "apple-m1", "apple-m2", "apple-m3", "apple-m4"];
 
 /// Among targets for one architecture, a later one needs no less than an earlier one.
-static BUILTINS: [Builtin; 17] = [
+static BUILTINS: [Builtin; 18] = [
     builtin!("generic"),
-    builtin!("generic-be", BIG_ENDIAN, &[], &[]),
+    builtin!("generic-be"),
     builtin!("x86-64", X86, &[], &[]),
     builtin!("x86-64-v2", X86, &["sse4.2"], V2_CPUS),
     builtin!("x86-64-v3", X86, AVX2, V3_CPUS),
@@ -65,7 +95,8 @@ static BUILTINS: [Builtin; 17] = [
     builtin!("zen5", X86, AVX512, &["znver5"]),
     builtin!("neoverse-neon", ARM, &[], NEON_CPUS),
     builtin!("neoverse-sve", ARM, &["sve"], &["neoverse-v1", "neoverse-v2", "neoverse-n2"]),
-    builtin!("rvv", &["riscv"], &["v"], &["sifive-x280", "sifive-p670", "spacemit-x60"]),
+    builtin!("rvv", Some(Architecture::RiscV), &["v"], &["sifive-x280", "sifive-p670", "spacemit-x60"]),
+    builtin!("wasm-simd128", Some(Architecture::Wasm), &["simd128"], &[]),
     builtin!("cranelift-x86-64"),
     builtin!("cranelift-x86-64-avx"),
     builtin!("cranelift-aarch64"),
@@ -82,7 +113,9 @@ impl Builtin {
     }
 
     fn parse(&self) -> Description {
-        file::parse(self.source, Path::new(self.name), 0).unwrap_or_else(|error| panic!("{error}"))
+        let parsed =
+            file::parse(self.source, Path::new(self.name), 0).unwrap_or_else(|error| panic!("{error}"));
+        Description { architecture: self.architecture, requires: self.requires, ..parsed }
     }
 }
 
@@ -117,9 +150,8 @@ impl<'a> Attributes<'a> {
     }
 
     fn family(&self) -> impl Iterator<Item = &'static Builtin> {
-        BUILTINS
-            .iter()
-            .filter(|builtin| builtin.architectures.iter().any(|name| self.triple.starts_with(name)))
+        let architecture = Architecture::of(self.triple);
+        BUILTINS.iter().filter(move |builtin| architecture.is_some() && builtin.architecture == architecture)
     }
 
     /// The last word that the feature string has on `feature`.
@@ -130,6 +162,10 @@ impl<'a> Attributes<'a> {
 
     /// Whether the function may use `feature`: as its feature string says, or else as its processor does.
     pub(super) fn allow(&self, feature: &str) -> bool {
+        // AMD's FMA4 spells the same operations another way.
+        if feature == "fma" && self.stated("fma4") == Some(true) {
+            return true;
+        }
         self.stated(feature).unwrap_or_else(|| {
             self.processor.is_some_and(|processor| {
                 processor.requires.contains(&feature)
@@ -151,7 +187,8 @@ impl<'a> Attributes<'a> {
             let own = self.processor.is_some_and(|processor| std::ptr::eq(processor, *builtin));
             std::cmp::Reverse((builtin.requires.len(), own))
         };
-        self.family().filter(applies).min_by_key(rank).unwrap_or(root())
+        let generic = &BUILTINS[usize::from(begins_with_any(self.triple, BIG_ENDIAN))];
+        self.family().filter(applies).min_by_key(rank).unwrap_or(generic)
     }
 
     fn forbid(&self, features: &[&str]) -> bool {

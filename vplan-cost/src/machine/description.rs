@@ -197,6 +197,9 @@ pub(super) struct Description {
     pub(super) name: String,
     pub(super) summary: String,
     pub(super) provenance: String,
+    /// The architecture and the LLVM features of the built-in target that it is or inherits from.
+    pub(super) architecture: Option<super::Architecture>,
+    pub(super) requires: &'static [&'static str],
     pub(super) features: Vec<vplan_core::Feature>,
     pub(super) extensions: Vec<String>,
     pub(super) parameters: [f32; Parameter::COUNT],

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use strum::IntoEnumIterator;
-use vplan_core::{AccessForm, Binary, Cast, Feature, Op, Partial, Predicate, ReduceForm, Scale};
+use vplan_core::{AccessForm, Binary, Cast, Feature, Lanes, Op, Partial, Predicate, ReduceForm, Scale};
 use vplan_core::{Target, Ternary, Type, Unary};
 
 use super::{Class, Machine, Parameter};
@@ -124,6 +124,14 @@ impl Machine {
             .any(|Pattern([to, from])| to.contains(result) && from.contains(operand))
     }
 
+    /// Whether the function's vector unit has the lanes of `ty`, to move them or to compute with.
+    fn has_lanes(&self, ty: Type, computes: bool) -> bool {
+        let Some(unit) = self.unit.as_ref().filter(|_| ty.is_float() && ty.is_vector()) else { return true };
+        let is_absent = is_scalable(ty) && unit.not_scalable.contains(&ty.element());
+        let only_moves = unit.without_arithmetic.contains(&ty.element());
+        !(is_absent || (computes && only_moves))
+    }
+
     /// Whether there is a vector instruction of `class` for exactly the lanes of `ty`.
     fn has_instruction(&self, class: Class, ty: Type) -> bool {
         matches!(ty.bits(), 8 | 16 | 32 | 64) && self.vector(class, ty.bits()).is_some()
@@ -167,7 +175,12 @@ impl Target for Machine {
             Op::Reduce(Binary::MinimumNum | Binary::MaximumNum) => false,
             _ => !(scalable && is_math(op)) || self.has(Feature::VectorMath),
         };
-        native && !self.lacks(op, result, operand)
+        let computes = match op {
+            Op::Unary(Unary::Freeze) | Op::Cast(Cast::Bitcast) => false,
+            _ => matches!(op, Op::Unary(_) | Op::Binary(_) | Op::Ternary(_) | Op::Cast(_) | Op::Compare(_)),
+        };
+        let has_lanes = self.has_lanes(result, computes) && self.has_lanes(operand, computes);
+        native && has_lanes && !self.lacks(op, result, operand)
     }
 
     fn supports_access(&self, form: AccessForm, data: Type, store: bool) -> bool {
@@ -180,7 +193,9 @@ impl Target for Machine {
             (AccessForm::Packed, _) if !is_scalable(data) => Class::Compress,
             _ => return false,
         };
-        data.is_vector() && self.has_instruction(class, data)
+        // Where there are scalable vectors, these are their instructions, for fixed vectors too.
+        let register = self.scalable_bits().map_or(data, |_| data.with_lanes(Lanes::scalable(4)));
+        data.is_vector() && self.has_lanes(register, false) && self.has_instruction(class, data)
     }
 
     fn has(&self, feature: Feature) -> bool {
@@ -189,7 +204,7 @@ impl Target for Machine {
     }
 
     fn fuses_multiply_add(&self) -> bool {
-        self.vector(Class::Fma, 64).is_some()
+        self.fuses_multiply_add
     }
 
     fn has_mask_registers(&self) -> bool {

@@ -6,6 +6,7 @@ mod file;
 mod legality;
 #[cfg(test)]
 mod tests;
+mod unit;
 mod write;
 
 use std::fmt;
@@ -15,11 +16,13 @@ use std::sync::Arc;
 use strum::EnumCount;
 use vplan_core::Feature;
 
+pub use builtin::Architecture;
 use description::Description;
 pub use description::Unit;
 pub(crate) use description::{Class, Parameter, Timing};
 pub use file::{TargetError, suggest};
 pub(crate) use legality::partial_class;
+pub use unit::VectorUnit;
 
 /// The timing of each class, scalar and vector, at lanes of 8, 16, 32 and 64 bits.
 type Timings = [[[Option<Timing>; 4]; Class::COUNT]; 2];
@@ -37,6 +40,11 @@ type Timings = [[[Option<Timing>; 4]; Class::COUNT]; 2];
 pub struct Machine {
     description: Arc<Description>,
     timings: Arc<Timings>,
+    parameters: [f32; Parameter::COUNT],
+    /// Whether scalar code fuses, which it goes on doing whatever the vectors are cut down to.
+    fuses_multiply_add: bool,
+    /// What the host lets the function at hand use, if it says.
+    unit: Option<Arc<VectorUnit>>,
     /// The features that a host has switched on or off, last word last.
     switches: Vec<(Feature, bool)>,
 }
@@ -104,7 +112,15 @@ impl Machine {
                 None => widths.fill(line.timing),
             }
         }
-        Self { description, timings: Arc::new(timings), switches: Vec::new() }
+        let [_, vector] = &timings;
+        Self {
+            parameters: description.parameters,
+            description,
+            fuses_multiply_add: vector[Class::Fma as usize][width_index(64)].is_some(),
+            timings: Arc::new(timings),
+            unit: None,
+            switches: Vec::new(),
+        }
     }
 }
 
@@ -126,7 +142,7 @@ impl Machine {
     }
 
     pub(crate) fn parameter(&self, parameter: Parameter) -> f32 {
-        self.description.parameters[parameter as usize]
+        self.parameters[parameter as usize]
     }
 
     fn is_wide(&self, bits: u32) -> bool {

@@ -97,8 +97,11 @@ impl Emitter<'_> {
         }
     }
 
+    /// The function may use vectors this wide already. Saying so keeps them legal if it is inlined into
+    /// one that prefers narrower ones.
     fn keep_vectors_whole(&self) {
-        let (function, wanted) = (self.origin.function, self.widest.min(self.target.vector_bits()));
+        let function = self.origin.function;
+        let wanted = self.widest.next_power_of_two().min(self.isa.bits());
         if function
             .attribute(LEGAL_WIDTH)
             .and_then(|bits| bits.parse().ok())

@@ -1,8 +1,9 @@
 //! Hides some values from LLVM, where it would make wrong or slow code of what it sees. Neither a
 //! `freeze` nor a fence becomes an instruction.
 
+use rustc_hash::FxHashSet;
 use vplan::ir::analysis::Cfg;
-use vplan::ir::{AccessForm, Lanes, Op, Plan, Type, Value, ValueMap, ValueSet};
+use vplan::ir::{AccessForm, Lanes, Op, Plan, Recipe, Type, Value, ValueMap, ValueSet};
 
 use super::Emitter;
 use crate::host::{Opcode, Val};
@@ -63,6 +64,30 @@ impl Emitter<'_> {
     pub(super) fn fenced_for_masked_store(&self, ty: Type, data: Val) -> Option<Val> {
         let is_at_risk = ty.is_int() && ty.bits() < 64 && ty.fixed_lanes().is_some() && self.isa.is_x86();
         if is_at_risk { self.opaque_copy(ty, data) } else { Some(data) }
+    }
+
+    /// What the shuffle or extraction `recipe` should be given for its operand `source`, which is `vector`.
+    ///
+    /// With VBMI, instruction selection may never end on a shuffle of more than 32 bytes that repeats a
+    /// lane of an arithmetic result. Lanes that are extracted and broadcast become such a shuffle too.
+    pub(super) fn fenced_for_moving(&self, recipe: &Recipe, source: Value, vector: Val) -> Option<Val> {
+        let ty = self.plan.ty(source);
+        let longest = ty.fixed_lanes().max(recipe.ty.fixed_lanes()).unwrap_or(0);
+        let is_plain =
+            matches!(self.plan[source].op, Op::Load | Op::Phi) || self.plan[source].op.is_constant();
+        let is_at_risk = ty.element() == Type::I8 && longest > 32 && !is_plain && self.isa.has("avx512vbmi");
+        if is_at_risk && self.may_repeat_lanes(recipe) { self.opaque_copy(ty, vector) } else { Some(vector) }
+    }
+
+    fn may_repeat_lanes(&self, recipe: &Recipe) -> bool {
+        let Op::Shuffle(positions) = &recipe.op else { return true };
+        let length = self.plan.ty(recipe.operands[0]).fixed_lanes().unwrap_or(1);
+        let origins =
+            positions.iter().flatten().map(|&at| (recipe.operands[(at / length) as usize], at % length));
+        let mut variable = origins.filter(|&(source, _)| !self.plan[source].op.is_constant());
+        let mut seen = FxHashSet::default();
+        // A poison lane may be given any other's value.
+        positions.iter().flatten().count() == 1 || !variable.all(|origin| seen.insert(origin))
     }
 
     /// Whether two or more shuffles take one of so many `fields` from `records`, and nothing else uses it.

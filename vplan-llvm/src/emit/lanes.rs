@@ -10,6 +10,7 @@ use crate::host::{Opcode, Ty, Val};
 impl Emitter<'_> {
     pub(super) fn across_lanes(&mut self, recipe: &Recipe, operands: &[Val]) -> Option<Val> {
         let ty = recipe.ty;
+        let moved = |at: usize| self.fenced_for_moving(recipe, recipe.operands[at], operands[at]);
         match recipe.op {
             Op::LaneCount(lanes) => self.lane_count(lanes, ty),
             Op::StepVector => self.steps(ty),
@@ -18,10 +19,12 @@ impl Emitter<'_> {
             Op::Extract if self.is_table_lookup(recipe) => {
                 self.look_up(operands[0], self.plan.ty(recipe.operands[0]), operands[1])
             }
-            Op::Extract => Some(self.b.extract(operands[0], operands[1])),
+            Op::Extract => Some(self.b.extract(moved(0)?, operands[1])),
             Op::Insert => Some(self.b.insert(operands[0], operands[1], operands[2])),
             Op::Shuffle(ref positions) => {
-                Some(self.b.shuffle(operands[0], operands[1], positions.iter().copied()))
+                let first = moved(0)?;
+                let second = if operands[1] == operands[0] { first } else { moved(1)? };
+                Some(self.b.shuffle(first, second, positions.iter().copied()))
             }
             Op::Compress => self.compress(ty, operands[0], operands[1]),
             _ => match ty.fixed_lanes() {

@@ -23,6 +23,7 @@ impl Emitter<'_> {
                 latches
                     .iter()
                     .for_each(|&latch| self.blocks[latch].terminator().set_metadata(Kind::Loop, id));
+                self.weigh_remainder(header, first);
             }
         }
     }
@@ -46,14 +47,10 @@ impl Emitter<'_> {
         let is_open_remainder = self.kept_block(header).is_some() && !self.ends_at_constant(latch);
         let unrolling =
             if is_open_remainder { "llvm.loop.unroll.disable" } else { "llvm.loop.unroll.runtime.disable" };
-        properties.push(Node::property(
-            function,
-            "llvm.loop.isvectorized",
-            Some(self.constant(Type::I32, 1)),
-        ));
+        properties.push(Node::list(function, Some("llvm.loop.isvectorized"), &[self.constant(Type::I32, 1)]));
         // A remainder with no expected number of trips may have to run the whole loop.
         if self.kept_block(header).is_none() || hints.expected_trips.is_some() {
-            properties.push(Node::property(function, unrolling, None));
+            properties.push(Node::list(function, Some(unrolling), &[]));
         }
         Some(Node::loop_id(function, &properties))
     }

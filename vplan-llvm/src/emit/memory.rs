@@ -3,7 +3,7 @@
 use vplan::ir::*;
 
 use super::Emitter;
-use crate::host::{Kind, Val};
+use crate::host::{Kind, Node, Val};
 
 impl Emitter<'_> {
     pub(super) fn access(&self, recipe: &Recipe, operands: &[Val]) -> Option<Val> {
@@ -22,6 +22,10 @@ impl Emitter<'_> {
         };
         if is_speculative {
             return Some(self.b.freeze(access));
+        }
+        if recipe.flags.contains(Flags::NONTEMPORAL) {
+            let mark = Node::list(self.origin.function, None, &[self.constant(Type::I32, 1)]);
+            access.set_metadata(Kind::NonTemporal, Some(mark));
         }
         if let Some(tags) = recipe.class.0.checked_sub(1).and_then(|at| self.origin.classes.get(at as usize))
         {

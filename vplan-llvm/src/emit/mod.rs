@@ -13,6 +13,7 @@ mod loops;
 mod memory;
 mod permute;
 mod reduce;
+mod weights;
 
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -56,7 +57,7 @@ struct Emitter<'a> {
     cfg: &'a Cfg,
     origin: &'a Origin,
     target: &'a dyn Target,
-    isa: Isa,
+    isa: &'a Isa,
     b: Builder,
     /// Whether the plan's keys still name what they did at import.
     in_place: bool,
@@ -95,7 +96,7 @@ impl<'a> Emitter<'a> {
             cfg,
             origin,
             target,
-            isa: Isa::of(origin.function),
+            isa: &origin.isa,
             b: Builder::new(origin.function),
             in_place,
             fates: if in_place { before.fates(plan, cfg, origin) } else { ValueMap::new() },
@@ -260,6 +261,8 @@ impl<'a> Emitter<'a> {
         if let Some(&original) = original.filter(|it| it.operands().count() == terminator.operands().count())
         {
             terminator.copy_metadata(original);
+        } else if recipe.op == Op::Branch {
+            self.weigh_cold_edge(terminator, &recipe.blocks);
         }
         Some(terminator)
     }

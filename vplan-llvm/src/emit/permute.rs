@@ -1,6 +1,7 @@
 //! Table lookups, which LLVM has only as each target's own intrinsics.
 
-use vplan::ir::{Lanes, Recipe, Type};
+use vplan::cost::Architecture;
+use vplan::ir::{ByteOrder, Lanes, Recipe, Type};
 
 use super::Emitter;
 use crate::host::Val;
@@ -20,8 +21,10 @@ impl Emitter<'_> {
         if count.is_power_of_two() && table_ty.fixed_lanes().is_some() && lane.bits() >= 8 {
             let table = self.reinterpret(table, table_ty, table_ty.with_element(lane));
             let positions = self.b.resize(positions, self.ty(numbers), false);
-            let found = match self.isa.is_arm() {
+            let is_little = self.plan.layout().byte_order == ByteOrder::Little;
+            let found = match self.isa.is(Architecture::AArch64) && self.isa.has("neon") && is_little {
                 true => self.neon_lookup(lane, table, positions),
+                false if self.isa.has("simd128") => self.wasm_lookup(lane, table, positions),
                 false => self.x86_lookup(lane, table, positions),
             };
             if let Some(found) = found {
@@ -51,6 +54,12 @@ impl Emitter<'_> {
             let arguments: Vec<_> = parts.chain([part]).collect();
             self.b.intrinsic(&format!("aarch64.neon.tbl{registers}"), part.ty(), &arguments)
         })
+    }
+
+    /// `i8x16.swizzle`, on the bytes of one register.
+    fn wasm_lookup(&self, lane: Type, table: Val, positions: Val) -> Option<Val> {
+        let table = (lane == Type::I8 && table.ty().length() <= 16).then(|| self.pad(table, 16))?;
+        self.in_steps(positions, 16, |part| self.b.intrinsic("wasm.swizzle", part.ty(), &[table, part]))
     }
 
     /// `pshufb` for 16 bytes, and else the narrowest `vperm` that holds the table.

@@ -16,6 +16,7 @@ pub(crate) enum Kind {
     InvariantLoad = 6,
     AliasScope = 7,
     NoAlias = 8,
+    NonTemporal = 9,
     Loop = 18,
     AccessGroup = 25,
 }
@@ -49,13 +50,14 @@ impl Node {
         self.operands(function).into_iter().filter_map(Val::as_node)
     }
 
-    /// The node `!{!"name", value}`.
-    pub(crate) fn property(function: Func, name: &str, value: Option<Val>) -> Self {
+    /// The node `!{!"name", numbers…}`, or with no name `!{numbers…}`.
+    pub(crate) fn list(function: Func, name: Option<&str>, numbers: &[Val]) -> Self {
         unsafe {
-            let name = LLVMMDStringInContext2(function.context(), name.as_ptr().cast(), name.len());
-            let mut operands = [name, value.map_or(name, |value| LLVMValueAsMetadata(value.0))];
-            let count = 1 + usize::from(value.is_some());
-            Self(LLVMMDNodeInContext2(function.context(), operands.as_mut_ptr(), count))
+            let name =
+                name.map(|name| LLVMMDStringInContext2(function.context(), name.as_ptr().cast(), name.len()));
+            let numbers = numbers.iter().map(|number| LLVMValueAsMetadata(number.0));
+            let mut operands: Vec<_> = name.into_iter().chain(numbers).collect();
+            Self(LLVMMDNodeInContext2(function.context(), operands.as_mut_ptr(), operands.len()))
         }
     }
 

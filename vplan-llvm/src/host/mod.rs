@@ -3,6 +3,7 @@
 //! A handle is a pointer into a module, so none leaves this crate or outlives the call that was
 //! lent the module. A method that asks about one kind of value says so, and takes no other kind.
 
+mod back_end;
 mod builder;
 mod function;
 mod metadata;
@@ -12,6 +13,7 @@ mod value;
 
 use std::ffi::{CStr, CString, c_char};
 
+pub(crate) use back_end::{Advisor, Registers};
 pub(crate) use builder::Builder;
 pub(crate) use function::{Blk, Func};
 pub(crate) use llvm_sys::{LLVMOpcode as Opcode, LLVMValueKind as ValueKind};

@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 
 use llvm_sys::prelude::*;
 
-use super::{Blk, Func, Node, Ty, Val};
+use super::{Advisor, Blk, Func, Node, Registers, Ty, Val};
 
 unsafe extern "C" {
     /// The width of an address, or 0 if offsets have another width.
@@ -44,6 +44,8 @@ unsafe extern "C" {
     pub(super) fn vplan_may_be_captured(pointer: Val) -> bool;
     /// The one pointer that this one is an offset from, through phis and selects, or null.
     pub(super) fn vplan_sole_object(pointer: Val) -> LLVMValueRef;
+    /// Whether the pointer may point into one of the function's own stack slots.
+    pub(super) fn vplan_may_point_to_stack(pointer: Val, function: Func) -> bool;
     /// Reads the first bytes of a constant global, if they are known.
     pub(super) fn vplan_read_constant(global: Val, bytes: *mut u8, count: usize) -> bool;
     /// Whether type-based alias analysis tells two accesses apart.
@@ -76,6 +78,13 @@ unsafe extern "C" {
     /// Deletes the blocks that the entry does not lead to, and keeps every phi.
     pub(super) fn vplan_remove_unreachable_blocks(function: Func);
 
+    /// Each extension with its sign, as a message to dispose of, or null for an unknown processor.
+    pub(super) fn vplan_extensions(function: Func) -> *mut c_char;
+    /// Describes the function's vector registers, unless its triple has no back end.
+    pub(super) fn vplan_registers(function: Func, advisor: Advisor, found: &mut Registers);
+    /// Whether the triple names a system that protects memory in pages of 4096 bytes or more.
+    pub(super) fn vplan_has_pages(function: Func) -> bool;
+
     /// Reads and verifies text or bitcode, or gives null and a `message` to dispose of.
     pub(crate) fn vplan_read(
         context: LLVMContextRef,
@@ -95,7 +104,7 @@ unsafe extern "C" {
     );
 
     /// Adds the pass `vplan`, which calls `run`, to a `PassBuilder`.
-    pub(crate) fn vplan_register_pass(builder: *mut c_void, run: extern "C" fn(Func) -> bool);
+    pub(crate) fn vplan_register_pass(builder: *mut c_void, run: extern "C" fn(Func, Advisor) -> bool);
     /// Whether anything listens to the pass's remarks.
     pub(crate) fn vplan_wants_remarks(function: Func) -> bool;
     /// Reports a loop as vectorized or as missed.

@@ -200,6 +200,10 @@ impl Val {
         non_null(unsafe { shim::vplan_sole_object(self) }).map(Self)
     }
 
+    pub(crate) fn may_point_to_stack(self, function: Func) -> bool {
+        unsafe { shim::vplan_may_point_to_stack(self, function) }
+    }
+
     pub(crate) fn is_global(self) -> bool {
         self.kind() == ValueKind::LLVMGlobalVariableValueKind
     }

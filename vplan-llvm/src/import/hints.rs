@@ -1,6 +1,6 @@
 //! Loop metadata and branch weights, as hints.
 
-use vplan::ir::{Hints, Lanes};
+use vplan::ir::{Effects, Hints, Lanes};
 
 use super::nests::FoundLoop;
 use super::{Importer, opaque};
@@ -61,7 +61,25 @@ impl Importer {
             own.is_some_and(|own| is_listed(own) || own.children(self.origin.function).any(is_listed))
         };
         let instructions = found.blocks.iter().flat_map(|block| block.instructions());
-        instructions.filter(|&instruction| opaque::touches_memory(instruction)).all(is_covered)
+        let accesses: Vec<_> =
+            instructions.filter(|&instruction| opaque::touches_memory(instruction)).collect();
+        accesses.iter().for_each(|&access| self.ungroup_if_private(access));
+        accesses.into_iter().all(is_covered)
+    }
+
+    /// Takes a write that may go to the stack out of its access groups.
+    ///
+    /// To the source, a local array or the private copy of a reduction is a new one in each iteration or
+    /// lane. In the IR it is one stack slot, and clang calls its accesses parallel all the same. The false
+    /// promise goes from the IR itself, since LLVM's vectorizer takes a loop with a pragma that vplan leaves.
+    fn ungroup_if_private(&self, access: Val) {
+        let may_write_stack = match access.opcode() {
+            Some(Opcode::LLVMStore) => access.operand(1).may_point_to_stack(self.origin.function),
+            _ => access.effects(true) == Effects::Any,
+        };
+        if may_write_stack {
+            access.set_metadata(Kind::AccessGroup, None);
+        }
     }
 
     /// What the weights on a latch that is an exit too say of the number of iterations.

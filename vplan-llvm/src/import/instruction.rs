@@ -86,6 +86,7 @@ impl Importer {
         if recipe.op == Op::Load && (is_constant || instruction.metadata(Kind::InvariantLoad).is_some()) {
             recipe.flags |= Flags::READONLY;
         }
+        recipe.flags.set(Flags::NONTEMPORAL, instruction.metadata(Kind::NonTemporal).is_some());
         recipe.class = self.class(instruction);
         self.emit(recipe)
     }

@@ -14,6 +14,7 @@ use vplan::ir::*;
 
 pub(crate) use self::nests::{FlowGraph, Nest};
 use crate::host::{Blk, Func, Kind, Node, Opcode, Types, Val};
+use crate::isa::Isa;
 use crate::origin::{LiveIn, Origin, Site};
 
 /// The function attributes that stand for a fast-math flag on every operation.
@@ -24,13 +25,13 @@ const FLOAT_ATTRIBUTES: [(&str, Flags); 3] = [
 ];
 
 /// Imports `function`, unless it has control flow that a plan cannot express.
-pub(crate) fn function(function: Func) -> Option<(Plan, Origin)> {
+pub(crate) fn function(function: Func, isa: Isa) -> Option<(Plan, Origin)> {
     let graph = FlowGraph::new(function);
     if !function.blocks().all(|block| nests::is_plain(block) && !block.is_address_taken()) {
         return None;
     }
     let whole = graph.whole();
-    let mut importer = Importer::new(function, function.value().name(), &whole, false);
+    let mut importer = Importer::new(function, isa, function.value().name(), &whole, false);
     for argument in function.arguments() {
         importer.value(argument);
     }
@@ -39,8 +40,8 @@ pub(crate) fn function(function: Func) -> Option<(Plan, Origin)> {
 }
 
 /// Imports a nest, with its live-ins as parameters and an exit for each edge that leaves it.
-pub(crate) fn nest(function: Func, name: &str, nest: &Nest) -> (Plan, Origin) {
-    let mut importer = Importer::new(function, name, nest, true);
+pub(crate) fn nest(function: Func, isa: Isa, name: &str, nest: &Nest) -> (Plan, Origin) {
+    let mut importer = Importer::new(function, isa, name, nest, true);
     let header = importer.blocks[&nest.blocks[0]];
     importer.jump(header);
     match nest.obstacle {
@@ -84,7 +85,7 @@ impl Emit for Importer {
 }
 
 impl Importer {
-    fn new(function: Func, name: &str, nest: &Nest, is_nest: bool) -> Self {
+    fn new(function: Func, isa: Isa, name: &str, nest: &Nest, is_nest: bool) -> Self {
         let types = Types::new(function);
         let mut plan = Plan::new(name);
         plan.set_layout(types.layout());
@@ -106,6 +107,7 @@ impl Importer {
             plan,
             origin: Origin {
                 function,
+                isa,
                 is_nest,
                 types,
                 region: region.to_vec(),

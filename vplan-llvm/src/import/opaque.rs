@@ -5,7 +5,6 @@ use vplan::ir::*;
 
 use super::{Importer, call};
 use crate::host::{Blk, Func, Ty, Val};
-use crate::isa::Isa;
 
 /// The call attribute that lists a function's vector forms, as `_ZGV<isa><mask><lanes><params>_f(name)`.
 const VARIANTS: &str = "vector-function-abi-variant";
@@ -100,9 +99,8 @@ impl Importer {
     /// function's processor can run.
     pub(super) fn library_variants(&self, call: Val) -> Vec<Variant> {
         let Some(list) = call.attribute(VARIANTS) else { return Vec::new() };
-        let isa = Isa::of(self.origin.function);
         let names = list.split(',').filter_map(|mangled| mangled.split_once('(')?.1.strip_suffix(')'));
-        let runnable = names.filter(|name| isa.can_call(name));
+        let runnable = names.filter(|name| self.origin.isa.can_call(name));
         runnable.filter_map(|name| variant(call, self.origin.function.sibling(name)?)).collect()
     }
 }

@@ -9,3 +9,4 @@ mod platform;
 mod plugin;
 mod random;
 mod rust;
+mod targets;

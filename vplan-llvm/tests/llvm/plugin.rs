@@ -2,17 +2,17 @@
 
 use crate::platform::*;
 
-const SKYLAKE: &str = "--target=x86_64-linux-gnu -march=skylake";
-const ICELAKE: &str = "--target=x86_64-linux-gnu -march=icelake-server";
+pub(crate) const SKYLAKE: &str = "--target=x86_64-linux-gnu -march=skylake";
+pub(crate) const ICELAKE: &str = "--target=x86_64-linux-gnu -march=icelake-server";
 
-const SCALE: &str = "void scale(float *x, long n) {
+pub(crate) const SCALE: &str = "void scale(float *x, long n) {
   for (long i = 0; i < n; i++) x[i] *= 3;
 }";
 
 const FIND: &str = "long find(const char *p, char c) { long i = 0; while (p[i] != c) i++; return i; }";
 
 /// The output and the messages for `source`.
-fn compile(flags: &str, options: &str, source: &str) -> (String, String) {
+pub(crate) fn compile(flags: &str, options: &str, source: &str) -> (String, String) {
     let output =
         succeed(clang_with_plugin(&format!("{flags} -fno-math-errno -S -o - -xc -"), options), source);
     let messages = text(&output.stderr);
@@ -21,7 +21,7 @@ fn compile(flags: &str, options: &str, source: &str) -> (String, String) {
 }
 
 #[track_caller]
-fn assert_has(text: &str, wanted: &str) {
+pub(crate) fn assert_has(text: &str, wanted: &str) {
     assert!(text.contains(wanted), "no `{wanted}` in\n{text}");
 }
 
@@ -83,6 +83,59 @@ fn reading_ahead_is_hidden_from_the_optimizer_and_off_under_sanitizers() {
 }
 
 #[test]
+fn a_store_stays_nontemporal() {
+    let source = SCALE.replace("x[i] *= 3", "__builtin_nontemporal_store(i, (long *)x + i)");
+    let (module, _) = compile(&format!("{SKYLAKE} -emit-llvm"), "--vf 4", &source);
+    let stores: Vec<_> = module.lines().filter(|line| line.contains("store <4 x i64>")).collect();
+    assert!(!stores.is_empty() && stores.iter().all(|store| store.contains("!nontemporal")), "{module}");
+}
+
+#[test]
+fn lanes_do_not_share_what_is_private_to_an_iteration() {
+    let source = r#"int printf(const char *, ...);
+    __attribute__((noinline)) void choose(int *to, const int *from, int n) {
+      _Pragma("clang loop vectorize(assume_safety)")
+      for (int i = 0; i < n; i++) { int ways[2] = {from[i], -from[i]}; to[i] = ways[from[i] / 3 % 2]; }
+    }
+    __attribute__((noinline)) void tally(int *bins, const int *from, int n) {
+      _Pragma("omp simd reduction(+ : bins[:4])")
+      for (int i = 0; i < n; i++) bins[from[i] / 10] += from[i];
+    }
+    int from[40], to[40], bins[4];
+    int main(void) {
+      for (int i = 0; i < 40; i++) from[i] = i;
+      choose(to, from, 40), tally(bins, from, 40);
+      printf("%d %d %d %d, %d %d", to[1], to[4], to[8], to[9], bins[0], bins[3]);
+    }"#;
+    let folder = tempfile::tempdir().unwrap();
+    let program = folder.path().join("private");
+    for options in ["", "--vf 8"] {
+        let mut clang = clang_with_plugin(&format!("{} -fopenmp-simd -xc -", HOST.flags), options);
+        clang.arg("-o").arg(&program);
+        succeed(clang, source);
+        assert_eq!(text(&succeed(std::process::Command::new(&program), "").stdout), "1 -4 8 -9, 45 345");
+    }
+}
+
+/// Instruction selection would go on for ever, so `timeout` ends it.
+#[test]
+fn repeated_bytes_of_a_sum_get_through_the_back_end() {
+    let source = "void twice(char *restrict to, const char *x, const char *y, long n) {
+      for (long i = 0; i < n; i++) to[2 * i] = to[2 * i + 1] = x[i] + y[i];
+    }
+    void running(char *restrict to, const char *x, long n) {
+      char sum = 0;
+      for (long i = 0; i < n; i++) to[i] = sum ^= x[i];
+    }
+    void before(char *restrict to, const char *x, const char *y, long n) {
+      for (long i = 0; i < n; i++) to[i] = x[i / 2] - y[i / 2];
+    }";
+    let (module, _) = compile("--target=x86_64-linux-gnu -march=znver4 -emit-llvm", "--vf 64", source);
+    assert_has(&module, "add <64 x i8>");
+    succeed(command("timeout 60 llc-22 -o -"), module);
+}
+
+#[test]
 fn partial_sums_become_their_instructions() {
     let sum = |x: &str, y: &str, term: &str| {
         format!(
@@ -111,4 +164,11 @@ fn calls_take_their_vector_forms() {
     assert_has(&code, "_ZGVdN8v_sinf");
     let (code, _) = compile(SKYLAKE, "", &each("__builtin_assume(x[i] > 0), x[i] = __builtin_floorf(x[i])"));
     assert_has(&code, "vroundps");
+}
+
+#[test]
+fn a_checked_build_is_the_same_build() {
+    let (checked, _) = compile(SKYLAKE, "--check", SCALE);
+    assert_has(&checked, "vmulps");
+    assert_eq!(checked, compile(SKYLAKE, "", SCALE).0);
 }
