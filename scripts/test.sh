@@ -4,8 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-packages=(g++ llvm-22-dev clang-22 lld-22 qemu-user graphviz chromium)
-for arch in arm64 riscv64 s390x; do
+packages=(g++ llvm-22-dev clang-22 lld-22 qemu-user nodejs wasi-libc libclang-rt-22-dev-wasm32 python3-venv graphviz chromium)
+for arch in arm64 armhf i386 ppc64el riscv64 s390x; do
     packages+=("libc6-dev-$arch-cross" "libgcc-12-dev-$arch-cross")
 done
 
@@ -40,3 +40,13 @@ RUSTDOCFLAGS='-D warnings' step cargo doc "${everything[@]}" --no-deps
 step cargo build "${everything[@]}" --lib --bins --tests
 step cargo test "${everything[@]}" --no-fail-fast
 step cargo test "${everything[@]}" --test rendering -- --ignored
+
+plugin=${CARGO_TARGET_DIR:-target}/debug/libvplan_llvm.so
+step scripts/native/matrix.py --plugin "$plugin"
+step scripts/native/random_c.py --plugin "$plugin" --functions 200 --floor 0.3
+step scripts/native/random_c.py --plugin "$plugin" --functions 100 --seed 200 --per-file 25 --on neon sve s390x wasm32-simd128
+
+tools=${CARGO_TARGET_DIR:-target}/python
+[[ -x $tools/bin/mypy ]] || { python3 -m venv "$tools" && step "$tools/bin/pip" install -q ruff==0.14.0 mypy==1.18.2; }
+step "$tools/bin/ruff" check --no-cache scripts
+step "$tools/bin/mypy" --strict --cache-dir "$tools/cache" scripts/native
