@@ -66,7 +66,7 @@ pub use vplan_cost::{Features, LoopId, Machine};
 pub mod transforms {
     //! The plan-to-plan transforms, to run one by one, and the means to write more.
 
-    pub use vplan_transforms::{Context, FINISH, FIT, Pass, copy, passes};
+    pub use vplan_transforms::{Context, FINISH, FIT, Pass, copy, passes, recover_loops};
 }
 
 #[cfg(doctest)]

@@ -46,6 +46,7 @@ pub use cleanup::{hoist_from, remove_unreachable_blocks};
 #[doc(hidden)]
 pub use kernel::Kernel;
 pub use pass::{Context, Pass};
+pub use prepare::recover_loops;
 #[doc(hidden)]
 pub use prepare::{canonicalize_loops, exit_when_settled};
 
@@ -102,7 +103,7 @@ const PARTS: &[Pass] =
 pub fn passes() -> impl Iterator<Item = &'static Pass> {
     let mut seen = indexmap::IndexSet::new();
     let first = &[prepare::CANONICALIZE_LOOPS, prepare::EXIT_WHEN_SETTLED];
-    [first, PREPARE, CHAIN, &[widen::WIDEN], COMBINE, TIDY, FINISH, PARTS]
+    [prepare::RECOVER, first, PREPARE, CHAIN, &[widen::WIDEN], COMBINE, TIDY, FINISH, PARTS]
         .into_iter()
         .flatten()
         .filter(move |pass| seen.insert(pass.name))

@@ -5,11 +5,14 @@ mod canonical;
 mod carry_loads;
 mod if_convert;
 mod join_exits;
+mod recover;
 mod settled;
 mod stores;
 
 pub use canonical::canonicalize_loops;
 pub(crate) use if_convert::if_convert;
+pub(crate) use recover::RECOVER;
+pub use recover::recover_loops;
 pub use settled::exit_when_settled;
 
 use crate::Pass;

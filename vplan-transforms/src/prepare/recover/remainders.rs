@@ -1,0 +1,40 @@
+//! Notes that a loop which counts to `n & 3`, or from `n & -4` to `n`, is the remainder of an
+//! unrolled one, and runs briefly.
+//!
+//! ```text
+//! %left = and %n, 3                     %left = and %n, 3
+//! loop:                           =>    loop: trips 2
+//!   %i = phi %left, (sub %i, 1)           %i = phi %left, (sub %i, 1)
+//! ```
+
+use vplan_core::{Plan, Value};
+
+use super::Shape;
+use super::counted::Inductions;
+use crate::pattern::{Pattern, and, any, int};
+
+/// The most iterations in a remainder, which is one of a loop unrolled by 8.
+const MAX_REMAINDER: i64 = 7;
+
+pub(super) fn expect_short_remainder(plan: &mut Plan, shape: Shape<'_>) -> Option<()> {
+    let inductions = Inductions::of(plan, shape);
+    let masked = |value: Value| and(any, int).of(plan, value);
+    let most = |&block| {
+        let exit = inductions.counted_exit(plan, shape, block)?;
+        let most = match exit.distance().terms[..] {
+            [(count, each)] if each == exit.step => masked(count)?.1,
+            // From `n & -4` to `n`. The mask may lack the sign bit.
+            [(a, each), (b, _)] => {
+                let (all, whole) = if each == exit.step { (a, b) } else { (b, a) };
+                let (of, mask) = masked(whole)?;
+                (of == all && mask.count_ones() > 16).then(|| (1 << mask.trailing_zeros()) - 1)?
+            }
+            _ => return None,
+        };
+        (1..=MAX_REMAINDER).contains(&most).then_some(most as u32)
+    };
+    let most = shape.blocks().iter().find_map(most)?;
+    plan.hints_mut(shape.header).expected_trips.get_or_insert(most.div_ceil(2));
+    // Only a hint has changed.
+    None
+}

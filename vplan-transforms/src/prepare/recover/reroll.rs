@@ -1,0 +1,242 @@
+//! Rolls an unrolled loop back, so that its accesses are consecutive and its chains have one link.
+//!
+//! ```text
+//! loop:                                    %count = 2 * (the iterations that the loop ran)
+//!   %s1 = add %s,  (load %a[%i])         loop:
+//!   %s2 = add %s1, (load %a[%i + 1])  =>   %s1 = add %s, (load %a[%i])
+//!   %i2 = add %i, 2                        %i1 = add %i, 1
+//!   branch (ne %i2, %n), loop, exit        branch (ne (sub %left, 1), 0), loop, exit
+//! ```
+//!
+//! The new loop counts for itself, so it stops only at the end of what was a whole iteration. The
+//! old inductions need not divide among the copies, as fuel does not: their last values follow
+//! from the count.
+
+use rustc_hash::FxHashMap;
+use vplan_core::{Binary, Block, Builder, Emit, Flags, Op, Plan, Predicate, Type, Unary, Value, eval};
+
+use super::Shape;
+use super::copies::{Line, Part, Row};
+use super::counted::{CountedExit, Inductions, Linear, Recurrence, moved};
+use crate::access_facts;
+use crate::cleanup::hoist_from;
+
+/// The most copies in a loop.
+const MAX_COPIES: usize = 16;
+
+/// Stands for any later iteration, and for the last of a loop that steps over its limit for ever. No
+/// machine gets that far, and the number of copies times this does not wrap.
+const NEVER: u64 = 1 << 59;
+
+pub(super) fn reroll(plan: &mut Plan, shape: Shape<'_>) -> Option<()> {
+    let hints = *plan.hints(shape.header);
+    let count = |op: Op| shape.recipes(plan).filter(|&value| plan[value].op == op).count();
+    let (loads, stores) = (count(Op::Load), count(Op::Store));
+    let factors = (2..=MAX_COPIES.min(if stores == 0 { loads } else { stores })).rev();
+    let mut factors = factors.filter(|&copies| stores.is_multiple_of(copies)).peekable();
+    // What the user says of the loop's iterations need not hold of the copies.
+    if factors.peek().is_none() || hints.independent || hints.width.is_some() || hints.disable {
+        return None;
+    }
+    straight_line(plan, shape)?;
+    let inductions = Inductions::of(plan, shape);
+    let leaves = |&&block: &&Block| plan.successors(block).len() > 1;
+    let exits =
+        shape.blocks().iter().filter(leaves).map(|&block| inductions.counted_exit(plan, shape, block));
+    let exits: Vec<CountedExit> = exits.collect::<Option<_>>()?;
+    if exits.is_empty() {
+        return None;
+    }
+    hoist_from(plan, |block| shape.holds(block));
+    let (values, inductions) = (straight_line(plan, shape)?, Inductions::of(plan, shape));
+    let results = exits.iter().flat_map(|exit| plan.phis(exit.to)).map(|phi| plan[phi].operands[0]);
+    let is_plain =
+        |&value: &Value| shape.defines(plan, value) && inductions.get(plan, shape, value).is_none();
+    let live_outs: Vec<Value> = results.filter(is_plain).collect();
+    let line = Line { plan, shape, inductions: &inductions, values: &values, live_outs: &live_outs };
+    let (copies, rows) = factors.find_map(|copies| Some((copies, line.rows(copies)?)))?;
+    tracing::debug!(copies, "rolled a loop back");
+
+    let (body, done) = (plan.add_block("rolled"), plan.add_block("rolled.exit"));
+    *plan.hints_mut(body) = hints;
+    plan.hints_mut(body).expected_trips =
+        hints.expected_trips.map(|trips| trips.saturating_mul(copies as u32));
+    let mut b = Builder::at_end(plan, shape.preheader);
+    b.set_source(hints.source);
+    let mut lasts: Vec<Value> = exits.iter().map(|exit| last_iteration(&mut b, exit)).collect();
+    // An earlier exit may spare the loop a test on poison.
+    lasts[1..].iter_mut().for_each(|last| *last = b.unary(Unary::Freeze, *last));
+    let last = lasts.iter().copied().reduce(|x, y| b.binary(Binary::UMin, x, y))?;
+    let is_wide = exits.iter().any(|exit| exit.low.ty.bits() > 32);
+    let bounded = if is_wide { folded(&mut b, Binary::UMin, last, NEVER) } else { last };
+    let iterations = folded(&mut b, Binary::Add, bounded, 1);
+    let count = folded(&mut b, Binary::Mul, iterations, copies as u64);
+
+    b.switch_to(body);
+    let rolled = emit_rows(&mut b, shape, &rows, &values);
+    let left = b.phi(Type::I64, &[(shape.preheader, count)]);
+    let fewer = b.binary_int(Binary::Add, left, -1);
+    b.plan_mut().add_incoming(left, body, fewer);
+    let goes_on = b.compare_int(Predicate::Ne, fewer, 0);
+    b.branch(goes_on, body, done);
+
+    b.switch_to(done);
+    for (position, exit) in exits.iter().enumerate() {
+        for phi in b.plan().phis(exit.to).collect::<Vec<_>>() {
+            let old = b.plan_mut().remove_incoming(phi, exit.from).expect("the exit is its own");
+            let new = match inductions.get(b.plan(), shape, old) {
+                _ if !shape.defines(b.plan(), old) => old,
+                Some(recurrence) => value_in(&mut b, old, &recurrence, last),
+                None => {
+                    rolled[rows.iter().position(|(row, _)| row.last() == Some(&old)).expect("it has a row")]
+                }
+            };
+            let from = b.block();
+            b.plan_mut().add_incoming(phi, from, new);
+        }
+        if position + 1 == exits.len() {
+            b.jump(exit.to);
+        } else {
+            let (is_taken, later) =
+                (b.compare(Predicate::Eq, lasts[position], last), b.add_block("rolled.exit"));
+            b.branch(is_taken, exit.to, later);
+            b.switch_to(later);
+        }
+    }
+    plan.replace_block(plan.terminator(shape.preheader)?, shape.header, body);
+    Some(())
+}
+
+/// The recipes of a loop with no branch but its exits, and no effect after the first of those.
+fn straight_line(plan: &Plan, shape: Shape<'_>) -> Option<Vec<Value>> {
+    let (mut values, mut may_have_left) = (Vec::new(), false);
+    for &block in shape.blocks() {
+        for value in plan.recipes(block).filter(|&value| !plan[value].op.is_terminator()) {
+            let recipe = &plan[value];
+            let is_allowed = match recipe.op {
+                Op::Phi => block == shape.header,
+                Op::Load | Op::Store => !may_have_left,
+                _ => plan.is_speculatable(value),
+            };
+            (is_allowed && recipe.mask.is_none()).then_some(())?;
+            values.push(value);
+        }
+        let successors = plan.successors(block);
+        (successors.iter().filter(|&&to| shape.holds(to)).count() == 1).then_some(())?;
+        may_have_left |= successors.len() > 1;
+    }
+    Some(values)
+}
+
+/// The number of the iteration that takes `exit`, from 0, as an `i64`.
+///
+/// With `step = odd << zeros`, `i * step = distance` has a solution only if the distance ends in as
+/// many zeros. The least is then `(distance * inverse(odd)) >> zeros`, in the induction's width.
+fn last_iteration(b: &mut Builder<'_>, exit: &CountedExit) -> Value {
+    if exit.predicate != Predicate::Ne {
+        return first_beyond(b, exit);
+    }
+    let zeros = exit.step.trailing_zeros();
+    let odd = exit.step >> zeros;
+    // An odd number is its own inverse in three bits, and each of Newton's steps doubles them.
+    let inverse = (0..5).fold(odd, |x, _| x.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(x))));
+    let scaled = exit.distance().scaled(inverse as i64);
+    let low_bits = (1 << zeros) - 1;
+    if let Some(scaled) = scaled.as_constant() {
+        return b.constant(Type::I64, if scaled & low_bits == 0 { scaled >> zeros } else { NEVER });
+    }
+    let scaled = scaled.emit(b, scaled.ty);
+    let scaled = b.resize(scaled, Type::I64, false);
+    if zeros == 0 {
+        return scaled;
+    }
+    let rest = b.binary_int(Binary::And, scaled, low_bits as i64);
+    let is_met = b.compare_int(Predicate::Eq, rest, 0);
+    let (quotient, never) = (b.binary_int(Binary::LShr, scaled, zeros.into()), b.constant(Type::I64, NEVER));
+    b.select(is_met, quotient, never)
+}
+
+/// The same where the test is one of order. If it passes at all, the distance fits unsigned.
+fn first_beyond(b: &mut Builder<'_>, exit: &CountedExit) -> Value {
+    let [low, high] = [&exit.low, &exit.high].map(|side| side.emit(b, side.ty));
+    let is_strict = matches!(exit.predicate, Predicate::Ult | Predicate::Slt);
+    let distance = b.binary(Binary::Sub, high, low);
+    let distance = b.binary_int(Binary::Sub, distance, is_strict.into());
+    let steps = b.binary_int(Binary::UDiv, distance, exit.step as i64);
+    let steps = b.resize(steps, Type::I64, false);
+    let (passes, none) = (b.compare(exit.predicate, low, high), b.int(Type::I64, 0));
+    let last = b.binary_int(Binary::Add, steps, 1);
+    b.select(passes, last, none)
+}
+
+/// `x op y`, as a constant if `x` is one, so that the planner knows the trip count.
+fn folded(b: &mut Builder<'_>, op: Binary, x: Value, y: u64) -> Value {
+    match b.plan().as_const(x).and_then(|x| eval::binary(op, Type::I64, Flags::empty(), x, y)) {
+        Some(bits) => b.constant(Type::I64, bits),
+        None => b.binary_int(op, x, y as i64),
+    }
+}
+
+/// The value of `induction` in the given iteration.
+fn value_in(b: &mut Builder<'_>, induction: Value, recurrence: &Recurrence, iteration: Value) -> Value {
+    let Recurrence { start, step } = recurrence;
+    let (first, each) = (start.emit(b, b.ty(induction)), step.emit(b, step.ty));
+    let iteration = b.resize(iteration, step.ty, false);
+    let distance = b.binary(Binary::Mul, iteration, each);
+    moved(b, first, distance)
+}
+
+/// Emits one value for each row, into the block that is the whole new loop.
+fn emit_rows(b: &mut Builder<'_>, shape: Shape<'_>, rows: &[(Row, Part)], order: &[Value]) -> Vec<Value> {
+    let (body, mut phis) = (b.block(), FxHashMap::default());
+    let mut rolled: Vec<Value> = Vec::new();
+    for (row, part) in rows {
+        rolled.push(match part {
+            Part::Induction(recurrence) => emit_induction(b, shape, row[0], recurrence, &mut phis),
+            Part::Phi { .. } => b.phi(b.ty(row[0]), &[(shape.preheader, shape.start(b.plan(), row[0]))]),
+            Part::LiveIn | Part::Recipe { .. } => row[0],
+        });
+    }
+    // The last copy has its operands before their users, and its loads between the right stores.
+    for &value in order {
+        for (position, (row, part)) in rows.iter().enumerate() {
+            if let (Part::Recipe { operands }, true) = (part, row.last() == Some(&value)) {
+                let operands: Vec<Value> = operands.iter().map(|&operand| rolled[operand]).collect();
+                let mut recipe = b.plan()[value].retyped(b.ty(value), &operands);
+                row.iter().for_each(|&copy| access_facts::merge(&mut recipe, &b.plan()[copy]));
+                rolled[position] = b.emit(recipe);
+            }
+        }
+    }
+    for (position, (_, part)) in rows.iter().enumerate() {
+        if let Part::Phi { next } = *part {
+            b.plan_mut().add_incoming(rolled[position], body, rolled[next]);
+        }
+    }
+    rolled
+}
+
+/// Inductions that differ by a constant share a phi. `phis` holds each with the constant in its start.
+fn emit_induction(
+    b: &mut Builder<'_>,
+    shape: Shape<'_>,
+    old: Value,
+    recurrence: &Recurrence,
+    phis: &mut FxHashMap<Recurrence, (Value, u64)>,
+) -> Value {
+    let Recurrence { start, step } = recurrence;
+    let family = Recurrence { start: Linear { constant: 0, ..start.clone() }, step: step.clone() };
+    if let Some(&(phi, constant)) = phis.get(&family) {
+        let offset = b.constant(step.ty, start.constant.wrapping_sub(constant));
+        return moved(b, phi, offset);
+    }
+    let body = b.block();
+    b.switch_to(shape.preheader);
+    let (first, step) = (start.emit(b, b.ty(old)), step.emit(b, step.ty));
+    b.switch_to(body);
+    let phi = b.phi(b.ty(old), &[(shape.preheader, first)]);
+    let next = moved(b, phi, step);
+    b.plan_mut().add_incoming(phi, body, next);
+    phis.insert(family, (phi, start.constant));
+    phi
+}
