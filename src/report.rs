@@ -66,7 +66,7 @@ pub struct LoopReport {
 
 impl LoopReport {
     /// A report with no features, candidates or notes.
-    pub(crate) fn new(id: LoopId, source: Option<Source>, outcome: Result<Choice, Remark>) -> Self {
+    pub fn new(id: LoopId, source: Option<Source>, outcome: Result<Choice, Remark>) -> Self {
         let (features, candidates, notes, recipes, costed, scalar, target, model_error) = Default::default();
         Self {
             id,

@@ -76,7 +76,7 @@ impl Reason {
             ),
             Self::MayTrap => (
                 "an access may trap, and the effects before it must stay in order",
-                Some("declare how many bytes are accessible, or waive the order of traps"),
+                Some("name the heap, or declare how many bytes are accessible"),
             ),
             Self::UnsafeExit => ("an exit depends on work that cannot be done ahead", None),
             Self::UnsafeReadAhead => (

@@ -32,10 +32,12 @@
 //!
 //! The feature `jit` serves the `vplan` command. What it adds is no part of this crate's stable interface.
 
+mod driver;
 mod emit;
 #[cfg(feature = "jit")]
 #[doc(hidden)]
 pub mod file;
+mod heap;
 mod import;
 #[cfg(feature = "jit")]
 #[doc(hidden)]
@@ -52,12 +54,13 @@ pub use cranelift_codegen as codegen;
 use cranelift_codegen::ir::{AbiParam, Endianness, Function, Inst, Signature, UserFuncName};
 use cranelift_codegen::isa::TargetIsa;
 pub use vplan;
-use vplan::ir::{ByteOrder, DataLayout, Op, Plan, Reason, Scale, Source, Type};
+use vplan::ir::{ByteOrder, DataLayout, Feature, Op, Plan, Scale, Source, Type};
 use vplan::transforms::{Context, FIT};
-use vplan::{Machine, Planner, Remark, Report};
+use vplan::{Machine, Planner, Report};
 
 pub use crate::emit::EmitError;
 use crate::emit::{Emitter, Leave, held_as};
+pub use crate::heap::Heap;
 use crate::import::Handles;
 pub use crate::options::Options;
 pub use crate::parts::Parts;
@@ -65,34 +68,12 @@ pub use crate::parts::Parts;
 /// Vectorizes every loop of `func` that is legal and worth it, and says what became of each.
 ///
 /// `func` must pass Cranelift's verifier. If no loop is vectorized it is left exactly as it was.
-/// For an ISA other than x86-64 and AArch64 the report is empty.
+/// For an ISA other than x86-64 and AArch64 the report is empty. If vplan itself fails, by a panic
+/// or an invalid result, the loop stays scalar with the remark [`Reason::Internal`](vplan::ir::Reason::Internal).
 pub fn vectorize(func: &mut Function, isa: &dyn TargetIsa, options: &Options) -> Report {
-    let mut report = Report::default();
-    let Some(machine) = machine_for(isa) else { return report };
+    let Some(machine) = machine_for(isa) else { return Report::default() };
     let planner = Planner::new(machine).with_options(options.planning.clone());
-    let mut parts = Parts::nests(func, options);
-    for index in 0..parts.len() {
-        let mut outcome = planner.vectorize(parts.plan_mut(index));
-        if outcome.changed() {
-            if options.planning.target().is_some() {
-                fit(parts.plan_mut(index), isa);
-            }
-            if let Err(error) = parts.write_back(index, func, isa) {
-                withdraw(&mut outcome, &error);
-            }
-        }
-        report.loops.append(&mut outcome.loops);
-    }
-    report
-}
-
-/// Says of the vectorized loops in `report` that they stay scalar after all.
-fn withdraw(report: &mut Report, error: &EmitError) {
-    for each in report.loops.iter_mut().filter(|each| each.outcome.is_ok()) {
-        let mut remark = Remark::from(Reason::Internal);
-        (remark.recipe, remark.source) = (Some(error.0.clone()), each.source);
-        each.outcome = Err(remark);
-    }
+    driver::run(&planner, func, isa, options)
 }
 
 /// Lowers and legalizes a plan that was not finished for `isa`, so that it can be emitted.
@@ -103,7 +84,7 @@ pub fn fit(plan: &mut Plan, isa: &dyn TargetIsa) {
     }
 }
 
-/// The built-in target that describes `isa`, if there is one.
+/// The built-in target that describes `isa`, if there is one, with what its flags and system ask for.
 pub fn machine_for(isa: &dyn TargetIsa) -> Option<Machine> {
     static MACHINES: [OnceLock<Option<Machine>>; 3] = [const { OnceLock::new() }; 3];
     let (position, name) = match isa.name() {
@@ -113,7 +94,15 @@ pub fn machine_for(isa: &dyn TargetIsa) -> Option<Machine> {
         "aarch64" if isa.endianness() == Endianness::Little => (2, "cranelift-aarch64"),
         _ => return None,
     };
-    MACHINES[position].get_or_init(|| Machine::named(name)).clone()
+    let mut machine = MACHINES[position].get_or_init(|| Machine::named(name)).clone()?;
+    if isa.flags().enable_nan_canonicalization() {
+        machine = machine.with_feature(Feature::StrictFloats, true);
+    }
+    // With no operating system there need be no pages, and the byte after a buffer may be a device.
+    if matches!(&*isa.triple().operating_system.into_str(), "none" | "uefi") {
+        machine = machine.with_feature(Feature::SpeculativeLoads, false);
+    }
+    Some(machine)
 }
 
 /// The instruction that the source tag in a report or an imported plan stands for. A loop's tag is

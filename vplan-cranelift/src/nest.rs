@@ -6,6 +6,7 @@ use cranelift_codegen::flowgraph::ControlFlowGraph;
 use cranelift_codegen::ir::{Block, BlockCall, Function, Inst, Opcode, Value, ValueDef};
 use cranelift_codegen::loop_analysis::{Loop, LoopAnalysis};
 
+use crate::import::checked_operation;
 use crate::opcodes::is_lane;
 
 /// A function's flow graph and dominators.
@@ -78,6 +79,8 @@ pub(crate) struct Nest {
     pub(crate) blocks: Vec<Block>,
     /// Its values that are used elsewhere or passed along an exit.
     pub(crate) live_outs: Vec<Value>,
+    /// Whether it lies in a loop that was passed over.
+    pub(crate) is_inner: bool,
 }
 
 /// The nests of a function, which share no block.
@@ -103,7 +106,7 @@ impl Nests {
             if loops.loop_header(inner) == block && !passed_over.contains(inner) {
                 let around = loops.loop_parent(inner).and_then(|parent| of_loop[parent]);
                 of_loop[inner] = around.or_else(|| {
-                    nests.all.push(Nest::default());
+                    nests.all.push(Nest { is_inner: loops.loop_parent(inner).is_some(), ..Nest::default() });
                     Some(nests.all.len() - 1)
                 });
             }
@@ -161,7 +164,7 @@ fn is_plain(func: &Function, block: Block) -> bool {
         let has_effects = opcode.is_call() || opcode.other_side_effects();
         let results = dfg.inst_results(inst);
         (!has_effects || matches!(opcode, Opcode::Trapz | Opcode::Trapnz))
-            && results.len() <= 1
+            && (results.len() <= 1 || checked_operation(opcode).is_some())
             && are_lanes(results)
             && are_lanes(dfg.inst_args(inst))
     };

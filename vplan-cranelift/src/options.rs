@@ -1,5 +1,7 @@
 //! What the caller tells the vectorizer about a function.
 
+use crate::Heap;
+
 /// How to plan, and what is known of the function's memory. Parameters are named by their position
 /// in the signature; a position that is no pointer-sized integer is ignored.
 #[derive(Clone, Debug, Default)]
@@ -7,6 +9,8 @@ pub struct Options {
     pub(crate) planning: vplan::Options,
     pub(crate) separate: Vec<usize>,
     pub(crate) accessible: Vec<(usize, Extent)>,
+    pub(crate) heaps: Vec<Heap>,
+    pub(crate) has_wasmtime_heaps: bool,
     pub(crate) waives_trap_order: bool,
 }
 
@@ -48,9 +52,21 @@ impl Options {
         self
     }
 
+    /// Names a heap. A vector loop that accesses it runs behind a check against its current length,
+    /// so every trap comes where it did, after the same stores.
+    pub fn with_heap(mut self, heap: Heap) -> Self {
+        self.heaps.push(heap);
+        self
+    }
+
+    /// Says that the function comes from Wasmtime, which makes each of its linear memories a heap.
+    pub fn with_wasmtime_heaps(self, has_wasmtime_heaps: bool) -> Self {
+        Self { has_wasmtime_heaps, ..self }
+    }
+
     /// Vectorizes accesses that lack `notrap` without proving that they succeed. They keep their
     /// trap codes, but a trap may then come before earlier iterations' stores or after later ones',
-    /// and a load whose value is not needed may go.
+    /// and a load whose value is not needed may go. WebAssembly permits none of this.
     pub fn with_trap_order_waived(self, waived: bool) -> Self {
         Self { waives_trap_order: waived, ..self }
     }

@@ -3,10 +3,11 @@
 use cranelift_codegen::ir::Function;
 use cranelift_codegen::isa::TargetIsa;
 use vplan::ir::Plan;
+use vplan::transforms::recover_loops;
 
 use crate::import::{Imported, Pointers, Subject};
 use crate::nest::{Flow, Nest, Nests};
-use crate::{EmitError, Options, splice};
+use crate::{EmitError, Heap, Options, splice};
 
 /// Parts of a function as plans, for a caller that runs the planner or single transforms itself.
 /// The function must pass Cranelift's verifier. What plans cannot say is opaque in them.
@@ -18,23 +19,30 @@ pub struct Parts {
 
 impl Parts {
     /// Each loop nest of `func`. The plans of a function `f` are named `f`, `f/1`, `f/2` and so on.
+    /// They have been through [`recover_loops`].
     pub fn nests(func: &Function, options: &Options) -> Self {
         let flow = Flow::new(func);
         let nests = Nests::find(func, &flow);
         if nests.all.is_empty() {
             return Self { flow, parts: Vec::new() };
         }
-        let subject =
-            Subject { func, flow: &flow, pointers: &Pointers::infer(func, &flow, options), options };
-        let imported: Vec<_> = (0..nests.all.len()).map(|nest| subject.import_nest(&nests, nest)).collect();
+        let mut heaps = options.heaps.clone();
+        if options.has_wasmtime_heaps {
+            heaps.extend(Heap::of_wasmtime(func));
+        }
+        let pointers = &Pointers::infer(func, &flow, options);
+        let subject = Subject { func, flow: &flow, pointers, heaps: &heaps, options };
+        let mut imported: Vec<_> =
+            (0..nests.all.len()).map(|nest| subject.import_nest(&nests, nest)).collect();
+        imported.iter_mut().for_each(|nest| recover_loops(&mut nest.plan));
         Self { flow, parts: imported.into_iter().zip(nests.all.into_iter().map(Some)).collect() }
     }
 
     /// All of `func` as one part, with its parameters and results.
     pub fn whole(func: &Function, options: &Options) -> Self {
         let flow = Flow::new(func);
-        let subject =
-            Subject { func, flow: &flow, pointers: &Pointers::infer(func, &flow, options), options };
+        let pointers = &Pointers::infer(func, &flow, options);
+        let subject = Subject { func, flow: &flow, pointers, heaps: &[], options };
         let imported = subject.import_function();
         Self { flow, parts: vec![(imported, None)] }
     }

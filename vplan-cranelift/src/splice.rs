@@ -15,7 +15,7 @@ use cranelift_codegen::ir::{
 use cranelift_codegen::isa::TargetIsa;
 
 use crate::emit::{EmitError, Emitter, Leave};
-use crate::import::Imported;
+use crate::import::{Imported, LiveIn};
 use crate::nest::{Edge, Flow, Nest};
 
 /// Replaces every block of `func` by the code for `imported`.
@@ -44,8 +44,11 @@ pub(crate) fn replace_nest(
     func.layout.insert_block_after(after, header);
     func.layout.insert_block(start, after);
     let live_ins: Vec<_> = (imported.live_ins.iter())
-        .map(|&value| {
-            let ty = func.dfg.value_type(value);
+        .map(|live_in| {
+            let ty = match *live_in {
+                LiveIn::Value(value) => func.dfg.value_type(value),
+                LiveIn::Field { .. } => types::I64,
+            };
             func.dfg.append_block_param(start, ty)
         })
         .collect();
@@ -60,13 +63,28 @@ pub(crate) fn replace_nest(
         return Err(error);
     }
 
-    let position = |value: Value| func.dfg.block_params(header).iter().position(|&param| param == value);
-    let positions: Vec<_> = imported.live_ins.iter().map(|&value| position(value)).collect();
+    if func.layout.is_cold(header) {
+        let mut block = header;
+        while block != after {
+            block = func.layout.next_block(block).expect("`after` comes later");
+            func.layout.set_cold(block);
+        }
+    }
+
+    // A parameter of the header that is a live-out too is about to be replaced.
+    let old_params = func.dfg.block_params(header).to_vec();
     retire(func, flow, nest);
-    let arguments: Vec<BlockArg> = (positions.into_iter().zip(&imported.live_ins))
-        .map(|(position, &value)| position.map_or(value, |at| func.dfg.block_params(header)[at]).into())
-        .collect();
-    FuncCursor::new(func).at_bottom(header).ins().jump(start, &arguments);
+    let mut cursor = FuncCursor::new(func).at_bottom(header);
+    let mut argument = |live_in| match live_in {
+        LiveIn::Value(value) => match old_params.iter().position(|&param| param == value) {
+            Some(position) => cursor.func.dfg.block_params(header)[position],
+            None => value,
+        },
+        LiveIn::Field { heap, flags, offset } => heap.load(&mut cursor, flags, offset),
+    };
+    let arguments: Vec<BlockArg> =
+        imported.live_ins.iter().map(|&live_in| argument(live_in).into()).collect();
+    cursor.ins().jump(start, &arguments);
     resume(func, after, &nest.live_outs, &imported.exits);
     Ok(())
 }

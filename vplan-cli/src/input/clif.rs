@@ -20,6 +20,9 @@ pub(crate) struct Promises {
     /// For a .clif file: the parameters at these positions, from 0, point to separate memory
     #[arg(long, value_name = "P,Q", value_delimiter = ',')]
     no_overlap: Vec<usize>,
+    /// For a .clif file: it comes from Wasmtime, so accesses are checked against their memory's length
+    #[arg(long)]
+    wasmtime: bool,
     /// For a .clif file: accesses without `notrap` may trap out of order
     #[arg(long)]
     waive_trap_order: bool,
@@ -36,6 +39,7 @@ impl Clif {
         let file = File::parse(&read_text(path)?).map_err(|error| anyhow!("{}:{error}", path.display()))?;
         let promises = vplan_cranelift::Options::new()
             .with_no_overlap(promises.no_overlap.iter().copied())
+            .with_wasmtime_heaps(promises.wasmtime)
             .with_trap_order_waived(promises.waive_trap_order);
         Ok(Self { path: path.into(), file, promises })
     }

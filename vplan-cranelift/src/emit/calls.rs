@@ -1,6 +1,8 @@
 //! Opaque operations, and the operations that C's math library carries out.
 
-use cranelift_codegen::ir::{self as clif, AbiParam, ExtFuncData, ExternalName, InstBuilder, Signature};
+use cranelift_codegen::ir::{
+    self as clif, AbiParam, ExtFuncData, ExternalName, InstBuilder, Opcode, Signature,
+};
 use vplan::ir::{Binary, Effects, Op, Opaque, Recipe, Type, Unary};
 
 use super::{Emitter, held_as};
@@ -42,18 +44,26 @@ impl Emitter<'_> {
         Some(self.cursor.func.dfg.inst_results(call).first().copied())
     }
 
-    /// A copy of the pure instruction that `opaque` was imported from.
-    pub(super) fn copy(&mut self, opaque: &Opaque, recipe: &Recipe) -> Option<clif::Value> {
-        if opaque.effects != Effects::Speculatable || recipe.ty.is_vector() {
+    /// A copy of the call or pure instruction that `opaque` was imported from. Gives its result, if
+    /// it has one.
+    pub(super) fn copy(&mut self, opaque: &Opaque, recipe: &Recipe) -> Option<Option<clif::Value>> {
+        let original = clif::Inst::from_u32(opaque.handle);
+        let dfg = &self.cursor.func.dfg;
+        let is_call = dfg.inst_is_valid(original)
+            && matches!(dfg.insts[original].opcode(), Opcode::Call | Opcode::CallIndirect);
+        if !(is_call || opaque.effects == Effects::Speculatable) || recipe.ty.is_vector() {
             return None;
         }
         let operands = self.operands(recipe)?;
-        let original = clif::Inst::from_u32(opaque.handle);
         let dfg = &mut self.cursor.func.dfg;
+        let stack_map = dfg.user_stack_map_entries(original).unwrap_or_default().to_vec();
         let (mut data, controlling) =
             (dfg.insts[original].deep_clone(&mut dfg.value_lists), dfg.ctrl_typevar(original));
         data.arguments_mut(&mut dfg.value_lists).copy_from_slice(&operands);
         let (inst, dfg) = clif::InstBuilderBase::build(self.ins(), data, controlling);
-        Some(dfg.first_result(inst))
+        stack_map.into_iter().for_each(|entry| dfg.append_user_stack_map_entry(inst, entry));
+        let result = dfg.inst_results(inst).first().copied();
+        self.cursor.func.debug_tags.clone_tags(original, inst);
+        Some(result)
     }
 }

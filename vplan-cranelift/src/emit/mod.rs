@@ -123,6 +123,9 @@ impl<'a> Emitter<'a> {
             }
             last = self.block_after(last);
             self.blocks.insert(block, last);
+            if plan.hints(block).cold {
+                self.cursor.func.layout.set_cold(last);
+            }
             for phi in plan.phis(block) {
                 let ty = held_as(plan.ty(phi)).ok_or_else(|| unsupported(phi))?;
                 self.values.insert(phi, self.cursor.func.dfg.append_block_param(last, ty));
@@ -168,7 +171,10 @@ impl<'a> Emitter<'a> {
             Op::Part(1) if self.is_only_widened(value) => self.value(recipe.operands[0])?,
             Op::Store => return self.store(recipe),
             Op::Load => self.load(recipe)?,
-            Op::Opaque(opaque) if self.handles.is_some() => self.copy(opaque, recipe)?,
+            Op::Opaque(opaque) if self.handles.is_some() => match self.copy(opaque, recipe)? {
+                Some(result) => result,
+                None => return Some(()),
+            },
             Op::Opaque(opaque) if recipe.ty == Type::VOID => {
                 return self.call(&opaque.name, recipe).map(drop);
             }

@@ -6,7 +6,7 @@ use cranelift_codegen::ir::{self as clif, Inst, InstructionData, Opcode};
 use smallvec::SmallVec;
 use vplan::ir::{Binary, Cast, Effects, Emit, Op, Opaque, Predicate, Ternary, Type, Value};
 
-use super::Importer;
+use super::{Importer, checked_operation};
 use crate::opcodes::{BINARY, CASTS, FLOAT_CONDITIONS, INT_CONDITIONS, UNARY};
 
 impl Importer<'_> {
@@ -19,6 +19,11 @@ impl Importer<'_> {
             _ if opcode == Opcode::Nop => return,
             [] if on_lanes && self.effect(inst) => return,
             [result] if on_lanes => self.expression(inst, result),
+            [_, _] if on_lanes && let Some((op, signed)) = checked_operation(opcode) => {
+                let arguments = dfg.inst_args(inst);
+                let values = self.with_overflow(op, signed, [arguments[0], arguments[1]]);
+                return self.values.extend(results.iter().copied().zip(values));
+            }
             _ => None,
         };
         let first = translated.unwrap_or_else(|| {

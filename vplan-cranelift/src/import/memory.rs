@@ -117,6 +117,14 @@ impl Importer<'_> {
     }
 
     pub(super) fn import_load(&mut self, inst: Inst, result: clif::Value) -> Value {
+        match self.heap_base(result) {
+            Some(base) => base,
+            None if self.memory_flags(inst).readonly() => self.readonly_load(inst, result),
+            None => self.plain_load(inst, result),
+        }
+    }
+
+    pub(super) fn plain_load(&mut self, inst: Inst, result: clif::Value) -> Value {
         let opcode = self.func.dfg.insts[inst].opcode();
         let ty = if self.is_swapped(inst) { self.plain_type(result) } else { self.type_of(result) };
         let Some(narrow) = narrow_type(opcode) else {
@@ -155,7 +163,7 @@ impl Importer<'_> {
         self.emit(recipe)
     }
 
-    fn memory_flags(&self, inst: Inst) -> MemFlagsData {
+    pub(super) fn memory_flags(&self, inst: Inst) -> MemFlagsData {
         self.func.dfg.insts[inst].memflags_data(&self.func.dfg).expect("an access has flags")
     }
 

@@ -1,21 +1,25 @@
 //! CLIF to plans: blocks, edges and the values that cross a nest's boundary.
 
+mod fixed;
 mod instructions;
 mod memory;
+mod overflow;
 mod pointers;
 mod traps;
 
-use cranelift_codegen::ir::{self as clif, Function, InstructionData, Opcode, ValueDef};
+use cranelift_codegen::ir::{self as clif, Function, InstructionData, MemFlagsData, Opcode, ValueDef};
 use rustc_hash::FxHashMap;
 use vplan::ir::{Block, Cast, Effects, Emit, Op, Plan, Predicate, Recipe, Source, Type, Value};
 
 pub(crate) use memory::Handles;
+pub(crate) use overflow::checked_operation;
 pub(crate) use pointers::Pointers;
 
-use crate::Options;
+use self::fixed::LoadKey;
 use crate::nest::{Edge, Flow, Nests, block_of, edges_from};
 use crate::opcodes::plan_type;
 use crate::options::Extent;
+use crate::{Heap, Options};
 
 /// How many instructions before a nest are followed to see what its addresses and bounds are made of.
 const MAX_LOOK_BACK: u32 = 8;
@@ -26,13 +30,26 @@ pub(crate) struct Subject<'a> {
     pub(crate) func: &'a Function,
     pub(crate) flow: &'a Flow,
     pub(crate) pointers: &'a Pointers,
+    pub(crate) heaps: &'a [Heap],
     pub(crate) options: &'a Options,
+}
+
+/// What a parameter of a plan stands for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum LiveIn {
+    Value(clif::Value),
+    /// The base or the length of a heap, to be loaded just before the nest.
+    Field {
+        heap: Heap,
+        flags: MemFlagsData,
+        offset: i32,
+    },
 }
 
 /// A plan, and what its parameters, exits and handles stand for.
 pub(crate) struct Imported {
     pub(crate) plan: Plan,
-    pub(crate) live_ins: Vec<clif::Value>,
+    pub(crate) live_ins: Vec<LiveIn>,
     pub(crate) exits: Vec<Edge>,
     pub(crate) handles: Handles,
 }
@@ -71,6 +88,7 @@ impl Subject<'_> {
 
         importer.block = importer.out.plan.entry();
         let header = importer.blocks[&blocks[0]];
+        importer.out.plan.hints_mut(header).inner = nests.all[nest].is_inner;
         importer.pass(header, &initial);
         importer.jump(header);
         importer.finish()
@@ -88,6 +106,10 @@ struct Importer<'a> {
     blocks: FxHashMap<clif::Block, Block>,
     /// For each stack slot, a pointer into it and that pointer's offset.
     slots: FxHashMap<clif::StackSlot, (Value, i64)>,
+    /// The parameter for the base of each heap.
+    bases: Vec<(Heap, Value)>,
+    /// The last of each set of equal `readonly` loads.
+    readonly: FxHashMap<LoadKey, (clif::Inst, Value)>,
     block: Block,
     source: Option<Source>,
     look_back: u32,
@@ -117,7 +139,7 @@ impl<'a> Importer<'a> {
         });
         let block = plan.entry();
         let out = Imported { plan, live_ins: Vec::new(), exits: Vec::new(), handles: Handles::default() };
-        let (values, blocks, slots) = Default::default();
+        let (values, blocks, slots, bases, readonly) = Default::default();
         Self {
             subject,
             func: subject.func,
@@ -126,6 +148,8 @@ impl<'a> Importer<'a> {
             values,
             blocks,
             slots,
+            bases,
+            readonly,
             block,
             source: None,
             look_back: 0,
@@ -158,6 +182,7 @@ impl<'a> Importer<'a> {
         if self.subject.flow.cfg.pred_iter(block).nth(1).is_some() {
             self.out.plan.hints_mut(self.block).source = self.source;
         }
+        self.out.plan.hints_mut(self.block).cold = self.func.layout.is_cold(block);
         for &param in self.func.dfg.block_params(block) {
             let phi = self.op(Op::Phi, self.type_of(param), &[]);
             self.values.insert(param, phi);
@@ -310,13 +335,17 @@ impl Importer<'_> {
     /// parameter. Another nest's values are not looked into, as only its live-outs will remain.
     fn live_in(&mut self, value: clif::Value) {
         use Opcode::*;
+        if let Some(base) = self.heap_base(value) {
+            self.values.insert(value, base);
+            return;
+        }
         let in_a_nest = |block| self.nest.is_some_and(|(nests, _)| nests.of_block[block].is_some());
         if self.look_back <= MAX_LOOK_BACK && !block_of(self.func, value).is_none_or(in_a_nest) {
             match self.func.dfg.value_def(value) {
                 ValueDef::Result(inst, _) => {
                     let opcode = self.func.dfg.insts[inst].opcode();
                     let is_arithmetic =
-                        matches!(opcode, Iadd | Isub | Imul | Ishl | Uextend | Sextend | Ireduce);
+                        matches!(opcode, Iadd | Isub | Imul | Ishl | Band | Uextend | Sextend | Ireduce);
                     let operands = self.func.dfg.inst_args(inst).iter();
                     if (is_arithmetic || matches!(opcode, Iconst | F32const | F64const | StackAddr))
                         && operands.chain([&value]).all(|&each| self.is_lane(each))
@@ -349,7 +378,7 @@ impl Importer<'_> {
         let ty = self.type_of(value);
         let param = self.out.plan.add_param(ty);
         self.out.plan.set_value_name(param, &value.to_string());
-        self.out.live_ins.push(value);
+        self.out.live_ins.push(LiveIn::Value(value));
         self.values.insert(value, param);
         let position = self.function_params().iter().position(|&each| each == value);
         let options = self.subject.options;
@@ -377,7 +406,7 @@ impl Importer<'_> {
             return Some(position as u32);
         }
         self.value(length);
-        self.out.live_ins.iter().position(|&each| each == length).map(|at| at as u32)
+        self.out.live_ins.iter().position(|&each| each == LiveIn::Value(length)).map(|at| at as u32)
     }
 
     fn function_params(&self) -> &[clif::Value] {

@@ -93,7 +93,7 @@ const WASM: &str = "
     }";
 
 #[test]
-fn a_webassembly_loop_needs_its_trap_order_waived() {
+fn a_heap_of_no_known_length_needs_its_trap_order_waived() {
     let (function, options) = (parse(WASM), Options::new().with_accessible_bytes(0, 64));
     let report = vectorize_checked(&function, &options);
     assert_eq!(report.remarks().map(|remark| remark.reason).collect::<Vec<_>>(), [Reason::MayTrap]);

@@ -54,6 +54,14 @@ fn integers() {
 }
 
 #[test]
+fn overflow_flags() {
+    for opcode in ["sadd", "uadd", "ssub", "usub", "smul", "umul"] {
+        let results = ["v9, v8", "v8, v9"];
+        check(&["i8", "i32", "i64"], results.map(|results| format!("{results} = {opcode}_overflow v1, v2")));
+    }
+}
+
+#[test]
 fn floats() {
     let types = ["f32", "f64"];
     check(&types, each("fneg, fabs, sqrt, floor, ceil, trunc, nearest", "v1"));

@@ -3,9 +3,11 @@
 //! `VPLAN_CASES` sets the number of random cases, and `VPLAN_SEED` which they are.
 
 mod front_ends;
+mod heaps;
 mod import;
 mod native;
 mod operations;
 mod random;
 mod running;
+mod settings;
 mod traps;

@@ -19,7 +19,7 @@ use vplan_cranelift::{Options, Parts};
 pub(crate) struct Isa {
     pub(crate) name: &'static str,
     pub(crate) isa: OwnedTargetIsa,
-    runs_here: bool,
+    pub(crate) runs_here: bool,
 }
 
 pub(crate) static ISAS: LazyLock<[Isa; 4]> = LazyLock::new(|| {

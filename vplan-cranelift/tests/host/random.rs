@@ -43,15 +43,21 @@ fn try_case(case: &Case, isa: &Isa, route: Route, inputs: u32) -> Result<Option<
 }
 
 fn try_random(route: Route) {
-    let (range, mut vectorized, mut runs) = (cases(40), 0, 0);
-    for_random_cases(Dialect::Portable, range.start * 2 + route as u64, range.count() as u32, |case| {
-        if let Some(conclusive) = try_case(case, &ISAS[case.seed as usize % ISAS.len()], route, 8)? {
-            (vectorized, runs) = (vectorized + 1, runs + conclusive);
+    const INPUTS: u32 = 8;
+    let (range, mut vectorized, mut tried, mut runs) = (cases(40), 0, 0, 0);
+    let count = range.clone().count() as u32;
+    for_random_cases(Dialect::Portable, range.start * 2 + route as u64, count, |case| {
+        let isa = &ISAS[case.seed as usize % ISAS.len()];
+        if let Some(conclusive) = try_case(case, isa, route, INPUTS)? {
+            vectorized += 1;
+            tried += INPUTS * u32::from(isa.runs_here);
+            runs += conclusive;
         }
         Ok(())
     });
-    println!("{vectorized} vectorized functions compiled, {runs} conclusive native runs of them");
-    assert!(runs > 0);
+    println!("{vectorized} vectorized functions compiled, {runs} conclusive native runs of {tried}");
+    assert!(vectorized * 100 >= count * 80, "too few cases are vectorized");
+    assert!(runs > 0 && runs * 100 >= tried * 90, "too few runs show anything");
 }
 
 #[test]
