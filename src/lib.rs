@@ -66,7 +66,8 @@ pub use vplan_cost::{Features, LoopId, Machine};
 pub mod transforms {
     //! The plan-to-plan transforms, to run one by one, and the means to write more.
 
-    pub use vplan_transforms::{Context, FINISH, FIT, Pass, copy, passes, recover_loops};
+    pub use vplan_transforms::{Context, FINISH, FIT, Pass, copy, passes, pattern, recover_loops};
+    pub use vplan_transforms::{Outcome, PassError, Pipeline, Transform};
 }
 
 #[cfg(doctest)]

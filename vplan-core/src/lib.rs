@@ -31,4 +31,4 @@ pub use choice::{Choice, Placement, ReduceForm, Tail};
 pub use ir::*;
 pub use refusal::{Reason, Refusal};
 pub use target::{AccessForm, Feature, Target, float_promises};
-pub use verify::{Invariant, VerifyError, verify};
+pub use verify::{Invariant, VerifyError, can_emit, holds_type, verify, verify_for};

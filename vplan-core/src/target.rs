@@ -18,7 +18,8 @@ pub trait Target: Send + Sync {
     }
 
     /// Whether the host can emit `op` as it stands, with a result of type `result` and a last
-    /// operand of type `operand`. Lowering expands what it cannot. Lengths may be symbolic.
+    /// operand of type `operand`. Lowering expands what it cannot, down to the core
+    /// that [`can_emit`](crate::can_emit) always admits. Lengths may be symbolic.
     fn supports(&self, op: &Op, result: Type, operand: Type) -> bool;
 
     /// Whether the host can emit this form of access to `data`, as a store or as a load.

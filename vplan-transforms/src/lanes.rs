@@ -150,3 +150,17 @@ fn shuffle_pair(out: &mut impl Emit, pair: [Value; 2], lanes: &[Lane]) -> Value 
     let [x, y] = pair.map(|vector| fitted(out, vector, each));
     out.shuffle(x, y, &positions_in(&pair, each, lanes))
 }
+
+/// A [rearrangement](is_rearrangement) as an extract and an insert for each lane.
+pub(crate) fn lane_by_lane(recipe: &Recipe, out: &mut impl Emit) -> Value {
+    let mut vector = out.poison(recipe.ty);
+    for (lane, source) in (0..).zip(sources(out.plan(), recipe)) {
+        let Some((from, at)) = source else { continue };
+        let x = out.extract_at(from, at);
+        vector = match recipe.ty.fixed_lanes() {
+            Some(1) => out.splat(x, Lanes::fixed(1)),
+            _ => out.insert_at(vector, x, lane),
+        };
+    }
+    vector
+}

@@ -32,6 +32,7 @@ mod kernel;
 mod lanes;
 mod pass;
 pub mod pattern;
+mod pipeline;
 mod prepare;
 mod reduce;
 mod widen;
@@ -46,6 +47,7 @@ pub use cleanup::{hoist_from, remove_unreachable_blocks};
 #[doc(hidden)]
 pub use kernel::Kernel;
 pub use pass::{Context, Pass};
+pub use pipeline::{Outcome, PassError, Pipeline, Transform};
 pub use prepare::recover_loops;
 #[doc(hidden)]
 pub use prepare::{canonicalize_loops, exit_when_settled};

@@ -3,6 +3,7 @@
 //! Each [`Invariant`] is one rule. Unreachable blocks are allowed: they keep the rules that can be
 //! checked without dominance.
 
+mod contract;
 mod flow;
 mod types;
 
@@ -11,6 +12,7 @@ mod tests;
 
 use strum::{Display, IntoStaticStr};
 
+pub use self::contract::{can_emit, holds_type, verify_for};
 use crate::{Block, Op, Plan, Source, Type, Value};
 
 /// A rule that every plan keeps.
@@ -44,6 +46,8 @@ pub enum Invariant {
     Results,
     /// A hinted width is not symbolic, and a hinted interleave count is not zero.
     Hints,
+    /// Each recipe is in the core or supported by the target. Only [`verify_for`] checks this.
+    Target,
 }
 
 /// An invariant that a plan breaks.
@@ -87,7 +91,7 @@ impl Invariant {
     }
 }
 
-/// Checks every [`Invariant`], in time about linear in the size of `plan`.
+/// Checks every [`Invariant`] that needs no target, in time about linear in the size of `plan`.
 pub fn verify(plan: &Plan) -> std::result::Result<(), VerifyError> {
     check_signature(plan)?;
     for block in plan.blocks() {

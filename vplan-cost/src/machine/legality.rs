@@ -157,7 +157,9 @@ impl Target for Machine {
         let native = match *op {
             Op::Scan(_) => false,
             Op::LaneCount(lanes) => lanes.scale() == Scale::Vscale,
-            Op::StepVector | Op::Reverse | Op::Splice | Op::Concat | Op::Part(_) => scalable,
+            Op::StepVector | Op::Reverse | Op::Splice => scalable,
+            // A host that has only registers takes short vectors on their way into and out of them.
+            Op::Concat | Op::Part(_) => scalable || !self.has(Feature::AnyVectorType),
             Op::Interleave | Op::Deinterleave(_) => scalable,
             Op::CountTrue | Op::FirstTrue => scalable,
             Op::LaneMask => scalable || self.scalable_bits().is_some(),

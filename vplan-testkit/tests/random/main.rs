@@ -1,4 +1,6 @@
 //! Seeded random loops, through the interpreter.
 
+mod backend;
+mod contract;
 mod generator;
 mod planning;

@@ -9,16 +9,16 @@
 //!                                          %t = shuffle %h, poison, [0, 2, 4, …]
 //! ```
 
-use vplan_core::{Binary, Cast, Emit, Op, Recipe, Scalar, Type, Value};
+use vplan_core::{Binary, Cast, Emit, Op, Recipe, Scalar, Target, Type, Value};
 
 use super::Register;
 use crate::copy::{Out, Reducer};
 use crate::lanes;
 
 #[derive(Clone, Copy)]
-pub(super) struct Conversions(pub(super) Register);
+pub(super) struct Conversions<'t>(pub(super) Register, pub(super) &'t dyn Target);
 
-impl Reducer for Conversions {
+impl Reducer for Conversions<'_> {
     fn on_output(&mut self, recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
         recipe.ty.fixed_lanes()?;
         let address = Type::int(self.0.pointer_bits);
@@ -33,10 +33,11 @@ impl Reducer for Conversions {
     }
 }
 
-impl Conversions {
+impl Conversions<'_> {
     fn in_steps(self, cast: Cast, x: Value, to: Type, out: &mut Out<'_>) -> Option<Value> {
         use Cast::*;
         let (from, address) = (out.ty(x), Type::int(self.0.pointer_bits));
+        let has = |cast, lane| self.1.supports(&Op::Cast(cast), from.with_element(lane), from);
         Some(match cast {
             ZExt | SExt if !from.is_bool() && to.bits() > 2 * from.bits() => {
                 let doubled = out.cast(cast, x, Type::int(2 * from.bits()));
@@ -55,18 +56,20 @@ impl Conversions {
                 let words = out.resize(x, Type::I32, cast == SiToFp);
                 out.cast(SiToFp, words, to)
             }
-            FpToSi | FpToUi if to.bits() < 32 => {
+            FpToSi | FpToUi if to.bits() < 32 && has(FpToSi, Type::I32) => {
                 let words = out.cast(FpToSi, x, Type::I32);
                 out.cast(Trunc, words, to)
             }
-            FpToSiSat | FpToUiSat if to.bits() < 32 => {
+            FpToSiSat | FpToUiSat if to.bits() < 32 && has(FpToSiSat, Type::I32) => {
                 let end = 1 << (to.bits() - u32::from(cast == FpToSiSat));
                 let words = out.cast(FpToSiSat, x, Type::I32);
                 let words = out.binary_int(Binary::SMax, words, if cast == FpToSiSat { -end } else { 0 });
                 let words = out.binary_int(Binary::SMin, words, end - 1);
                 out.cast(Trunc, words, to)
             }
-            FpToSi | FpToUi | FpToSiSat | FpToUiSat if from.scalar() == Scalar::F32 && to.bits() > 32 => {
+            FpToSi | FpToUi | FpToSiSat | FpToUiSat
+                if from.scalar() == Scalar::F32 && to.bits() > 32 && has(FpExt, Type::F64) =>
+            {
                 let doubles = out.cast(FpExt, x, Type::F64);
                 out.cast(cast, doubles, to)
             }

@@ -1,8 +1,8 @@
 //! Fits vectors to the registers of a host that lacks [`Feature::AnyVectorType`].
 //!
 //! Afterwards every vector fills one register, and a mask has as many lanes as the vectors that it
-//! comes from or selects between. A shorter vector occurs only on its way between a register and
-//! memory or a conversion:
+//! comes from or selects between. If the target supports `part`, a shorter vector occurs on its way
+//! between a register and memory or a conversion:
 //!
 //! ```text
 //! %bytes = load <4 x i8> %p                  ; touches four bytes
@@ -16,6 +16,7 @@ mod masks;
 mod pad;
 mod partial;
 mod reload;
+mod scalarize;
 mod shifts;
 mod wide;
 
@@ -27,7 +28,7 @@ use crate::finish::split::Split;
 use crate::floats::FloatRules;
 use crate::{Context, Pass, cleanup};
 
-/// Splits wide vectors and then pads narrow ones.
+/// Splits wide vectors, pads narrow ones, and takes what the host still lacks lane by lane.
 pub(crate) const LEGALIZE: Pass =
     Pass::new("legalize", "fits vectors and masks to whole registers", legalize);
 
@@ -42,11 +43,14 @@ pub(crate) const PAD_VECTORS: Pass =
 fn legalize(plan: &mut Plan, context: &Context<'_>) {
     split_vectors(plan, context);
     pad_vectors(plan, context);
+    if !context.target.has(Feature::AnyVectorType) {
+        scalarize::scalarize(plan, context);
+    }
 }
 
 fn split_vectors(plan: &mut Plan, context: &Context<'_>) {
     let Some(register) = Register::of(plan, context.target) else { return };
-    let steps = conversions::Conversions(register)
+    let steps = conversions::Conversions(register, context.target)
         .then(masks::Masks(register))
         .then(shifts::Shifts(context.target))
         .then(partial::PartialSums);
@@ -80,7 +84,8 @@ impl Register {
     /// The target's register, if `plan` has to be fitted to it.
     fn of(plan: &Plan, target: &dyn Target) -> Option<Self> {
         let register = Self { bits: target.vector_bits(), pointer_bits: plan.layout().pointer_bits };
-        (!target.has(Feature::AnyVectorType)).then_some(register)
+        let holds_any_lane = register.bits >= 64 && register.bits.is_power_of_two();
+        (holds_any_lane && !target.has(Feature::AnyVectorType)).then_some(register)
     }
 
     /// The bits in a lane of `ty`. A truth value takes at least a byte.

@@ -22,7 +22,7 @@ const MAX_TABLE_LANES: u32 = 8;
 pub(super) fn registers(ty: Type, target: &dyn Target) -> u32 {
     let bits = if ty.fixed_lanes().is_some() { Some(target.vector_bits()) } else { target.scalable_bits() };
     let lane = if ty.is_ptr() { 64 } else { ty.bits() };
-    ty.lanes().zip(bits).map_or(1, |(lanes, bits)| (lanes.min_count() * lane).div_ceil(bits))
+    ty.lanes().zip(bits).map_or(1, |(lanes, bits)| (lanes.min_count() * lane).div_ceil(bits.max(lane)))
 }
 
 /// Whether a vector of type `ty` can be compressed by a table.

@@ -17,7 +17,8 @@ pub(super) fn expand(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) ->
         (&Op::Ternary(op @ (Ternary::Fshl | Ternary::Fshr)), &[x, y, by]) => Some(funnel(op, x, y, by, out)),
         (&Op::Compare(predicate), &[x, y]) => compare(recipe, predicate, [x, y], target, out),
         (&Op::PtrAdd(scale), &[pointer, index]) if recipe.ty.is_vector() => {
-            let number = Type::int(out.plan().layout().pointer_bits);
+            let number = recipe.ty.with_element(Type::int(out.plan().layout().pointer_bits));
+            target.supports(&Op::Cast(Cast::IntToPtr), recipe.ty, number).then_some(())?;
             let (start, index) = (out.cast(Cast::PtrToInt, pointer, number), out.resize(index, number, true));
             let bytes = out.binary_int(Mul, index, scale as i64);
             let sum = out.binary(Add, start, bytes);

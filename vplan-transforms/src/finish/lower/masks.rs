@@ -6,7 +6,7 @@
 //! ```
 
 use vplan_core::{
-    AccessForm, Binary, Emit, Feature, Flags, Op, Predicate, Recipe, Target, Type, Unary, Value,
+    AccessForm, Binary, Cast, Emit, Feature, Flags, Op, Predicate, Recipe, Target, Type, Unary, Value,
 };
 
 use super::per_lane::fold_lanes;
@@ -75,7 +75,11 @@ pub(super) fn lane_mask(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>)
             (out.op(Op::StepVector, Type::I64.with_lanes(lanes), &[]), out.splat(remaining, lanes));
         return out.compare(Predicate::Ult, steps, remaining);
     };
-    if target.has_mask_registers() && count <= 64 && starts_low(out) {
+    if target.has_mask_registers()
+        && count <= 64
+        && starts_low(out)
+        && target.supports(&Op::Cast(Cast::Bitcast), recipe.ty, Type::int(count))
+    {
         let remaining = out.binary(Binary::USubSat, limit, base);
         let (active, all) =
             (out.binary_int(Binary::UMin, remaining, count.into()), out.int(Type::I64, count.into()));
@@ -129,17 +133,25 @@ fn has_poison(constant: Value, out: &Out<'_>) -> bool {
         .any(|lane| lanes::constant_lane(&out.plan()[constant], lane).is_none())
 }
 
-/// A fixed mask as the fewest equal integers with a bit for each lane.
-pub(super) fn mask_bits(mask: Value, out: &mut Out<'_>) -> Option<Values> {
-    let count = out.ty(mask).fixed_lanes()?;
+/// The type of the fewest equal integers with a bit for each lane of a fixed `mask`, if the target
+/// can cast it to them.
+pub(super) fn bits_type(mask: Type, target: &dyn Target) -> Option<Type> {
+    let count = mask.fixed_lanes()?;
     let each = (1..=count.min(64)).rev().find(|&each| count.is_multiple_of(each))?;
-    let parts = split::parts(out, mask, count / each);
-    Some(parts.into_iter().map(|part| out.bitcast(part, Type::int(each))).collect())
+    Some(Type::int(each))
+        .filter(|&bits| target.supports(&Op::Cast(Cast::Bitcast), bits, lanes::resized(mask, each)))
 }
 
-pub(super) fn count_true(recipe: &Recipe, out: &mut Out<'_>) -> Value {
+/// A mask as integers of its [`bits_type`].
+pub(super) fn mask_bits(mask: Value, target: &dyn Target, out: &mut Out<'_>) -> Option<Values> {
+    let bits = bits_type(out.ty(mask), target)?;
+    let parts = split::parts(out, mask, lanes::length(out.plan(), mask) / bits.bits());
+    Some(parts.into_iter().map(|part| out.bitcast(part, bits)).collect())
+}
+
+pub(super) fn count_true(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) -> Value {
     let (mask, none) = (recipe.first(), out.int(recipe.ty, 0));
-    let Some(words) = mask_bits(mask, out) else {
+    let Some(words) = mask_bits(mask, target, out) else {
         let ones = out.resize(mask, recipe.ty, false);
         return out.reduce(Binary::Add, none, ones, Flags::empty());
     };
@@ -151,9 +163,9 @@ pub(super) fn count_true(recipe: &Recipe, out: &mut Out<'_>) -> Value {
     })
 }
 
-pub(super) fn first_true(recipe: &Recipe, out: &mut Out<'_>) -> Value {
+pub(super) fn first_true(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) -> Value {
     let mask = recipe.first();
-    let first = if let Some(words) = mask_bits(mask, out) {
+    let first = if let Some(words) = mask_bits(mask, target, out) {
         let each = out.ty(words[0]).bits().into();
         let scan = if starts_low(out) { Unary::Cttz } else { Unary::Ctlz };
         let mut later = None;

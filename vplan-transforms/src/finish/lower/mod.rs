@@ -9,6 +9,7 @@
 //! What an expansion emits is lowered in its turn, so each may use any simpler operation. The last
 //! resort for a vector is one scalar copy a lane.
 
+mod bitcast;
 mod calls;
 mod compress;
 mod floats;
@@ -22,8 +23,9 @@ mod rearrange;
 mod reduce;
 mod scan;
 
-use vplan_core::{AccessForm, Emit, Flags, Op, Plan, Recipe, Target, Value};
+use vplan_core::{AccessForm, Cast, Emit, Flags, Op, Plan, Recipe, Target, Unary, Value};
 
+pub(super) use self::per_lane::replicate;
 use crate::cleanup::Cse;
 use crate::copy::{Fixpoint, OldBlock, Out, Reducer, copy};
 use crate::floats::FloatRules;
@@ -51,7 +53,7 @@ impl Reducer for LaneLoops {
 }
 
 #[derive(Clone, Copy)]
-struct Lowering<'c>(&'c Context<'c>);
+pub(super) struct Lowering<'c>(pub(super) &'c Context<'c>);
 
 impl Reducer for Lowering<'_> {
     fn on_output(&mut self, recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
@@ -78,14 +80,19 @@ impl Reducer for Lowering<'_> {
             Op::Compress if compress::registers(recipe.ty, target) > 1 => {
                 Some(compress::compress(recipe, target, out))
             }
+            Op::Unary(Unary::Freeze) => None,
+            Op::Part(_) | Op::Concat => rearrange::as_shuffle(recipe, out),
             _ if is_supported(recipe, target, out) => None,
             Op::LaneMask => Some(masks::lane_mask(recipe, target, out)),
-            Op::CountTrue => Some(masks::count_true(recipe, out)),
-            Op::FirstTrue => Some(masks::first_true(recipe, out)),
+            Op::CountTrue => Some(masks::count_true(recipe, target, out)),
+            Op::FirstTrue => Some(masks::first_true(recipe, target, out)),
             Op::Scan(op) => Some(scan::scan(recipe, op, FloatRules::of(target), out)),
             Op::Partial(term) => partial::partial(recipe, term, out),
             Op::Compress => Some(compress::compress(recipe, target, out)),
             Op::Permute => Some(indexing::permute(recipe, target, out)),
+            Op::Cast(Cast::Bitcast) if out.ty(recipe.first()).lanes() != recipe.ty.lanes() => {
+                bitcast::by_lane(recipe, out)
+            }
             _ if recipe.op.is_lanewise() => arithmetic(recipe, target, out),
             _ => rearrange::as_shuffle(recipe, out),
         }

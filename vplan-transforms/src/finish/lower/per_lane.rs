@@ -59,7 +59,7 @@ pub(super) fn build(
 }
 
 /// `recipe` as scalar copies, each behind a branch if there is a mask.
-pub(super) fn replicate(recipe: &Recipe, out: &mut Out<'_>) -> Value {
+pub(crate) fn replicate(recipe: &Recipe, out: &mut Out<'_>) -> Value {
     let lanes = lanes::lengths(out.plan(), recipe).next();
     let when_active =
         |out: &mut Out<'_>, lane, otherwise, body: &dyn Fn(&mut Out<'_>) -> Value| match recipe.mask {

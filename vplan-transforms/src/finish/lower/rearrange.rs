@@ -53,7 +53,11 @@ pub(super) fn cast(recipe: &Recipe, cast: Cast, target: &dyn Target, out: &mut O
     let parts = wide.bits() / narrow.bits();
     let is_whole = narrow.bits().is_multiple_of(8) && wide.bits().is_multiple_of(narrow.bits());
     let all = narrow.with_lanes(narrow.lanes()?.checked_times(parts)?);
-    if !is_whole || !target.prefers_shuffle(cast, recipe.ty, out.ty(x)) {
+    let (result, operand) = if cast == Cast::Trunc { (all, wide) } else { (wide, all) };
+    if !is_whole
+        || !target.prefers_shuffle(cast, recipe.ty, out.ty(x))
+        || !target.supports(&Op::Cast(Cast::Bitcast), result, operand)
+    {
         return None;
     }
     let lowest = out.plan().layout().byte_order.position(0, parts);

@@ -9,7 +9,7 @@
 //! ordered           add (add (add (add %s, %x[0]), %x[1]), %x[2]), %x[3]
 //! ```
 
-use vplan_core::{Binary, Emit, Feature, Flags, Op, Predicate, Recipe, ReduceForm, Unary, Value};
+use vplan_core::{Binary, Emit, Flags, Op, Predicate, Recipe, ReduceForm, Target, Unary, Value};
 
 use super::masks::mask_bits;
 use super::per_lane::fold_lanes;
@@ -35,8 +35,10 @@ pub(super) fn finish(recipe: &Recipe, op: Binary, context: &Context<'_>, out: &m
     let has_intrinsic = context.target.supports(&recipe.op, recipe.ty, ty);
     if ty.is_bool() && lanes.as_fixed().is_some() {
         // Legalization knows how a mask lies in its registers.
-        let is_left = has_intrinsic || !context.target.has(Feature::AnyVectorType);
-        return if is_left { None } else { of_mask(op, start, terms, out) };
+        return (!has_intrinsic).then(|| {
+            of_mask(op, start, terms, context.target, out)
+                .unwrap_or_else(|| in_order(op, flags, start, terms, out))
+        });
     }
     let asked = context.reduce_with.filter(|&form| form != ReduceForm::Intrinsic || has_intrinsic);
     let form = asked.unwrap_or_else(|| context.target.reduce_form(op, ty));
@@ -96,9 +98,9 @@ fn in_a_tree(
 }
 
 /// Any lane, all lanes or their parity, as a test of the mask's bits.
-fn of_mask(op: Binary, start: Value, mask: Value, out: &mut Out<'_>) -> Option<Value> {
+fn of_mask(op: Binary, start: Value, mask: Value, target: &dyn Target, out: &mut Out<'_>) -> Option<Value> {
     use Binary::*;
-    Some(mask_bits(mask, out)?.into_iter().fold(start, |so_far, bits| {
+    Some(mask_bits(mask, target, out)?.into_iter().fold(start, |so_far, bits| {
         let found = match op {
             Or | UMax | SMin => out.compare_int(Predicate::Ne, bits, 0),
             Add | Xor => {

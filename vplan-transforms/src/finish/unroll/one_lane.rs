@@ -36,7 +36,7 @@ impl Reducer for OneLane {
             return None;
         }
         if lanes::is_rearrangement(recipe) {
-            return Some(lane_by_lane(recipe, out));
+            return Some(lanes::lane_by_lane(recipe, out));
         }
         let element = recipe.ty.element();
         let result = match (&recipe.op, &recipe.operands[..]) {
@@ -105,15 +105,4 @@ fn on_scalars(recipe: &Recipe, out: &mut Out<'_>) -> Value {
     recipe.ty = scalar_type(recipe.ty);
     recipe.flags -= Flags::REPLICATE | Flags::PACKED;
     out.emit(recipe)
-}
-
-fn lane_by_lane(recipe: &Recipe, out: &mut Out<'_>) -> Value {
-    let mut vector = out.poison(recipe.ty);
-    for (lane, source) in (0..).zip(lanes::sources(out.plan(), recipe)) {
-        let Some((from, at)) = source else { continue };
-        let x = out.extract_at(from, at);
-        vector =
-            if recipe.ty.lanes() == Some(ONE) { out.splat(x, ONE) } else { out.insert_at(vector, x, lane) };
-    }
-    vector
 }
