@@ -182,6 +182,7 @@ impl Division<'_> {
         let (there, back) =
             if needs_top_bit { (Cast::UiToFp, Cast::FpToUi) } else { (Cast::SiToFp, Cast::FpToSi) };
         if !self.target.supports(&Op::Cast(there), float, whole)
+            || !self.target.supports(&Op::Binary(Binary::FDiv), float, float)
             || !self.target.supports(&Op::Cast(back), whole, float)
         {
             return None;

@@ -29,6 +29,7 @@ pub(super) fn approximate_functions(plan: &mut Plan, target: &dyn Target) {
         matches!(recipe.op, Op::Unary(Exp | Exp2 | Log | Log2 | Log10))
             && recipe.flags.contains(Flags::AFN)
             && recipe.ty.bits() >= 32
+            && target.supports(&Op::Binary(Binary::FDiv), recipe.ty, recipe.ty)
     };
     for value in vector_recipes(plan, wanted) {
         let Recipe { op: Op::Unary(op), ty, flags, ref operands, .. } = plan[value] else { continue };
