@@ -30,7 +30,7 @@ fn finish(plan: &Plan, target: Having, (vf, interleave): (Lanes, u32), form: Opt
             Op::Opaque(opaque) => !last.is_vector() || Some(opaque.variants[0].lanes) == last.lanes(),
             _ if recipe.mask.is_some() => false,
             Op::Reduce(_) if last.is_bool() => true,
-            op if op.is_terminator() || *op == Op::Phi => true,
+            op if op.is_terminator() || matches!(op, Op::Phi | Op::Unary(Unary::Freeze)) => true,
             op => !(recipe.ty.is_vector() || last.is_vector()) || target.supports(op, recipe.ty, last),
         };
         assert!(is_native && !recipe.flags.contains(Flags::REPLICATE), "{target:?} lacks {recipe:?}\n{plan}");
