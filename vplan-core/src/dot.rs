@@ -9,6 +9,8 @@
 
 use std::fmt::{self, Display, Formatter, Write, from_fn};
 
+use rustc_hash::FxHashSet;
+
 use crate::text::Listing;
 use crate::{Block, BlockMap, Op, Plan, Value, ValueMap};
 
@@ -22,12 +24,41 @@ pub struct Drawing<'p> {
     listing: Listing<'p>,
     uses: bool,
     notes: ValueMap<String>,
+    title: Vec<String>,
+    /// For each block that is not drawn in full, the first of its run of such blocks in the listing.
+    hidden: BlockMap<Block>,
+    rest: Rest,
+}
+
+/// What becomes of the blocks outside the loops that a drawing is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rest {
+    /// Each run of them is one small node.
+    Folded,
+    /// They are left out.
+    Omitted,
 }
 
 impl<'p> Drawing<'p> {
     /// A drawing of the blocks, recipes and branches of `plan`, which must be valid.
     pub fn new(plan: &'p Plan) -> Self {
-        Self { plan, listing: Listing::new(plan), uses: false, notes: ValueMap::new() }
+        let (listing, notes, hidden) = (Listing::new(plan).brief(), ValueMap::new(), BlockMap::new());
+        Self { plan, listing, uses: false, notes, title: Vec::new(), hidden, rest: Rest::Folded }
+    }
+
+    /// Puts these lines above the signature.
+    pub fn with_title(self, title: impl IntoIterator<Item = String>) -> Self {
+        Self { title: title.into_iter().collect(), ..self }
+    }
+
+    /// Draws only the loops with these headers in full.
+    pub fn with_focus(self, headers: impl IntoIterator<Item = Block>, rest: Rest) -> Self {
+        let headers: Vec<_> = headers.into_iter().collect();
+        let is_shown = |block| headers.iter().any(|&header| self.listing.holds(header, block));
+        let runs = self.listing.blocks().chunk_by(|&a, &b| is_shown(a) == is_shown(b));
+        let runs = runs.filter(|run| !is_shown(run[0]));
+        let hidden = runs.flat_map(|run| run.iter().map(|&block| (block, run[0]))).collect();
+        Self { hidden, rest, ..self }
     }
 
     /// Sets whether each recipe is a node of its own, with an edge to each of its users.
@@ -71,21 +102,31 @@ impl<'d> Graph<'d> {
     fn new(drawing: &'d Drawing<'d>, ids: &mut impl Iterator<Item = usize>) -> Self {
         let order = drawing.listing.blocks().iter().copied();
         let blocks = order.clone().zip(&mut *ids).collect();
-        let recipes = order.flat_map(|block| drawing.plan.recipes(block)).zip(ids).collect();
+        let shown = order.filter(|&block| drawing.hidden.get(block).is_none());
+        let recipes = shown.flat_map(|block| drawing.plan.recipes(block)).zip(ids).collect();
         Self { drawing, blocks, recipes }
     }
 
     fn write(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Drawing { plan, listing, uses, .. } = self.drawing;
+        let Drawing { plan, listing, uses, title, hidden, .. } = self.drawing;
         writeln!(f, "  subgraph cluster_function{} {{", self.blocks[plan.entry()])?;
-        writeln!(f, "  color=transparent label=<{}>", escaped(listing.signature()))?;
-        let mut open = 0;
+        write!(f, r#"  color=transparent label=<<table border="0" cellspacing="0">"#)?;
+        title.iter().try_for_each(|line| write!(f, "<tr><td><b>{}</b></td></tr>", escaped(line)))?;
+        let signature = escaped(listing.signature());
+        writeln!(f, r#"<tr><td><font point-size="8">{signature}</font></td></tr></table>>"#)?;
+        let mut open: Vec<Block> = Vec::new();
         for &block in listing.blocks() {
-            let (region, depth) = (listing.region(block), listing.depth(block));
-            (depth - usize::from(region.is_some())..open).try_for_each(|_| writeln!(f, "  }}"))?;
-            open = depth;
-            if let Some(region) = region {
-                let fill = if region == "loop" { "#f1f1f1" } else { ["#fdf0dc", "#e3effc"][depth % 2] };
+            while open.pop_if(|header| !listing.holds(*header, block)).is_some() {
+                writeln!(f, "  }}")?;
+            }
+            if hidden.get(block).is_some() {
+                self.write_fold(f, block)?;
+                continue;
+            }
+            if let Some(region) = listing.region(block) {
+                open.push(block);
+                let is_scalar = matches!(region, "loop" | "remainder");
+                let fill = if is_scalar { "#f1f1f1" } else { ["#fdf0dc", "#e3effc"][open.len() % 2] };
                 writeln!(f, "  subgraph cluster_region{} {{", self.blocks[block])?;
                 writeln!(
                     f,
@@ -94,9 +135,32 @@ impl<'d> Graph<'d> {
             }
             if *uses { self.write_cluster(f, block)? } else { self.write_table(f, block)? }
         }
-        (0..=open).try_for_each(|_| writeln!(f, "  }}"))?;
-        listing.blocks().iter().try_for_each(|&block| self.write_branches(f, block))?;
-        listing.blocks().iter().filter(|_| *uses).try_for_each(|&block| self.write_uses(f, block))
+        (0..=open.len()).try_for_each(|_| writeln!(f, "  }}"))?;
+        let mut drawn = FxHashSet::default();
+        listing.blocks().iter().try_for_each(|&block| self.write_branches(f, block, &mut drawn))?;
+        let mut shown = listing.blocks().iter().filter(|&&block| *uses && hidden.get(block).is_none());
+        shown.try_for_each(|&block| self.write_uses(f, block))
+    }
+
+    /// The node for the hidden blocks from `first` on, if a run of them begins there.
+    fn write_fold(&self, f: &mut Formatter<'_>, first: Block) -> fmt::Result {
+        let Drawing { plan, listing, hidden, rest, .. } = self.drawing;
+        if *rest == Rest::Omitted || hidden[first] != first {
+            return Ok(());
+        }
+        let run: Vec<_> =
+            listing.blocks().iter().filter(|&&block| hidden.get(block) == Some(&first)).collect();
+        let recipes: usize = run.iter().map(|&&block| plan.recipes(block).count()).sum();
+        let look = r##"shape=box style="rounded,dashed" color="#777777" fontcolor="#555555""##;
+        write!(f, "  n{} [{look} label=<{}", self.blocks[first], escaped(listing.label(first)))?;
+        if let [_, .., last] = run[..] {
+            write!(f, " … {}<br/>{} blocks, {recipes} recipes", escaped(listing.label(*last)), run.len())?;
+        }
+        for &&block in &run {
+            let Some(region) = listing.region(block) else { continue };
+            write!(f, "<br/>{region} {}", escaped(listing.label(block)))?;
+        }
+        writeln!(f, ">]")
     }
 
     /// The cells that show a recipe and its note.
@@ -155,18 +219,31 @@ impl<'d> Graph<'d> {
         terminator.map_or(self.blocks[block], |terminator| self.recipes[terminator])
     }
 
-    fn write_branches(&self, f: &mut Formatter<'_>, block: Block) -> fmt::Result {
-        let plan = self.drawing.plan;
+    /// Of the branches from one fold to one node, only the first is `drawn`.
+    fn write_branches(
+        &self,
+        f: &mut Formatter<'_>,
+        block: Block,
+        drawn: &mut FxHashSet<(usize, usize)>,
+    ) -> fmt::Result {
+        let Drawing { plan, hidden, rest, .. } = self.drawing;
+        let fold = |block: Block| hidden.get(block).map(|&first| self.blocks[first]);
         let Some(terminator) = plan.terminator(block).map(|value| &plan[value]) else { return Ok(()) };
         for (position, &to) in terminator.blocks.iter().enumerate() {
             let label = match (&terminator.op, position) {
+                _ if fold(block).is_some() => String::new(),
                 (Op::Branch, 0) => " T".into(),
                 (Op::Branch, _) => " F".into(),
                 (Op::Switch(_), 0) => " default".into(),
                 (Op::Switch(cases), _) => format!(" {}", cases[position - 1]),
                 _ => String::new(),
             };
-            let ends = (self.exit_of(block), self.blocks[to]);
+            let ends =
+                (fold(block).unwrap_or_else(|| self.exit_of(block)), fold(to).unwrap_or(self.blocks[to]));
+            let is_omitted = *rest == Rest::Omitted && fold(block).or(fold(to)).is_some();
+            if is_omitted || (fold(block).is_some() && (ends.0 == ends.1 || !drawn.insert(ends))) {
+                continue;
+            }
             write_edge(f, ends, self.blocks[to] <= self.blocks[block], format_args!(r#"label="{label}""#))?;
         }
         Ok(())

@@ -17,6 +17,7 @@ pub struct Listing<'p> {
     loops: Option<Loops>,
     labels: BlockMap<String>,
     names: ValueMap<String>,
+    pub(super) is_brief: bool,
 }
 
 impl<'p> Listing<'p> {
@@ -43,7 +44,19 @@ impl<'p> Listing<'p> {
             None => Some((value, numbers.next()?.to_string())),
         };
         let names = values.filter(named).filter_map(name).collect();
-        Self { plan, blocks, loops, labels, names }
+        Self { plan, blocks, loops, labels, names, is_brief: false }
+    }
+
+    /// The same for a drawing, which need not be read back. Long lists of lanes are written by their
+    /// pattern, and the scalar loop behind a vector loop is called the remainder.
+    pub fn brief(self) -> Self {
+        Self { is_brief: true, ..self }
+    }
+
+    /// Whether `header` heads a loop that holds `block`.
+    pub fn holds(&self, header: Block, block: Block) -> bool {
+        let holds = |loops: &Loops| Some(loops.contains(loops.headed_by(header)?, block));
+        self.loops.as_ref().and_then(holds).unwrap_or(false)
     }
 
     /// Every block. Those of a loop stand together, and unreachable ones come last.
@@ -62,7 +75,8 @@ impl<'p> Listing<'p> {
         self.loops.as_ref().and_then(depth).unwrap_or(0)
     }
 
-    /// If `header` heads a region, what kind: `loop`, `vector loop` or `replicate region`.
+    /// If `header` heads a region, what kind: `loop`, `vector loop`, `replicate region`, or in a
+    /// brief listing `remainder`.
     pub fn region(&self, header: Block) -> Option<&'static str> {
         let (plan, loops) = (self.plan, self.loops.as_ref()?);
         let mut recipes =
@@ -70,6 +84,7 @@ impl<'p> Listing<'p> {
         Some(match plan.hints(header).replicate {
             Some(_) => "replicate region",
             None if recipes.any(|value| plan.ty(value).is_vector()) => "vector loop",
+            None if self.is_brief && plan.hints(header).vectorized => "remainder",
             None => "loop",
         })
     }

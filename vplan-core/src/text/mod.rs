@@ -30,6 +30,7 @@ mod listing;
 mod literal;
 mod parse;
 mod print;
+mod runs;
 mod spelling;
 mod syntax;
 mod typing;

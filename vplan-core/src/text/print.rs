@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter, from_fn};
 
 use super::literal::write_lane;
 use super::spelling::{self, Quoted};
-use super::{Listing, typing};
+use super::{Listing, runs, typing};
 use crate::{AliasClass, Block, ByteOrder, DataLayout, Effects, Op, Opaque, Recipe, Type, Value};
 
 /// Deeper loops are indented no further.
@@ -93,7 +93,7 @@ impl Listing<'_> {
             write_if(f, "cold", hints.cold)?;
             write_if(f, "inner", hints.inner)?;
             write_some(f, "expected-trips", hints.expected_trips)?;
-            write_if(f, "vectorized", hints.vectorized)?;
+            write_if(f, "vectorized", hints.vectorized && !self.is_brief)?;
             write_some(f, "replicate", hints.replicate)
         })
     }
@@ -120,6 +120,11 @@ impl Listing<'_> {
         })
     }
 
+    fn write_lanes(&self, f: &mut Formatter<'_>, lanes: &[Option<u64>], ty: Type) -> fmt::Result {
+        let write = if self.is_brief { runs::write_runs } else { runs::write_all };
+        write!(f, "[{}]", from_fn(|f| write(f, lanes, ty)))
+    }
+
     fn operand(&self, value: Value, with_type: bool) -> impl Display + '_ {
         from_fn(move |f| {
             let Recipe { op, ty, .. } = &self.plan[value];
@@ -129,13 +134,7 @@ impl Listing<'_> {
             match (op, self.name(value)) {
                 (_, Some(name)) => name.fmt(f),
                 (Op::Const(bits), _) => write_lane(f, Some(*bits), *ty),
-                (Op::ConstVector(lanes), _) => {
-                    write!(
-                        f,
-                        "[{}]",
-                        from_fn(|f| write_list(f, &**lanes, |f, &lane| write_lane(f, lane, *ty)))
-                    )
-                }
+                (Op::ConstVector(lanes), _) => self.write_lanes(f, lanes, *ty),
                 _ => write_lane(f, None, *ty),
             }
         })
@@ -216,9 +215,9 @@ impl<'l> Arguments<'l> {
         match op {
             Op::PtrAdd(scale) if *scale != 1 => write!(f, " * {}", *scale as i64)?,
             Op::Shuffle(positions) => {
-                let position =
-                    |f: &mut Formatter<'_>, at: &Option<u32>| write_lane(f, at.map(u64::from), Type::I64);
-                write!(f, ", [{}]", from_fn(|f| write_list(f, &**positions, position)))?;
+                let positions: Vec<_> = positions.iter().map(|at| at.map(u64::from)).collect();
+                f.write_str(", ")?;
+                self.listing.write_lanes(f, &positions, Type::I64)?;
             }
             Op::Deinterleave(index) | Op::Part(index) => write!(f, ", {index} of {}", self.parts())?,
             Op::Jump => labels.try_for_each(|label| write!(f, " {label}"))?,

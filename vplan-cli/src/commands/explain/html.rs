@@ -104,7 +104,7 @@ fn candidates(each: &Loop, all: bool) -> Markup {
                 tr.chosen[why_not.is_none()] {
                     td { (candidate) }
                     td.number { (format!("{:.1}", estimate.cycles)) }
-                    td { div.bar style=(format!("width:{:.0}px", 1.0 + 80.0 * estimate.cycles / most)) {} }
+                    td { div.bar style=(format!("width:{:.0}px", 1.0 + 50.0 * estimate.cycles / most)) {} }
                     td.number { (format!("{:.3}", estimate.per_element)) }
                     td { (estimate.bottleneck) }
                     td { (why_not.as_deref().unwrap_or("chosen")) }

@@ -17,3 +17,11 @@ for (const svg of document.querySelectorAll("svg")) {
     }
   });
 }
+
+// The source pane opens at the first loop, and follows the list of loops.
+const reveal = (section) => {
+  const line = document.getElementById(section?.querySelector("a.line")?.hash.slice(1));
+  if (line) line.closest("aside").scrollTop = line.offsetTop - 80;
+};
+reveal(document.querySelector("section:target") ?? document.querySelector("section"));
+addEventListener("hashchange", () => reveal(document.querySelector("section:target")));

@@ -27,12 +27,13 @@ struct Edge {
 
 /// Draws `plan`, and marks the recipes that `before` does not have.
 pub(super) fn picture(plan: &Plan, before: Option<&Plan>) -> Markup {
-    let listing = Listing::new(plan);
+    let listing = Listing::new(plan).brief();
     let order = listing.blocks();
     let (spans, frames, height) = stack(plan, &listing);
     let edges = route(plan, order, &spans);
-    let old = before
-        .map(|before| rows(before, &Listing::new(before)).map(|(_, row)| gist(&row)).collect::<HashSet<_>>());
+    let old = before.map(|before| {
+        rows(before, &Listing::new(before).brief()).map(|(_, row)| gist(&row)).collect::<HashSet<_>>()
+    });
     let texts: ValueMap<String> = rows(plan, &listing).collect();
     let ids: ValueMap<usize> = texts.keys().zip(0..).collect();
     let headings = order.iter().map(|&block| listing.heading(block).to_string().len());
@@ -43,7 +44,8 @@ pub(super) fn picture(plan: &Plan, before: Option<&Plan>) -> Markup {
     let (left, width) = (gutter + MARGIN * (depth + 1), columns * 73 / 10 + 2 * MARGIN);
     html! {
         figcaption { code { (listing.signature()) } }
-        svg width=(left + width + MARGIN * (depth + 1)) height=(height) role="img" {
+        @let whole = left + width + MARGIN * (depth + 1);
+        svg width=(whole) height=(height) viewBox={ "0 0 " (whole) " " (height) } role="img" {
             @for &(header, (top, bottom)) in &frames {
                 @let (kind, spread) = (listing.region(header).unwrap_or_default(), MARGIN * (depth + 1 - listing.depth(header)));
                 rect class={ "frame " (kind) } x=(left - spread) y=(top) width=(width + 2 * spread) height=(bottom - top) rx="6" {}
@@ -52,12 +54,12 @@ pub(super) fn picture(plan: &Plan, before: Option<&Plan>) -> Markup {
             @for (position, &block) in order.iter().enumerate() {
                 @let (top, bottom) = spans[block];
                 rect.block x=(left) y=(top) width=(width) height=(bottom - top) {}
-                text.heading x=(left + MARGIN) y=(top + ROW - 2) { (format!("{:.MAX_LINE$}", listing.heading(block).to_string())) }
+                text.heading x=(left + MARGIN) y=(top + ROW - 2) { (fitted(&listing.heading(block).to_string())) }
                 @for (row, value) in (2..).zip(plan.recipes(block)) {
                     @let inputs: Vec<_> = plan[value].inputs().filter_map(|input| Some(ids.get(input)?.to_string())).collect();
                     @let is_new = old.as_ref().is_some_and(|old| !old.contains(&gist(&texts[value])));
                     text.new[is_new] x=(left + MARGIN) y=(top + row * ROW - 2) data-id=(ids[value]) data-inputs=(inputs.join(" ")) {
-                        (format!("{:.MAX_LINE$}", texts[value]))
+                        (fitted(&texts[value]))
                     }
                 }
                 @if let Some(&next) = order.get(position + 1).filter(|next| plan.successors(block).contains(next)) {
@@ -68,6 +70,13 @@ pub(super) fn picture(plan: &Plan, before: Option<&Plan>) -> Markup {
                 path.back[to < from] d=(format!("M{left} {from}H{}V{to}H{left}m-6 -4l6 4l-6 4", gutter - LANE * lane)) {}
             }
         }
+    }
+}
+
+/// A row that is too long is cut short, and shows in full when it is pointed at.
+fn fitted(row: &str) -> Markup {
+    html! {
+        @if row.chars().count() > MAX_LINE { (format!("{row:.0$}…", MAX_LINE - 1)) title { (row) } } @else { (row) }
     }
 }
 
