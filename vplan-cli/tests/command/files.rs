@@ -1,6 +1,7 @@
 //! Reading inputs and writing outputs.
 
 use std::fs;
+use std::io::Write;
 
 use crate::support::{ADD, Folder};
 
@@ -92,5 +93,48 @@ fn a_closed_pipe_is_no_error() {
         drop(reader);
         let output = folder.command(arguments).stdout(writer).output().unwrap();
         assert_eq!((output.status.code(), &*output.stderr), (Some(0), &b""[..]), "{arguments}");
+    }
+}
+
+#[test]
+fn an_output_is_written_through_every_kind_of_link() {
+    use std::os::unix::fs::symlink;
+    let folder = Folder::with(ADD);
+    let plan = folder.output("opt in.vplan");
+    symlink("absent", folder.path("dangling")).unwrap();
+    folder.write("real", "old");
+    fs::hard_link(folder.path("real"), folder.path("hard")).unwrap();
+    for (link, file) in [("dangling", "absent"), ("hard", "real")] {
+        folder.output(&format!("opt in.vplan -o {link}"));
+        assert_eq!(folder.read(file), plan);
+    }
+    assert!(folder.path("dangling").is_symlink());
+
+    symlink("/dev/stdout", folder.path("out")).unwrap();
+    let mut log = fs::File::create(folder.path("log")).unwrap();
+    log.write_all(b"first\n").unwrap();
+    assert!(
+        folder.command("opt in.vplan -o out").stdout(log.try_clone().unwrap()).status().unwrap().success()
+    );
+    log.write_all(b"last\n").unwrap();
+    assert_eq!(folder.read("log"), format!("first\n{plan}last\n"));
+
+    symlink("circle", folder.path("circle")).unwrap();
+    assert_eq!(folder.run("opt in.vplan -o circle").status, Some(1));
+}
+
+#[test]
+fn the_limit_on_size_holds_for_every_file() {
+    let folder = Folder::with(ADD);
+    folder.write("heir.toml", "version = 1\ninherits = 'big.toml'");
+    for name in ["big.toml", "big.vplan", "big.clif", "big.c", "big.ll", "big.bc"] {
+        fs::File::create(folder.path(name)).unwrap().set_len(1 << 32).unwrap();
+    }
+    let options = ["--target big.toml", "--target heir.toml", "--decisions big.toml"];
+    let inputs = ["big.vplan", "big.clif", "big.c", "big.ll", "big.bc"];
+    let inputs = inputs.iter().take(if cfg!(feature = "llvm") { 5 } else { 2 }).map(|name| name.to_string());
+    for arguments in inputs.chain(options.map(|option| format!("in.vplan {option}"))) {
+        let run = folder.run(&format!("explain {arguments}"));
+        assert_eq!((run.status, run.err.contains("at most 64 MiB")), (Some(1), true), "{}", run.err);
     }
 }
