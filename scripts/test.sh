@@ -39,7 +39,7 @@ RUSTDOCFLAGS='-D warnings' step cargo doc "${everything[@]}" --no-deps
 # The tests load the plugin, which `cargo test` alone does not put in place.
 step cargo build "${everything[@]}" --lib --bins --tests
 step cargo test "${everything[@]}" --no-fail-fast
-step cargo test "${everything[@]}" --test rendering -- --ignored
+step cargo test "${everything[@]}" --test rendering --test command -- --ignored
 
 plugin=${CARGO_TARGET_DIR:-target}/debug/libvplan_llvm.so
 step scripts/native/matrix.py --plugin "$plugin"
@@ -48,5 +48,5 @@ step scripts/native/random_c.py --plugin "$plugin" --functions 100 --seed 200 --
 
 tools=${CARGO_TARGET_DIR:-target}/python
 [[ -x $tools/bin/mypy ]] || { python3 -m venv "$tools" && step "$tools/bin/pip" install -q ruff==0.14.0 mypy==1.18.2; }
-step "$tools/bin/ruff" check --no-cache scripts
-step "$tools/bin/mypy" --strict --cache-dir "$tools/cache" scripts/native
+step "$tools/bin/ruff" check --no-cache scripts examples
+step "$tools/bin/mypy" --strict --cache-dir "$tools/cache" scripts/native examples

@@ -1,5 +1,6 @@
 //! The `vplan` command.
 
+mod audit;
 mod clock;
 mod commands;
 mod failure;

@@ -8,6 +8,7 @@ use vplan::transforms::{Pass, passes};
 use vplan::{Checked, Miscompile};
 
 use super::opt::pass_parser;
+use crate::audit::Audit;
 use crate::input::{Input, Scope};
 use crate::output;
 use crate::planning::Planning;
@@ -62,14 +63,21 @@ impl Check {
             self.say(unit.plan.name(), &names, verdict, &mut tally).map(|()| false)
         })?;
         if self.passes.is_empty() {
+            let mut audit = Audit::new(&self.input);
             // A function that `--function` names may well have no loop.
-            program.edit(Scope::Loops, &options, &mut |unit| {
+            program.edit(Scope::Loops, &options.for_file(&self.input.file), &mut |unit| {
                 if self.input.picks(unit.plan.name()) {
                     let verdict = unit.planner.check(unit.plan, &settings);
+                    if let Ok(checked) = &verdict {
+                        audit.accept(&self.input.file, checked.report.clone())?;
+                    }
                     self.say(unit.plan.name(), "vectorize", verdict, &mut tally)?;
                 }
                 Ok(false)
             })?;
+            if tally.wrong == 0 {
+                audit.warn_of_unmatched(options.decisions());
+            }
         }
         let Tally { agree, unchanged, unproven, wrong } = tally;
         output::line(format_args!(

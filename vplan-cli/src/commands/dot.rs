@@ -1,12 +1,14 @@
 //! `vplan dot`.
 
 use anyhow::{Result, bail};
-use vplan::LoopReport;
-use vplan::ir::dot::Drawing;
-use vplan::ir::{Plan, Value};
+use vplan::ir::dot::{Drawing, Rest};
+use vplan::ir::text::Listing;
+use vplan::ir::{Block, Plan, Value};
+use vplan::{LoopReport, Report, Step};
 
+use crate::audit::Audit;
 use crate::failure::Usage;
-use crate::input::{Input, Scope, Unit};
+use crate::input::{Input, Scope};
 use crate::output::Output;
 use crate::planning::Planning;
 
@@ -17,10 +19,13 @@ use crate::planning::Planning;
 pub(crate) struct Dot {
     #[command(flatten)]
     input: Input,
+    /// Draw the main vector loop alone, with the blocks before and after it folded
+    #[arg(long)]
+    fold: bool,
     /// Draw the plan as this transform last left it; `input` draws it as it was read
     #[arg(long, value_name = "PASS")]
     after: Option<String>,
-    /// Draw each loop in the form that was costed, with the cycles of each recipe
+    /// Draw each loop alone, in the form that was costed, with the cycles of each recipe
     #[arg(long, conflicts_with = "after")]
     costs: bool,
     /// Draw an edge from each recipe to its users
@@ -32,53 +37,102 @@ pub(crate) struct Dot {
     planning: Planning,
 }
 
-/// A plan, with a note for some of its recipes.
-type Noted = (Plan, Vec<(Value, String)>);
+/// A plan to draw.
+struct Subject {
+    plan: Plan,
+    /// What was decided, a line for each loop.
+    title: Vec<String>,
+    costs: Vec<(Value, String)>,
+}
 
 impl Dot {
     pub(crate) fn run(self) -> Result<()> {
-        let (mut shown, mut steps) = (Vec::new(), vec!["input"]);
-        self.input.edit(Scope::Loops, &self.planning.options()?.with_explain(self.costs), |unit| {
-            if let Some(wanted) = &self.after {
-                shown.extend(plan_after(wanted, unit, &mut steps).map(|plan| (plan, Vec::new())));
-            } else {
-                let report = unit.planner.vectorize(unit.plan);
-                match self.costs {
-                    true => shown.extend(report.loops.into_iter().filter_map(with_costs)),
-                    false => shown.push((unit.plan.clone(), Vec::new())),
+        let (mut subjects, mut steps) = (Vec::new(), vec!["input"]);
+        let options = self.planning.options()?.with_explain(self.costs);
+        let mut audit = Audit::new(&self.input);
+        self.input.edit(Scope::Loops, &options, |mut unit| {
+            let mut found = (self.after.as_deref() == Some("input")).then(|| unit.plan.clone());
+            let mut observer = |step: &Step<'_>| {
+                steps.extend((!steps.contains(&step.name)).then_some(step.name));
+                if self.after.as_deref() == Some(step.name) {
+                    found = Some(step.plan.clone());
                 }
+            };
+            let report = audit.vectorize(&mut unit, self.after.is_some().then_some(&mut observer))?;
+            if self.costs {
+                subjects.extend(report.loops.into_iter().filter_map(Subject::costed));
+            } else {
+                let plan = if self.after.is_some() { found } else { Some(unit.plan.clone()) };
+                subjects.extend(plan.map(|plan| Subject {
+                    plan,
+                    title: self.title(&report),
+                    costs: Vec::new(),
+                }));
             }
             Ok(false)
         })?;
-        if let Some(wanted) = self.after.filter(|wanted| !steps.contains(&wanted.as_str())) {
+        audit.warn_of_unmatched(options.decisions());
+        if let Some(wanted) = self.after.as_ref().filter(|wanted| !steps.contains(&wanted.as_str())) {
             bail!(Usage(format!(
                 "no transform `{wanted}` runs on this file; these do: {}",
                 steps.join(", ")
             )));
         }
-        let drawings: Vec<_> = shown
-            .iter()
-            .map(|(plan, notes)| Drawing::new(plan).with_uses(self.uses).with_notes(notes.clone()))
-            .collect();
+        let drawings: Vec<_> = subjects.iter().map(|subject| self.draw(subject)).collect();
         self.output.write(Drawing::side_by_side(&drawings).to_string())
+    }
+
+    fn title(&self, report: &Report) -> Vec<String> {
+        match self.after.as_deref() {
+            Some("input") => Vec::new(),
+            after => {
+                let stage = after.map(|pass| format!("after {pass}"));
+                report.loops.iter().map(decision).chain(stage).collect()
+            }
+        }
+    }
+
+    fn draw<'s>(&self, Subject { plan, title, costs }: &'s Subject) -> Drawing<'s> {
+        let drawing = Drawing::new(plan).with_title(title.clone()).with_uses(self.uses);
+        let listing = Listing::new(plan);
+        if self.costs {
+            // The costed plan holds every loop that some candidate would have.
+            let is_costed = |&header: &Block| {
+                costs
+                    .iter()
+                    .filter_map(|&(value, _)| plan.block_of(value))
+                    .any(|at| listing.holds(header, at))
+            };
+            let costed = listing.blocks().iter().copied().filter(is_costed);
+            drawing.with_notes(costs.clone()).with_focus(costed, Rest::Omitted)
+        } else if self.fold {
+            drawing.with_focus(main_loops(&listing), Rest::Folded)
+        } else {
+            drawing
+        }
     }
 }
 
-/// The plan as the transform `wanted` last left it. Each that runs is added to `steps`.
-fn plan_after(wanted: &str, unit: Unit<'_>, steps: &mut Vec<&'static str>) -> Option<Plan> {
-    let mut found = (wanted == "input").then(|| unit.plan.clone());
-    unit.planner.vectorize_observed(unit.plan, &mut |step| {
-        steps.extend((!steps.contains(&step.name)).then_some(step.name));
-        if step.name == wanted {
-            found = Some(step.plan.clone());
-        }
-    });
-    found
+impl Subject {
+    fn costed(report: LoopReport) -> Option<Self> {
+        let costs = report.recipes.iter().map(|cost| (cost.value, format!("{:.2}", cost.cycles))).collect();
+        Some(Self { title: vec![decision(&report)], plan: report.costed?, costs })
+    }
 }
 
-fn with_costs(report: LoopReport) -> Option<Noted> {
-    Some((
-        report.costed?,
-        report.recipes.iter().map(|cost| (cost.value, format!("{:.2}", cost.cycles))).collect(),
-    ))
+/// A loop's id, with its factor and interleave count or the code of its refusal.
+fn decision(report: &LoopReport) -> String {
+    match (report.remark(), report.winner()) {
+        (Some(remark), _) => format!("{}: stays scalar [{}]", report.id, remark.code()),
+        (None, Some(winner)) => format!("{}: {winner}", report.id),
+        (None, None) => format!("{}: {report}", report.id),
+    }
+}
+
+/// The headers of the vector loops that are no epilogues; in a plan that has none, of all loops.
+fn main_loops(listing: &Listing<'_>) -> Vec<Block> {
+    let headers = || listing.blocks().iter().copied().filter(|&block| listing.region(block).is_some());
+    let mains: Vec<_> =
+        headers().filter(|&header| listing.label(header).starts_with("vector.body")).collect();
+    if mains.is_empty() { headers().collect() } else { mains }
 }

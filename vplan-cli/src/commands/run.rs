@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use vplan::Options;
-use vplan_cranelift::jit::{Native, Trial, TrialError};
+use vplan::cost::ModelError;
+use vplan_cranelift::jit::{Fault, Native, Trial, TrialError};
 
+use crate::audit::Audit;
 use crate::failure::Usage;
 use crate::input::{Input, Runnable};
 use crate::output;
@@ -23,6 +25,9 @@ const TURN: Duration = Duration::from_millis(8);
 pub(crate) struct Run {
     #[command(flatten)]
     input: Input,
+    /// The number of iterations: what each loop bound is set to
+    #[arg(long, value_name = "N", default_value_t = 4096)]
+    n: usize,
     #[command(flatten)]
     arguments: Arguments,
     #[command(flatten)]
@@ -32,13 +37,15 @@ pub(crate) struct Run {
 /// What a function is run on.
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// The number of iterations: what each loop bound is set to
-    #[arg(long, value_name = "N", default_value_t = 4096)]
-    pub(crate) n: usize,
     /// The value of the parameter with this name, or at this position from 0
     #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = assignment)]
     given: Vec<(String, String)>,
 }
+
+/// A function that fails on the arguments made for it, even as it was written.
+#[derive(Debug, thiserror::Error)]
+#[error("the scalar code failed: {0}")]
+pub(crate) struct Unrunnable(Fault);
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
@@ -46,15 +53,19 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Arguments {
-    /// The scalar code of `function`, and a trial for other code to be held against it.
-    pub(crate) fn trial(&self, function: &dyn Runnable) -> Result<(Native, Trial)> {
-        let scalar = function.scalar()?;
-        match Trial::new(function.plan(), &scalar, self.n, &self.given) {
-            Ok(trial) => Ok((scalar, trial)),
-            Err(TrialError::Fault(fault)) => bail!("the scalar code failed: {fault}"),
+    /// A trial of `n` iterations, in which other code is held against the `scalar` code of `function`.
+    pub(crate) fn trial(&self, function: &dyn Runnable, scalar: &Native, n: usize) -> Result<Trial> {
+        match Trial::new(function.plan(), scalar, n, &self.given) {
+            Ok(trial) => Ok(trial),
+            Err(TrialError::Fault(fault)) => Err(Unrunnable(fault).into()),
             Err(error) => bail!(Usage(error.to_string())),
         }
     }
+}
+
+/// Whether an error with one function would come again with each of the others.
+pub(crate) fn ends_the_command(error: &anyhow::Error) -> bool {
+    error.is::<Usage>() || error.is::<ModelError>()
 }
 
 impl Run {
@@ -66,11 +77,15 @@ impl Run {
             bail!(Usage(format!("{} has no function `{name}`", self.input.file.display())));
         }
         ensure!(!functions.is_empty(), "{} has no function to run", self.input.file.display());
-        let mut failures = 0;
+        let (mut audit, mut failures) = (Audit::new(&self.input), 0);
+        let own = options.for_file(&self.input.file);
         for function in &functions {
-            match self.compare(&**function, &options).with_context(|| function.plan().name().to_owned()) {
+            match self
+                .compare(&**function, &own, &mut audit)
+                .with_context(|| function.plan().name().to_owned())
+            {
                 Ok(text) => output::line(text)?,
-                Err(error) if functions.len() == 1 || error.is::<Usage>() => return Err(error),
+                Err(error) if functions.len() == 1 || ends_the_command(&error) => return Err(error),
                 Err(error) => {
                     output::note(format_args!("error: {error:#}"));
                     failures += 1;
@@ -78,12 +93,15 @@ impl Run {
             }
         }
         ensure!(failures == 0, "{failures} of {} functions failed", functions.len());
+        audit.warn_of_unmatched(options.decisions());
         Ok(())
     }
 
-    fn compare(&self, function: &dyn Runnable, options: &Options) -> Result<String> {
-        let (scalar, mut trial) = self.arguments.trial(function)?;
+    fn compare(&self, function: &dyn Runnable, options: &Options, audit: &mut Audit<'_>) -> Result<String> {
+        let scalar = function.scalar()?;
+        let mut trial = self.arguments.trial(function, &scalar, self.n)?;
         let (vector, report) = function.vectorized(options)?;
+        let report = audit.accept(&self.input.file, report)?;
         trial.check(&vector).context("the vector code is wrong")?;
         let mut best = [f64::INFINITY; 2];
         for _ in 0..TURNS {

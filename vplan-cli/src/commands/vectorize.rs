@@ -1,16 +1,18 @@
 //! `vplan vectorize`.
 
 use anyhow::Result;
+use vplan::Step;
 
 use super::opt::Tracing;
+use crate::audit::Audit;
 use crate::input::{Input, Scope};
 use crate::output::{self, Output};
 use crate::planning::Planning;
 
 /// Vectorizes every loop that is legal and worth it
 ///
-/// The output has the format of the input, except that a .c file gives .ll text. What became of
-/// each loop goes to standard error.
+/// The output has the format of the input, except that a .c file gives .ll text, and that an
+/// output named .vplan holds plans. What became of each loop goes to standard error.
 #[derive(clap::Args)]
 pub(crate) struct Vectorize {
     #[command(flatten)]
@@ -28,23 +30,27 @@ pub(crate) struct Vectorize {
 
 impl Vectorize {
     pub(crate) fn run(self) -> Result<()> {
-        let program = self.input.edit(Scope::Loops, &self.planning.options()?, |unit| {
-            let mut traced = Ok(());
-            let report = if self.tracing.is_on() {
-                unit.planner.vectorize_observed(unit.plan, &mut |step| {
-                    if traced.is_ok() {
-                        traced = self.tracing.after(step.name, step.plan);
-                    }
-                })
-            } else {
-                unit.planner.vectorize(unit.plan)
+        let (options, mut audit) = (self.planning.options()?, Audit::new(&self.input));
+        let mut plans = (self.output.holds_plans() && !self.input.holds_plans()).then(Vec::new);
+        let program = self.input.edit(Scope::Loops, &options, |mut unit| {
+            let (mut trace, mut traced) = (self.tracing.begin(unit.plan), Ok(()));
+            let mut observer = |step: &Step<'_>| {
+                if traced.is_ok() {
+                    traced = trace.after(step.name, step.plan);
+                }
             };
+            let report = audit.vectorize(&mut unit, self.tracing.is_on().then_some(&mut observer))?;
             for each in report.loops.iter().filter(|_| !self.quiet) {
                 let place = each.source.and_then(unit.locate).map(|place| format!("{place}: "));
                 output::note(format_args!("{}{}: {each}", place.unwrap_or_default(), each.id));
             }
-            traced.map(|()| report.changed())
+            plans.iter_mut().for_each(|plans| plans.push(unit.plan.clone()));
+            traced.map(|()| report.changed() && plans.is_none())
         })?;
-        self.output.write(program.to_bytes()?)
+        audit.warn_of_unmatched(options.decisions());
+        match plans {
+            Some(plans) => self.output.write_plans(&self.input.file, &plans),
+            None => self.output.write(program.to_bytes()?),
+        }
     }
 }

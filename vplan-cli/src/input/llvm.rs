@@ -24,6 +24,8 @@ impl Module {
         let name = path.to_string_lossy();
         let program = match extension {
             "c" => {
+                // clang has no limit of its own.
+                read_bytes(path)?;
                 let flags = shlex::split(&cflags.join(" "));
                 let flags = flags.ok_or_else(|| Usage("--cflags has a quote that is not closed".into()))?;
                 vplan_llvm::Program::compile_c(path, &flags)?
@@ -89,6 +91,23 @@ struct Member {
 }
 
 impl Member {
+    fn vectorize(&self, options: &Options) -> Result<(vplan_llvm::Program, Report)> {
+        let (program, mut whole) = ((*self.program).clone(), Report::default());
+        for function in program.functions().filter(|function| function.name() == self.plan.name()) {
+            function.check_target(options)?;
+            let planner = function.planner(options.clone());
+            let edited = function.edit_loops(planner.target(), |region| {
+                let mut report = planner.vectorize(region.plan);
+                let changed = report.changed();
+                whole.loops.append(&mut report.loops);
+                whole.miscompile = whole.miscompile.take().or(report.miscompile);
+                changed
+            });
+            edited.into_iter().collect::<Result<Vec<_>, _>>()?;
+        }
+        Ok((program, whole))
+    }
+
     fn compile(&self, program: &vplan_llvm::Program) -> Result<Native> {
         let jit = Jit::compile(program, &self.plan)?;
         Ok(Native::at(jit.address(), &self.plan, jit)?)
@@ -105,19 +124,12 @@ impl Runnable for Member {
     }
 
     fn vectorized(&self, options: &Options) -> Result<(Native, Report)> {
-        let (program, mut whole) = ((*self.program).clone(), Report::default());
-        for function in program.functions().filter(|function| function.name() == self.plan.name()) {
-            function.check_target(options)?;
-            let planner = function.planner(options.clone());
-            let edited = function.edit_loops(planner.target(), |region| {
-                let mut report = planner.vectorize(region.plan);
-                let changed = report.changed();
-                whole.loops.append(&mut report.loops);
-                changed
-            });
-            edited.into_iter().collect::<Result<Vec<_>, _>>()?;
-        }
-        Ok((self.compile(&program)?, whole))
+        let (program, report) = self.vectorize(options)?;
+        Ok((self.compile(&program)?, report))
+    }
+
+    fn report(&self, options: &Options) -> Result<Report> {
+        Ok(self.vectorize(options)?.1)
     }
 }
 

@@ -7,10 +7,10 @@ mod plans;
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use vplan::ir::{Plan, Source, text};
 use vplan::{Options, Planner, Report};
 use vplan_cranelift::jit::Native;
@@ -44,6 +44,11 @@ pub(crate) trait Runnable {
 
     /// The code for it once it is planned with `options`, and what became of its loops.
     fn vectorized(&self, options: &Options) -> Result<(Native, Report)>;
+
+    /// What becomes of its loops with `options`.
+    fn report(&self, options: &Options) -> Result<Report> {
+        Ok(self.vectorized(options)?.1)
+    }
 }
 
 /// What a command does to each unit. It returns whether it changed the plan.
@@ -134,7 +139,7 @@ impl Input {
         mut edit: impl FnMut(Unit<'_>) -> Result<bool>,
     ) -> Result<Box<dyn Program>> {
         let (mut program, mut found) = (self.open()?, false);
-        program.edit(scope, options, &mut |unit| {
+        program.edit(scope, &options.for_file(&self.file), &mut |unit| {
             let picked = self.picks(unit.plan.name());
             found |= picked;
             Ok(picked && edit(unit)?)
@@ -156,19 +161,11 @@ impl Input {
 
 /// The bytes of the file at `path`, or of standard input for `-`.
 pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>> {
-    let (mut bytes, limit) = (Vec::new(), text::MAX_BYTES as u64 + 1);
-    let read = match path == Path::new("-") {
-        true => io::stdin().take(limit).read_to_end(&mut bytes),
-        false => File::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes)),
+    let bytes = match path == Path::new("-") {
+        true => text::read_limited(io::stdin()),
+        false => File::open(path).and_then(text::read_limited),
     };
-    let length = read.with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(
-        length <= text::MAX_BYTES,
-        "{}: a file has at most {} MiB",
-        path.display(),
-        text::MAX_BYTES >> 20
-    );
-    Ok(bytes)
+    bytes.with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// The text of the file at `path`: UTF-8, unless a byte order mark says otherwise.

@@ -72,3 +72,12 @@ fn a_mistake_in_a_target_has_its_line_and_a_suggestion() {
     let run = folder.run("targets zen44");
     assert_eq!((run.status, run.err.contains("did you mean `zen4`?")), (Some(2), true), "{}", run.err);
 }
+
+#[test]
+fn a_sweep_leaves_out_a_function_that_cannot_run() {
+    let wild = ADD.replace("vplan 1", "").replace("@add", "@wild").replace("%i * 4", "%i * 1000000000000");
+    let folder = Folder::with(format!("{ADD}{wild}"));
+    let run = folder.run(&format!("sweep in.vplan {QUICK} --csv all.csv"));
+    assert_eq!((run.status, run.err.starts_with("warning: wild: ")), (Some(0), true), "{}", run.err);
+    assert!(folder.read("all.csv").contains("add#0"));
+}

@@ -76,3 +76,13 @@ fn opt_lowers_what_its_transforms_leave() {
     assert!(folder.output("opt in.c --passes if-convert").contains("store i32 0"));
     assert!(folder.output("opt in.c --passes widen --vf 4").contains("load <4 x i32>"));
 }
+
+#[test]
+#[cfg(feature = "llvm")]
+fn an_output_named_vplan_holds_plans() {
+    let folder = folder();
+    folder.output("vectorize in.c --cflags -DFACTOR=3 --vf 4 -o vector.vplan");
+    assert!(folder.output("opt vector.vplan").contains("fmul <4 x f32>"));
+    folder.output("opt in.c --cflags -DFACTOR=3 -o scalar.vplan");
+    assert!(folder.output("vectorize scalar.vplan --vf 4").contains("fmul <4 x f32>"));
+}

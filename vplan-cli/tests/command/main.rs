@@ -5,6 +5,7 @@ mod files;
 mod idioms;
 mod laboratory;
 mod llvm;
+mod models;
 mod usage;
 
 #[path = "../support/mod.rs"]

@@ -9,8 +9,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use vplan::ir::Plan;
-use vplan::{Candidate, LoopReport};
+use vplan::{Candidate, LoopReport, Step};
 
+use crate::audit::Audit;
 use crate::input::{Input, Location, Scope, Unit, read_text};
 use crate::output::Output;
 use crate::planning::Planning;
@@ -60,10 +61,12 @@ struct Sources(Vec<(PathBuf, Vec<String>)>);
 impl Explain {
     pub(crate) fn run(self) -> Result<()> {
         let mut studies = Vec::new();
-        self.input.edit(Scope::Loops, &self.planning.options()?.with_explain(true), |unit| {
-            studies.push(Study::new(unit, self.html));
+        let (options, mut audit) = (self.planning.options()?.with_explain(true), Audit::new(&self.input));
+        self.input.edit(Scope::Loops, &options, |unit| {
+            studies.push(Study::new(unit, &mut audit, self.html)?);
             Ok(false)
         })?;
+        audit.warn_of_unmatched(options.decisions());
         studies.retain(|study| !study.loops.is_empty());
         let file = &self.input.file;
         self.output.write(if self.json {
@@ -77,19 +80,21 @@ impl Explain {
 }
 
 impl Study {
-    fn new(Unit { plan, planner, locate }: Unit<'_>, with_steps: bool) -> Self {
+    fn new(mut unit: Unit<'_>, audit: &mut Audit<'_>, with_steps: bool) -> Result<Self> {
         let mut steps = Vec::new();
         let report = if with_steps {
-            let mut last = plan.to_string();
-            steps.push(("input", plan.clone()));
-            planner.vectorize_observed(plan, &mut |step| {
+            let mut last = unit.plan.to_string();
+            steps.push(("input", unit.plan.clone()));
+            let mut observer = |step: &Step<'_>| {
                 if std::mem::replace(&mut last, step.plan.to_string()) != last {
                     steps.push((step.name, step.plan.clone()));
                 }
-            })
+            };
+            audit.vectorize(&mut unit, Some(&mut observer))?
         } else {
-            planner.vectorize(plan)
+            audit.vectorize(&mut unit, None)?
         };
+        let Unit { plan, planner, locate } = unit;
         let located = |report: LoopReport| Loop {
             location: report.source.and_then(locate),
             cause: report
@@ -100,7 +105,7 @@ impl Study {
             report,
         };
         let loops = report.loops.into_iter().map(located).collect();
-        Self { name: plan.name().into(), target: planner.target().name().into(), loops, steps }
+        Ok(Self { name: plan.name().into(), target: planner.target().name().into(), loops, steps })
     }
 }
 

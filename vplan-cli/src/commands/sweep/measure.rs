@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
-use vplan::{Decisions, LoopId, LoopReport, Options, Overrides, Report};
-use vplan_cranelift::jit::Trial;
+use vplan::ir::Choice;
+use vplan::{Decisions, LoopId, LoopReport, Model, Options, Overrides, json};
+use vplan_cranelift::jit::{Native, Trial};
 
 use super::{Predictor, Row, Swept};
+use crate::audit::{Audit, sound};
 use crate::commands::run::Arguments;
 use crate::input::Runnable;
 
@@ -18,113 +20,153 @@ const TURNS: u32 = 3;
 pub(super) struct Bench<'a> {
     pub(super) predictors: &'a [Predictor],
     pub(super) arguments: &'a Arguments,
+    pub(super) trip_counts: &'a [usize],
     /// How long each candidate is timed.
     pub(super) budget: Duration,
     pub(super) gigahertz: f64,
     pub(super) progress: ProgressBar,
 }
 
+/// A candidate and its code.
+type Compiled = (Option<Choice>, Native);
+
 impl Bench<'_> {
-    /// Sweeps each loop of `function` that has a vector form.
-    pub(super) fn sweep(&self, file: &Path, function: &dyn Runnable) -> Result<Vec<Swept>> {
-        let (_, report) = function.vectorized(&self.predictors[0].options)?;
+    /// Sweeps each loop of `function` that has a vector form, at each trip count.
+    pub(super) fn sweep(
+        &self,
+        file: &Path,
+        function: &dyn Runnable,
+        audit: &mut Audit<'_>,
+    ) -> Result<Vec<Swept>> {
+        let report = audit.accept(file, function.report(&self.plain())?)?;
         let outermost = report.loops.iter().filter(|each| each.features.depth == 0).count();
-        let (mut swept, mut trial) = (Vec::new(), None);
+        let mut swept = Vec::new();
         for each in &report.loops {
             let mut others = Decisions::new();
             for other in report.loops.iter().filter(|other| other.id != each.id) {
                 others.insert(other.id.clone(), None.into());
             }
-            let subject = Subject { function, id: &each.id, others };
-            let (mut rows, choices) = self.predict(&subject)?;
-            if rows.len() < 2 {
-                continue;
-            }
-            let trial = match &mut trial {
-                Some(trial) => trial,
-                None => trial.insert(self.arguments.trial(function)?.1),
-            };
-            self.measure(&subject, &mut rows, trial)?;
-            rows.sort_by(|a, b| a.measured.total_cmp(&b.measured));
-            let chosen = choices
-                .iter()
-                .enumerate()
-                .map(|(predictor, &choice)| row_of(choice, predictor, &rows))
-                .collect();
-            let depth = each.features.depth;
-            let is_whole = depth == 0 && outermost == 1 && each.features.inner_loops == 0;
-            swept.push(Swept { file: file.into(), id: each.id.clone(), depth, is_whole, rows, chosen });
+            let is_whole = each.features.depth == 0 && outermost == 1 && each.features.inner_loops == 0;
+            swept.extend(self.sweep_loop(&Subject { file, function, id: &each.id, others, is_whole })?);
         }
         Ok(swept)
     }
 
-    /// The first predictor's candidates, with what each predicts of them when it is told the trip
-    /// count; and what each chooses when it is not.
-    fn predict(&self, subject: &Subject<'_>) -> Result<(Vec<Row>, Vec<Overrides>)> {
-        let (mut rows, mut choices) = (Vec::<Row>::new(), Vec::new());
-        for (position, Predictor { options, .. }) in self.predictors.iter().enumerate() {
-            choices.push(subject.plan(options.clone())?.choice().into());
-            let told = options.clone().with_trip_count(self.arguments.n as u64).with_explain(true);
-            for candidate in subject.plan(told)?.candidates {
-                let form = candidate.choice.into();
-                if position == 0 {
-                    rows.push(Row {
-                        form,
-                        measured: f64::INFINITY,
-                        predicted: vec![None; self.predictors.len()],
-                    });
-                }
-                if let Some(row) = rows.iter_mut().find(|row| row.form == form) {
-                    row.predicted[position] = Some(candidate.estimate.cycles);
-                }
-            }
-        }
-        Ok((rows, choices))
+    /// The options for the code that is timed. They ask no other program, and take no decisions.
+    fn plain(&self) -> Options {
+        self.predictors[0].options.clone().with_cost_model(Model::Bounds).with_decisions(Decisions::new())
     }
 
-    fn measure(&self, subject: &Subject<'_>, rows: &mut [Row], trial: &mut Trial) -> Result<()> {
+    fn sweep_loop(&self, subject: &Subject<'_>) -> Result<Vec<Swept>> {
+        let complete = subject.report(&self.plain().with_explain(true), None)?;
+        if complete.candidates.len() < 2 {
+            return Ok(Vec::new());
+        }
+        // Each predictor chooses as it would in a build: by its decisions, and not knowing the trip count.
+        let choose = |Predictor { options, .. }: &Predictor| {
+            let decided = options.decisions().for_file(subject.file).get(subject.id);
+            Ok(subject.report(options, decided)?.choice())
+        };
+        let choices = self.predictors.iter().map(choose).collect::<Result<Vec<_>>>()?;
+        let candidates = complete.candidates.iter().map(|candidate| candidate.choice);
+        let codes = self.compile(subject, candidates.chain(choices.iter().copied()).collect())?;
+        let scalar = subject.function.scalar()?;
+
+        let sweep_at = |&n: &usize| {
+            let mut rows = self.measure(&codes, &mut self.arguments.trial(subject.function, &scalar, n)?)?;
+            for Predictor { options, .. } in self.predictors {
+                let told =
+                    subject.report(&options.clone().with_trip_count(n as u64).with_explain(true), None)?;
+                for row in &mut rows {
+                    let candidate = told.candidates.iter().find(|candidate| candidate.choice == row.choice);
+                    row.predicted.push(candidate.map(|candidate| candidate.estimate));
+                }
+            }
+            rows.sort_by(|a, b| a.measured.total_cmp(&b.measured));
+            let chosen =
+                choices.iter().enumerate().map(|(predictor, &choice)| row_of(choice, predictor, &rows));
+            Ok(Swept {
+                file: subject.file.into(),
+                id: subject.id.clone(),
+                target: complete.target.clone(),
+                features: complete.features,
+                graph: complete.scalar.as_ref().map(json::graph).into(),
+                n,
+                is_whole: subject.is_whole,
+                chosen: chosen.collect(),
+                rows,
+            })
+        };
+        self.trip_counts.iter().map(sweep_at).collect()
+    }
+
+    /// The code for each of `choices` that the first predictor's target can take.
+    fn compile(&self, subject: &Subject<'_>, choices: Vec<Option<Choice>>) -> Result<Vec<Compiled>> {
         self.progress.reset();
-        self.progress.set_length(rows.len() as u64 * u64::from(TURNS + 1));
+        self.progress.set_length((choices.len() * (1 + self.trip_counts.len() * TURNS as usize)) as u64);
         self.progress.set_message(subject.id.to_string());
-        let mut codes = Vec::new();
-        for row in rows.iter() {
-            let mut decisions = subject.others.clone();
-            decisions.insert(subject.id.clone(), row.form);
-            let (code, _) =
-                subject.function.vectorized(&self.predictors[0].options.clone().with_decisions(decisions))?;
-            trial.check(&code).with_context(|| format!("the code for `{}` is wrong", row.form))?;
-            codes.push(code);
+        let mut codes: Vec<Compiled> = Vec::new();
+        for choice in choices {
+            if codes.iter().all(|(known, _)| *known != choice) {
+                let options = subject.options(&self.plain(), Some(choice.into()));
+                let (code, report) = subject.function.vectorized(&options)?;
+                let is_taken = |each: &LoopReport| each.id == *subject.id && each.choice() == choice;
+                codes.extend(sound(report)?.loops.iter().any(is_taken).then_some((choice, code)));
+            }
             self.progress.inc(1);
         }
+        Ok(codes)
+    }
+
+    fn measure(&self, codes: &[Compiled], trial: &mut Trial) -> Result<Vec<Row>> {
+        for (choice, code) in codes {
+            trial
+                .check(code)
+                .with_context(|| format!("the code for `{}` is wrong", Overrides::from(*choice)))?;
+        }
+        let mut times = vec![(f64::INFINITY, 0.0_f64); codes.len()];
         for _ in 0..TURNS {
-            for (row, code) in rows.iter_mut().zip(&codes) {
-                row.measured =
-                    row.measured.min(trial.nanoseconds(code, self.budget / TURNS)? * self.gigahertz);
+            for ((least, most), (_, code)) in times.iter_mut().zip(codes) {
+                let cycles = trial.nanoseconds(code, self.budget / TURNS)? * self.gigahertz;
+                (*least, *most) = (least.min(cycles), most.max(cycles));
                 self.progress.inc(1);
             }
         }
-        Ok(())
+        let row = |(&(choice, _), (least, most)): (&Compiled, (f64, f64))| Row {
+            choice,
+            measured: least,
+            spread: most / least - 1.0,
+            predicted: Vec::new(),
+        };
+        Ok(codes.iter().zip(times).map(row).collect())
     }
 }
 
 /// One loop, in a function whose other loops stay scalar.
 struct Subject<'a> {
+    file: &'a Path,
     function: &'a dyn Runnable,
     id: &'a LoopId,
     others: Decisions,
+    is_whole: bool,
 }
 
 impl Subject<'_> {
-    fn plan(&self, options: Options) -> Result<LoopReport> {
-        let (_, Report { loops, .. }) =
-            self.function.vectorized(&options.with_decisions(self.others.clone()))?;
+    fn options(&self, options: &Options, decided: Option<Overrides>) -> Options {
+        let mut decisions = self.others.clone();
+        decided.into_iter().for_each(|decided| decisions.insert(self.id.clone(), decided));
+        options.clone().with_decisions(decisions)
+    }
+
+    fn report(&self, options: &Options, decided: Option<Overrides>) -> Result<LoopReport> {
+        let loops = sound(self.function.report(&self.options(options, decided))?)?.loops;
         loops.into_iter().find(|each| each.id == *self.id).with_context(|| format!("{} is gone", self.id))
     }
 }
 
-/// The row of a predictor's choice, or if that was not timed, the row that it likes best.
-fn row_of(choice: Overrides, predictor: usize, rows: &[Row]) -> usize {
-    let predicted = |row: usize| rows[row].predicted[predictor].unwrap_or(f64::INFINITY);
+/// The row of a predictor's choice, or if this machine cannot take that, the row that it likes best.
+fn row_of(choice: Option<Choice>, predictor: usize, rows: &[Row]) -> usize {
+    let predicted = |row: usize| rows[row].cycles(predictor).unwrap_or(f64::INFINITY);
     let liked = || (0..rows.len()).min_by(|&a, &b| predicted(a).total_cmp(&predicted(b))).unwrap_or(0);
-    rows.iter().position(|row| row.form == choice).unwrap_or_else(liked)
+    rows.iter().position(|row| row.choice == choice).unwrap_or_else(liked)
 }

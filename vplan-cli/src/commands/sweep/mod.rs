@@ -1,20 +1,24 @@
 //! `vplan sweep`.
 
+mod data;
 mod measure;
 mod plot;
 mod statistics;
 mod tables;
+mod winners;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use vplan::{Decisions, LoopId, Options, Overrides};
+use vplan::cost::Estimate;
+use vplan::ir::Choice;
+use vplan::{Features, LoopId, Options, Overrides};
 
 use self::measure::Bench;
-use super::run::Arguments;
-use crate::failure::Usage;
+use super::run::{Arguments, Unrunnable, ends_the_command};
+use crate::audit::Audit;
 use crate::input::Input;
 use crate::planning::{Planning, option_error};
 use crate::{clock, output};
@@ -22,7 +26,7 @@ use crate::{clock, output};
 /// Compiles and times every legal candidate of each loop, and holds the cost model against the times
 ///
 /// While one loop is swept, the others in its function stay scalar. A forced option leaves out the
-/// candidates that differ from it. Regret is the time of the model's choice over the best time.
+/// candidates that differ from it, and a decision file stands in for the model's choice. Regret is the time of the model's choice over the best time.
 #[derive(clap::Args)]
 pub(crate) struct Sweep {
     #[command(flatten)]
@@ -30,6 +34,9 @@ pub(crate) struct Sweep {
     /// Further files
     #[arg(value_name = "FILE")]
     more: Vec<PathBuf>,
+    /// The numbers of iterations: what each loop bound is set to, in turn
+    #[arg(long, value_name = "N,…", value_delimiter = ',', default_value = "4096")]
+    n: Vec<usize>,
     #[command(flatten)]
     arguments: Arguments,
     /// Also predicts with these options: --compare '--target mine.toml'. May be repeated
@@ -63,12 +70,15 @@ struct Predictor {
     options: Options,
 }
 
-/// The measurements of one loop.
+/// The measurements of one loop at one number of iterations.
 struct Swept {
     file: PathBuf,
     id: LoopId,
-    /// The number of loops around it.
-    depth: u32,
+    target: Option<String>,
+    features: Features,
+    /// The scalar loop as a graph.
+    graph: serde_json::Value,
+    n: usize,
     /// Whether the function's time is that of one run of this loop, so that predictions can match it.
     is_whole: bool,
     /// Its candidates, the fastest first.
@@ -79,11 +89,25 @@ struct Swept {
 
 /// One candidate.
 struct Row {
-    form: Overrides,
-    /// The cycles of a call of the function.
+    choice: Option<Choice>,
+    /// The cycles of a call of the function, in the fastest turn.
     measured: f64,
-    /// For each predictor that knows this candidate, the cycles of the loop.
-    predicted: Vec<Option<f64>>,
+    /// How much longer the slowest turn took, as a share of that.
+    spread: f64,
+    /// For each predictor that knows this candidate, its estimate of the loop.
+    predicted: Vec<Option<Estimate>>,
+}
+
+impl Row {
+    /// The options that force it.
+    fn form(&self) -> Overrides {
+        self.choice.into()
+    }
+
+    /// The cycles that a predictor expects.
+    fn cycles(&self, predictor: usize) -> Option<f64> {
+        self.predicted[predictor].map(|estimate| estimate.cycles)
+    }
 }
 
 impl Sweep {
@@ -94,17 +118,20 @@ impl Sweep {
         let bench = Bench {
             predictors: &predictors,
             arguments: &self.arguments,
+            trip_counts: &self.n,
             budget: Duration::from_millis(self.time),
             gigahertz: clock::gigahertz()?,
             progress: ProgressBar::new(0).with_style(style),
         };
-        let (mut loops, mut failures) = (Vec::new(), 0);
+        let (mut loops, mut audit, mut failures) = (Vec::new(), Audit::new(&self.input), 0);
         for file in [&self.input.file].into_iter().chain(&self.more) {
             let program = self.input.open_as(file)?;
             for function in
                 program.runnables()?.iter().filter(|function| self.input.picks(function.plan().name()))
             {
-                let swept = bench.sweep(file, &**function).with_context(|| function.plan().name().to_owned());
+                let swept = bench
+                    .sweep(file, &**function, &mut audit)
+                    .with_context(|| function.plan().name().to_owned());
                 bench.progress.finish_and_clear();
                 match swept {
                     Ok(swept) => {
@@ -113,7 +140,12 @@ impl Sweep {
                             .try_for_each(|each| output::line(tables::of_loop(each, &names, self.all)))?;
                         loops.extend(swept);
                     }
-                    Err(error) if error.is::<Usage>() => return Err(error),
+                    Err(error) if ends_the_command(&error) => return Err(error),
+                    Err(error) if error.is::<Unrunnable>() => {
+                        output::note(format_args!(
+                            "warning: {error:#}; it is left out, but `--arg` may help"
+                        ));
+                    }
                     Err(error) => {
                         output::note(format_args!("error: {error:#}"));
                         failures += 1;
@@ -122,9 +154,15 @@ impl Sweep {
             }
         }
         if loops.is_empty() && failures == 0 {
-            bail!("no loop has a vector form to time; `vplan explain` says why");
+            bail!("no loop has a vector form that can be timed; `vplan explain` says why");
         }
         ensure!(failures == 0, "{failures} functions failed, so no file is written");
+        for (position, Predictor { options, .. }) in predictors.iter().enumerate() {
+            if predictors[..position].iter().all(|earlier| earlier.options.decisions() != options.decisions())
+            {
+                audit.warn_of_unmatched(options.decisions());
+            }
+        }
         output::line(tables::of_scores(&loops, &names))?;
         self.write_files(&loops, &names)
     }
@@ -143,21 +181,9 @@ impl Sweep {
         let write = |path: &Option<PathBuf>, text: &dyn Fn() -> Result<String>| {
             path.as_ref().map_or(Ok(()), |path| output::write_file(path, text()?))
         };
-        write(&self.csv, &|| tables::csv(loops, names))?;
-        write(&self.json, &|| Ok(format!("{:#}\n", tables::json(loops, names))))?;
+        write(&self.csv, &|| data::csv(loops, names))?;
+        write(&self.json, &|| Ok(format!("{:#}\n", data::json(loops, names))))?;
         write(&self.plot, &|| plot::svg(loops, names))?;
-        write(&self.winners, &|| Ok(winners(loops).to_string()))
+        write(&self.winners, &|| Ok(winners::decisions(loops).to_string()))
     }
-}
-
-/// The fastest form of each loop. A loop stays scalar if one within it gains more.
-fn winners(loops: &[Swept]) -> Decisions {
-    let mut decisions = Decisions::new();
-    for (position, outer) in loops.iter().enumerate() {
-        let is_within = |inner: &&Swept| inner.depth > outer.depth && inner.id.function == outer.id.function;
-        let mut within = loops[position + 1..].iter().take_while(is_within);
-        let yields = within.any(|inner| inner.rows[0].measured < outer.rows[0].measured);
-        decisions.insert(outer.id.clone(), if yields { None.into() } else { outer.rows[0].form });
-    }
-    decisions
 }

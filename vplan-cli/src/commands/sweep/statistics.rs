@@ -30,7 +30,7 @@ impl Score {
 
 /// The measured and the predicted cycles of each candidate.
 pub(super) fn pairs(swept: &Swept, predictor: usize) -> impl Iterator<Item = (f64, f64)> + '_ {
-    swept.rows.iter().filter_map(move |row| Some((row.measured, row.predicted[predictor]?)))
+    swept.rows.iter().filter_map(move |row| Some((row.measured, row.cycles(predictor)?)))
 }
 
 fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
@@ -57,6 +57,7 @@ fn rank_correlation(pairs: impl Iterator<Item = (f64, f64)>) -> Option<f64> {
 #[cfg(test)]
 mod tests {
     use vplan::LoopId;
+    use vplan::cost::Estimate;
 
     use super::super::Row;
     use super::*;
@@ -72,12 +73,20 @@ mod tests {
 
     #[test]
     fn regret_is_the_chosen_time_over_the_best() {
-        let row = |measured, predicted| Row { form: None.into(), measured, predicted: vec![Some(predicted)] };
+        let row = |measured, predicted| Row {
+            choice: None,
+            measured,
+            spread: 0.0,
+            predicted: vec![Some(Estimate::new(predicted, 1.0))],
+        };
         let rows = vec![row(100.0, 150.0), row(200.0, 140.0), row(400.0, 400.0)];
         let swept = Swept {
             file: "f".into(),
             id: LoopId::new("f", 0),
-            depth: 0,
+            target: None,
+            features: Default::default(),
+            graph: Default::default(),
+            n: 100,
             is_whole: true,
             rows,
             chosen: vec![1],
