@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-packages=(g++ llvm-22-dev clang-22 lld-22 qemu-user nodejs wasi-libc libclang-rt-22-dev-wasm32 python3-venv graphviz chromium)
+packages=(g++ llvm-22-dev clang-22 lld-22 qemu-user nodejs wasi-libc libclang-rt-22-dev-wasm32 python3-venv graphviz chromium cmake make)
 for arch in arm64 armhf i386 ppc64el riscv64 s390x; do
     packages+=("libc6-dev-$arch-cross" "libgcc-12-dev-$arch-cross")
 done

@@ -7,8 +7,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::{Arc, LazyLock, Mutex, Once, PoisonError};
 
+use rustc_hash::FxHashSet;
 use serde_json::json;
-use vplan::ir::Reason;
+use vplan::ir::{Plan, Reason};
 use vplan::{LoopId, LoopReport, Options, Planner};
 
 use crate::host::{Advisor, Func, Node, c_text, shim};
@@ -101,6 +102,7 @@ fn vectorize(function: Function<'_>, planner: &Planner) -> bool {
     let mut remarks = Vec::new();
     let results = function.edit_loops(planner.target(), |region| {
         let remarks = remarks.push_mut(Vec::new());
+        let within = if *WRITES_JSON { first_in_each_file(region.plan, region.sources) } else { Vec::new() };
         let Ok(report) = catch_unwind(AssertUnwindSafe(|| planner.vectorize(region.plan))) else {
             warn(function, "the planner panicked");
             return false;
@@ -115,7 +117,7 @@ fn vectorize(function: Function<'_>, planner: &Planner) -> bool {
             REPORTED.call_once(|| diagnose(function.raw, true, &format!("vplan: {error}")));
         }
         if wants_remarks {
-            remarks.extend(report.loops.iter().map(|report| Remark::new(region.sources, report)));
+            remarks.extend(report.loops.iter().map(|report| Remark::new(region.sources, report, &within)));
         }
         report.changed()
     });
@@ -135,10 +137,11 @@ struct Remark {
     code: CString,
     location: Option<Node>,
     text: CString,
+    within: Vec<Node>,
 }
 
 impl Remark {
-    fn new(sources: Sources<'_>, report: &LoopReport) -> Self {
+    fn new(sources: Sources<'_>, report: &LoopReport, within: &[Node]) -> Self {
         let tags = report.source.into_iter().chain(report.remark().and_then(|remark| remark.source));
         Self {
             id: report.id.clone(),
@@ -146,6 +149,7 @@ impl Remark {
             code: c_text(report.remark().map_or("vectorized", |remark| remark.code())),
             location: tags.filter_map(|tag| sources.debug_location(tag)).next(),
             text: c_text(&format!("loop {report}")),
+            within: within.to_vec(),
         }
     }
 
@@ -157,19 +161,33 @@ impl Remark {
         }
     }
 
-    /// The frames are the loop's own place, and then each call through which it was inlined.
     fn to_json(&self) -> serde_json::Value {
-        let frames = successors(self.location, |location| location.inlined_at()).map(|location| {
+        let place = |location: Node| {
             let (file, line, column) = location.position();
             json!({ "file": Path::new(location.directory()).join(file), "line": line, "column": column })
-        });
+        };
         json!({
             "id": self.id.to_string(),
             "code": self.code.to_string_lossy(),
             "message": self.text.to_string_lossy(),
-            "frames": frames.collect::<Vec<_>>(),
+            "frames": frames(self.location).map(place).collect::<Vec<_>>(),
+            "within": self.within.iter().copied().map(place).collect::<Vec<_>>(),
         })
     }
+}
+
+/// A place, and then each call through which it was inlined.
+fn frames(location: Option<Node>) -> impl Iterator<Item = Node> {
+    successors(location, |location| location.inlined_at())
+}
+
+/// Where the code of a nest comes from: in a library's loop, that shows the closure that it was given.
+fn first_in_each_file(plan: &Plan, sources: Sources<'_>) -> Vec<Node> {
+    let tags = plan.blocks().flat_map(|block| plan.recipes(block)).filter_map(|value| plan[value].source);
+    let mut places: Vec<_> = tags.flat_map(|tag| frames(sources.debug_location(tag))).collect();
+    let mut files = FxHashSet::default();
+    places.retain(|place| place.position().1 > 0 && files.insert(place.position().0.to_owned()));
+    places
 }
 
 fn warn(function: Function<'_>, cause: &str) {
