@@ -8,7 +8,9 @@ use std::cell::OnceCell;
 
 use vplan_core::analysis::{self, Cfg, Loops};
 use vplan_core::{Plan, Reason};
-use vplan_transforms::{canonicalize_loops, exit_when_settled, hoist_from, remove_unreachable_blocks};
+use vplan_transforms::{
+    canonicalize_loops, exit_when_settled, hoist_from, remove_unreachable_blocks, scalarize_pairs,
+};
 
 use self::attempt::{Attempt, Site};
 use crate::{LoopId, Planner, Report, Step};
@@ -25,6 +27,7 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
     let mut function = std::mem::replace(plan, untouched);
     canonicalize_loops(&mut function);
     let canonical = observer.is_some().then(|| function.clone());
+    let scalarized = (scalarize_pairs(&mut function) && observer.is_some()).then(|| function.clone());
     let has_new_exits = exit_when_settled(&mut function);
     let cfg = Cfg::new(&function);
     let loops = Loops::new(&cfg);
@@ -77,6 +80,9 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
         let mut observer = observer;
         if let Some((observer, canonical)) = observer.as_mut().zip(canonical) {
             observer(&Step { name: "canonicalize-loops", plan: &canonical, choice: None });
+            if let Some(plan) = &scalarized {
+                observer(&Step { name: "scalarize-pairs", plan, choice: None });
+            }
             if has_new_exits {
                 observer(&Step { name: "exit-when-settled", plan: &function, choice: None });
             }

@@ -50,7 +50,7 @@ pub use pass::{Context, Pass};
 pub use pipeline::{Outcome, PassError, Pipeline, Transform};
 pub use prepare::recover_loops;
 #[doc(hidden)]
-pub use prepare::{canonicalize_loops, exit_when_settled};
+pub use prepare::{canonicalize_loops, exit_when_settled, scalarize_pairs};
 
 /// The passes that make a scalar loop one straight line, in order.
 #[doc(hidden)]
@@ -104,7 +104,7 @@ const PARTS: &[Pass] =
 /// Every pass, each once.
 pub fn passes() -> impl Iterator<Item = &'static Pass> {
     let mut seen = indexmap::IndexSet::new();
-    let first = &[prepare::CANONICALIZE_LOOPS, prepare::EXIT_WHEN_SETTLED];
+    let first = &[prepare::CANONICALIZE_LOOPS, prepare::SCALARIZE_PAIRS, prepare::EXIT_WHEN_SETTLED];
     [prepare::RECOVER, first, PREPARE, CHAIN, &[widen::WIDEN], COMBINE, TIDY, FINISH, PARTS]
         .into_iter()
         .flatten()

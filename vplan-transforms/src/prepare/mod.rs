@@ -5,12 +5,14 @@ mod canonical;
 mod carry_loads;
 mod if_convert;
 mod join_exits;
+mod pairs;
 mod recover;
 mod settled;
 mod stores;
 
 pub use canonical::canonicalize_loops;
 pub(crate) use if_convert::if_convert;
+pub use pairs::scalarize_pairs;
 pub(crate) use recover::RECOVER;
 pub use recover::recover_loops;
 pub use settled::exit_when_settled;
@@ -24,6 +26,12 @@ pub(crate) const CANONICALIZE_LOOPS: Pass = Pass::new(
         canonicalize_loops(plan);
     },
 );
+
+pub(crate) const SCALARIZE_PAIRS: Pass =
+    Pass::new("scalarize-pairs", "takes apart the vectors of two floats in a loop", |plan, _| {
+        canonicalize_loops(plan);
+        scalarize_pairs(plan);
+    });
 
 pub(crate) const EXIT_WHEN_SETTLED: Pass = Pass::new(
     "exit-when-settled",
