@@ -17,6 +17,6 @@ fn compile_shim() {
         .debug(false)
         .flags(String::from_utf8_lossy(&flags.stdout).split_whitespace())
         .flag("-fno-rtti")
-        .files(["shim/pass.cpp", "shim/queries.cpp", "shim/modules.cpp", "shim/target.cpp"])
+        .files(["shim/pass.cpp", "shim/queries.cpp", "shim/modules.cpp", "shim/target.cpp", "shim/loops.cpp"])
         .compile("vplan_shim");
 }

@@ -1,14 +1,19 @@
 // Work on whole modules. `src/host/shim.rs` declares and documents each function.
 
 #include "llvm-c/Core.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/AsmParser/LLParser.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/AutoUpgrade.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/PassInstrumentation.h"
 #include "llvm/IR/ReplaceConstant.h"
+#include "llvm/IR/SystemLibraries.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/InjectTLIMappings.h"
 
 using namespace llvm;
 
@@ -61,6 +66,25 @@ extern "C" Module *vplan_read(LLVMContext *Context, const char *Name, const uint
     Errors << Name << ": " << Faults;
   *Message = LLVMCreateMessage(Text.c_str());
   return nullptr;
+}
+
+extern "C" void vplan_declare_variants(Module *M, const char *Name) {
+  VectorLibrary Library = StringSwitch<VectorLibrary>(Name)
+                              .Case("Accelerate", VectorLibrary::Accelerate)
+                              .Case("AMDLIBM", VectorLibrary::AMDLIBM)
+                              .Case("ArmPL", VectorLibrary::ArmPL)
+                              .Case("Darwin_libsystem_m", VectorLibrary::DarwinLibSystemM)
+                              .Case("libmvec", VectorLibrary::LIBMVEC)
+                              .Case("MASSV", VectorLibrary::MASSV)
+                              .Case("SLEEF", VectorLibrary::SLEEFGNUABI)
+                              .Case("SVML", VectorLibrary::SVML)
+                              .Default(VectorLibrary::NoLibrary);
+  FunctionAnalysisManager Analyses;
+  Analyses.registerPass([] { return PassInstrumentationAnalysis(); });
+  Analyses.registerPass([&] { return TargetLibraryAnalysis(TargetLibraryInfoImpl(M->getTargetTriple(), Library)); });
+  for (Function &F : *M)
+    if (!F.isDeclaration())
+      InjectTLIMappings().run(F, Analyses);
 }
 
 extern "C" void vplan_add_entry(Function *F, const char *Name, Constant **Globals, size_t Count) {

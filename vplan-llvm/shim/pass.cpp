@@ -1,7 +1,6 @@
 // The pass, as LLVM's pass manager sees it. `src/plugin.rs` does the work.
 
 #include "llvm/Analysis/OptimizationRemarkEmitter.h"
-#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -13,14 +12,13 @@ namespace {
 
 constexpr const char *Name = "vplan";
 
-bool (*Vectorize)(Function *, const TargetTransformInfo *);
+bool (*Vectorize)(Function *, FunctionAnalysisManager *);
 
 struct VPlanPass : PassInfoMixin<VPlanPass> {
   static StringRef name() { return Name; }
 
   PreservedAnalyses run(Function &F, FunctionAnalysisManager &Analyses) {
-    const TargetTransformInfo &TTI = Analyses.getResult<TargetIRAnalysis>(F);
-    return Vectorize(&F, &TTI) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+    return Vectorize(&F, &Analyses) ? PreservedAnalyses::none() : PreservedAnalyses::all();
   }
 };
 
@@ -28,7 +26,7 @@ struct VPlanPass : PassInfoMixin<VPlanPass> {
 
 extern "C" {
 
-void vplan_register_pass(PassBuilder *Builder, bool (*Run)(Function *, const TargetTransformInfo *)) {
+void vplan_register_pass(PassBuilder *Builder, bool (*Run)(Function *, FunctionAnalysisManager *)) {
   Vectorize = Run;
   if (PassInstrumentationCallbacks *Callbacks = Builder->getPassInstrumentationCallbacks())
     Callbacks->addClassToPassName(Name, Name);

@@ -64,6 +64,14 @@ Value *vplan_call_intrinsic(IRBuilder<> *B, unsigned ID, Type *Result, Value **A
   return B->CreateCall(Intrinsic::getOrInsertDeclaration(M, ID, Overloads), Args);
 }
 
+Value *vplan_errno_address(IRBuilder<> *B) {
+  CallInst *Call = B->CreateCall(B->GetInsertBlock()->getModule()->getOrInsertFunction("__errno_location", B->getPtrTy()));
+  Call->setDoesNotAccessMemory();
+  Call->setDoesNotThrow();
+  Call->addFnAttr(Attribute::WillReturn);
+  return Call;
+}
+
 Value *vplan_splat(IRBuilder<> *B, VectorType *Ty, Value *Lane) {
   if (auto *C = dyn_cast<Constant>(Lane))
     return ConstantVector::getSplat(Ty->getElementCount(), C);

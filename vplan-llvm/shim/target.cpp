@@ -105,11 +105,16 @@ char *vplan_extensions(const Function *F) {
   return LLVMCreateMessage(List.c_str());
 }
 
-void vplan_registers(const Function *F, const TargetTransformInfo *TTI, Registers *Found) {
-  if (TTI)
-    *Found = registers(*F, *TTI);
+void vplan_registers(Function *F, FunctionAnalysisManager *Analyses, Registers *Found) {
+  if (Analyses)
+    *Found = registers(*F, Analyses->getResult<TargetIRAnalysis>(*F));
   else if (TargetMachine *Machine = machine(F->getParent()->getTargetTriple()))
     *Found = registers(*F, Machine->getTargetTransformInfo(*F));
+}
+
+bool vplan_has_glibc(const Function *F) {
+  Triple T(F->getParent()->getTargetTriple().normalize());
+  return T.isOSLinux() && T.isGNUEnvironment();
 }
 
 bool vplan_has_pages(const Function *F) {

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
+use crate::host::{c_text, shim};
 use crate::{Error, Program};
 
 const CLANG: &str = "clang-22";
@@ -40,6 +41,9 @@ impl Program {
         }
         let program = Self::parse(&path.to_string_lossy(), &output.stdout)?;
         program.run_passes(CATCH_UP, std::ptr::null_mut())?;
+        if let Some(library) = flags.iter().rev().find_map(|flag| flag.strip_prefix("-fveclib=")) {
+            unsafe { shim::vplan_declare_variants(program.module().as_mut_ptr(), c_text(library).as_ptr()) };
+        }
         Ok(program)
     }
 }

@@ -93,7 +93,7 @@ impl<'m> Function<'m> {
 
     /// The whole function, unless it has control flow that a plan cannot express, such as `invoke`.
     pub fn to_plan(self) -> Option<Plan> {
-        import::function(self.raw, self.isa()).map(|(plan, _)| plan)
+        import::function(self.raw, self.isa(), self.advisor).map(|(plan, _)| plan)
     }
 
     /// Lends `edit` the whole function, if a plan can express it. If `edit` returns true, the plan
@@ -101,7 +101,9 @@ impl<'m> Function<'m> {
     ///
     /// Returns whether the function changed. After an error it has not.
     pub fn edit(self, target: &dyn Target, edit: impl FnOnce(Region<'_>) -> bool) -> Result<bool, Error> {
-        let Some((mut plan, origin)) = import::function(self.raw, self.isa()) else { return Ok(false) };
+        let Some((mut plan, origin)) = import::function(self.raw, self.isa(), self.advisor) else {
+            return Ok(false);
+        };
         let before = Snapshot::new(&plan);
         let changed = edit(Region { plan: &mut plan, sources: Sources(&origin.sites) });
         if changed {
@@ -138,7 +140,9 @@ impl<'m> Function<'m> {
             }
             emit(&plan, &origin, &before, target).map(|()| true)
         };
-        graph.nests().iter().enumerate().map(edit_nest).collect()
+        let mut nests = graph.nests();
+        Nest::survey(&mut nests, self.raw, self.advisor);
+        nests.iter().enumerate().map(edit_nest).collect()
     }
 
     /// Whether it may have a loop, and may use vector registers.

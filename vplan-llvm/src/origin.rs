@@ -42,6 +42,8 @@ pub(crate) enum LiveIn {
     Entering(Val),
     /// The bytes from `object` to `pointer`.
     Offset { object: Val, pointer: Val },
+    /// The address of `errno`.
+    Errno,
 }
 
 /// An edge that leaves the region.

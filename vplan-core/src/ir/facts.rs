@@ -112,11 +112,13 @@ pub struct Hints {
     pub independent: bool,
     /// The usual number of iterations, from a profile or from branch weights.
     pub expected_trips: Option<u32>,
+    /// The most iterations that the host sees room for. It is no promise, and bears only on costs.
+    pub max_trips: Option<u32>,
     /// The loop came out of a vectorizer, as a vector loop or as its remainder.
     pub vectorized: bool,
     /// The loop is a replicate region: a single block that runs once for each of these lanes.
     pub replicate: Option<Lanes>,
-    /// The block, which need not be a header, is seldom reached.
+    /// The block, which need not be a header, is seldom reached. Such a loop is optimized for size.
     pub cold: bool,
     /// The loop lies within another, which the plan need not hold.
     pub inner: bool,

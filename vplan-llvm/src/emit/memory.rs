@@ -15,6 +15,12 @@ impl Emitter<'_> {
             _ if data.is_vector() && !data.bits().is_multiple_of(8) => return None,
             (AccessForm::Plain, None) => self.b.load(self.ty(data), address, recipe.align, is_speculative),
             (AccessForm::Plain, Some(value)) => self.b.store(address, value, recipe.align),
+            // The back end makes a branch of a masked store of one lane.
+            (AccessForm::Masked, Some(value)) if !data.is_vector() => {
+                let one = |ty: Type, lane| self.b.splat(self.ty(ty.with_lanes(Lanes::fixed(1))), lane);
+                let arguments = [one(data, value), address, one(Type::BOOL, self.mask(recipe, data)?)];
+                self.call("masked.store", Type::VOID, &arguments)?.with_argument_align(1, recipe.align)
+            }
             (AccessForm::Masked, Some(value)) => {
                 self.masked_access(recipe, address, Some(self.fenced_for_masked_store(data, value)?))?
             }

@@ -164,6 +164,10 @@ impl<'a> Emitter<'a> {
                     entering.for_each(|(from, value)| first.add_incoming(from, value));
                     first
                 }
+                LiveIn::Errno => {
+                    self.b.go_to(entry, None);
+                    self.b.errno_address()
+                }
                 LiveIn::Offset { object, pointer } => {
                     self.b.go_to(entry, None);
                     let ty = self.ty(self.plan.ty(param));

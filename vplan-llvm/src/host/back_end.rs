@@ -1,12 +1,12 @@
-//! What LLVM's back end says that a function may use.
+//! What LLVM's back end says that a function may use, and what its analyses know of loops.
 
 use std::ffi::c_void;
 
 use llvm_sys::core::LLVMDisposeMessage;
 
-use super::{Func, non_null, shim, take_message};
+use super::{Blk, Func, non_null, shim, take_message};
 
-/// The `TargetTransformInfo` that a pass manager has for a function, or null outside a pass.
+/// A pass manager's analyses of functions, or null outside a pass.
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
 pub(crate) struct Advisor(*const c_void);
@@ -37,7 +37,31 @@ pub(crate) struct Registers {
     pub(crate) scales_floats: [bool; 3],
 }
 
+/// What can be foreseen of a loop.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub(crate) struct Outlook {
+    /// The most iterations that its bounds, arrays and shifts leave room for, or 0.
+    pub(crate) max_trips: u32,
+    /// Whether a profile, an attribute or an unlikely branch says that it seldom runs.
+    pub(crate) is_cold: bool,
+}
+
 impl Func {
+    /// The outlook for the loop of each header. The function must not have changed in this pass.
+    pub(crate) fn survey(self, advisor: Advisor, headers: &[Blk]) -> Vec<Outlook> {
+        let mut found = vec![Outlook::default(); headers.len()];
+        if !headers.is_empty() {
+            unsafe { shim::vplan_survey(self, advisor, headers.as_ptr(), headers.len(), found.as_mut_ptr()) };
+        }
+        found
+    }
+
+    /// Whether it is for Linux with the GNU C library.
+    pub(crate) fn has_glibc(self) -> bool {
+        unsafe { shim::vplan_has_glibc(self) }
+    }
+
     /// Every extension of the architecture as `+name` or `-name`, between commas, with those that
     /// the processor or another extension implies. `None` if LLVM does not know the processor.
     pub(crate) fn extensions(self) -> Option<String> {

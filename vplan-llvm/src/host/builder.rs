@@ -196,6 +196,11 @@ impl Builder {
         Some(Val(call))
     }
 
+    /// Only for a function that [has glibc](Func::has_glibc).
+    pub(crate) fn errno_address(&self) -> Val {
+        unsafe { shim::vplan_errno_address(self.0) }
+    }
+
     pub(crate) fn phi(&self, ty: Ty) -> Val {
         Val(unsafe { LLVMBuildPhi(self.0, ty.0, UNNAMED) })
     }

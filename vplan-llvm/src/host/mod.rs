@@ -13,7 +13,7 @@ mod value;
 
 use std::ffi::{CStr, CString, c_char};
 
-pub(crate) use back_end::{Advisor, Registers};
+pub(crate) use back_end::{Advisor, Outlook, Registers};
 pub(crate) use builder::Builder;
 pub(crate) use function::{Blk, Func};
 pub(crate) use llvm_sys::{LLVMOpcode as Opcode, LLVMValueKind as ValueKind};

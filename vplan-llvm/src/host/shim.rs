@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 
 use llvm_sys::prelude::*;
 
-use super::{Advisor, Blk, Func, Node, Registers, Ty, Val};
+use super::{Advisor, Blk, Func, Node, Outlook, Registers, Ty, Val};
 
 unsafe extern "C" {
     /// The width of an address, or 0 if offsets have another width.
@@ -25,6 +25,8 @@ unsafe extern "C" {
         arguments: *const Val,
         count: usize,
     ) -> LLVMValueRef;
+    /// Calls the GNU C library for the address of `errno`.
+    pub(super) fn vplan_errno_address(builder: LLVMBuilderRef) -> Val;
     /// A vector of type `ty` with `lane` in every lane.
     pub(super) fn vplan_splat(builder: LLVMBuilderRef, ty: Ty, lane: Val) -> Val;
     /// A `shufflevector`, where -1 is poison.
@@ -82,6 +84,16 @@ unsafe extern "C" {
     pub(super) fn vplan_extensions(function: Func) -> *mut c_char;
     /// Describes the function's vector registers, unless its triple has no back end.
     pub(super) fn vplan_registers(function: Func, advisor: Advisor, found: &mut Registers);
+    /// Describes the loop of each of `count` headers.
+    pub(super) fn vplan_survey(
+        function: Func,
+        advisor: Advisor,
+        headers: *const Blk,
+        count: usize,
+        found: *mut Outlook,
+    );
+    /// Whether the triple names Linux with the GNU C library.
+    pub(super) fn vplan_has_glibc(function: Func) -> bool;
     /// Whether the triple names a system that protects memory in pages of 4096 bytes or more.
     pub(super) fn vplan_has_pages(function: Func) -> bool;
 
@@ -93,6 +105,9 @@ unsafe extern "C" {
         count: usize,
         message: &mut *mut c_char,
     ) -> LLVMModuleRef;
+
+    /// Tells each call of its forms in the vector library that `-fveclib` knows by this name.
+    pub(crate) fn vplan_declare_variants(module: LLVMModuleRef, library: *const c_char);
 
     /// Adds a copy of a function for C to call, with a parameter in the place of each of `globals`.
     /// For one that is null the parameter goes unused.

@@ -2,9 +2,16 @@
 
 use vplan::ir::{Effects, Hints, Lanes};
 
-use super::nests::FoundLoop;
-use super::{Importer, opaque};
-use crate::host::{Kind, Node, Opcode, Val};
+use super::nests::{FoundLoop, Nest};
+use super::transfer::Pieces;
+use super::{Importer, opaque, simd};
+use crate::host::{Blk, Kind, Node, Opcode, Val};
+
+/// A greater bound on the iterations says only how wide the induction is.
+const MAX_TELLING_TRIPS: u32 = 1 << 14;
+
+/// A branch seldom takes an edge that has less than one part in so many of its weight.
+const SELDOM: u64 = 100;
 
 impl Importer {
     pub(super) fn import_hints(&mut self, found: &FoundLoop) {
@@ -14,7 +21,15 @@ impl Importer {
         let mut hints = Hints::default();
         hints.expected_trips = self.expected_trips(found);
         hints.inner = found.is_inner;
-        self.read_properties(found, &properties, &mut hints);
+        hints.cold = found.outlook.is_cold;
+        hints.max_trips =
+            Some(found.outlook.max_trips).filter(|trips| (1..=MAX_TELLING_TRIPS).contains(trips));
+        let may_be_simd = self.read_properties(found, &properties, &mut hints);
+        let blocks: Option<Vec<_>> =
+            found.blocks.iter().map(|block| self.blocks.get(block).copied()).collect();
+        if let Some(blocks) = blocks.filter(|_| may_be_simd) {
+            simd::reorder_reductions(&mut self.plan, &blocks);
+        }
 
         let source = self.add_site(latch);
         let start = properties.iter().copied().find(|property| property.is_location());
@@ -24,8 +39,10 @@ impl Importer {
         *self.plan.hints_mut(self.blocks[&found.blocks[0]]) = hints;
     }
 
-    fn read_properties(&self, found: &FoundLoop, properties: &[Node], hints: &mut Hints) {
-        let (mut width, mut scalable, mut only_if_forced) = (None, false, false);
+    /// Fills in `hints`, and says whether the properties may be those of `omp simd`. That gives parallel
+    /// accesses, as `assume_safety` does, or with `safelen` a width that is not said to be fixed.
+    fn read_properties(&self, found: &FoundLoop, properties: &[Node], hints: &mut Hints) -> bool {
+        let (mut width, mut scalable, mut only_if_forced, mut names_groups) = (None, None, false, false);
         for property in properties.iter().filter(|property| !property.is_location()) {
             let operands = property.operands(self.origin.function);
             let Some((name, values)) = operands.split_first() else { continue };
@@ -36,21 +53,27 @@ impl Importer {
                 "vectorize.width" => {
                     width = number.filter(|width| width.is_power_of_two() && *width <= Lanes::MAX)
                 }
-                "vectorize.scalable.enable" => scalable = number != Some(0),
+                "vectorize.scalable.enable" => scalable = Some(number != Some(0)),
                 "interleave.count" => hints.interleave = number.filter(|&count| count > 0),
                 "unroll.disable" => hints.interleave = hints.interleave.or(Some(1)),
                 "isvectorized" => hints.vectorized = number != Some(0),
                 "disable_nonforced" => only_if_forced = true,
                 "estimated_trip_count" => hints.expected_trips = number.filter(|&trips| trips > 0),
-                "parallel_accesses" => hints.independent |= self.is_parallel(found, values),
+                "parallel_accesses" => {
+                    names_groups = true;
+                    hints.independent |= self.is_parallel(found, values);
+                }
                 _ => {}
             }
         }
+        let has_bare_width = width.is_some() && scalable.is_none();
+        let scalable = scalable == Some(true);
         match width {
             Some(1) if !scalable => (hints.disable, hints.force) = (true, false),
             _ => hints.width = width.map(if scalable { Lanes::scalable } else { Lanes::fixed }),
         }
         hints.disable |= only_if_forced && !hints.force;
+        hints.force && (names_groups || has_bare_width)
     }
 
     /// Whether every access in the loop is in one of `groups`.
@@ -75,6 +98,7 @@ impl Importer {
     fn ungroup_if_private(&self, access: Val) {
         let may_write_stack = match access.opcode() {
             Some(Opcode::LLVMStore) => access.operand(1).may_point_to_stack(self.origin.function),
+            _ if Pieces::of(access).is_some() => access.operand(0).may_point_to_stack(self.origin.function),
             _ => access.effects(true) == Effects::Any,
         };
         if may_write_stack {
@@ -84,15 +108,36 @@ impl Importer {
 
     /// What the weights on a latch that is an exit too say of the number of iterations.
     fn expected_trips(&self, found: &FoundLoop) -> Option<u32> {
-        let latch = Some(found.latch.terminator()).filter(|latch| latch.is(Opcode::LLVMBr))?;
-        let operands = latch.metadata(Kind::Profile)?.operands(self.origin.function);
-        let weight = |leaves: bool| {
-            let mut edges = found.latch.successors().zip(operands.iter().copied().filter_map(small_number));
-            let is_wanted = |to| if leaves { !found.blocks.contains(&to) } else { to == found.blocks[0] };
-            edges.find(|&(to, _)| is_wanted(to)).map(|(_, weight)| u64::from(weight))
+        let edges = self.weighted_edges(found.latch);
+        let [(_, back), (exit, out)] = match edges[..] {
+            [first, second] if first.0 == found.blocks[0] => [first, second],
+            [first, second] => [second, first],
+            _ => return None,
         };
-        let (back, out) = (weight(false)?, weight(true)?);
-        ((back + out / 2).checked_div(out)? + 1).try_into().ok()
+        let trips = (back + out / 2).checked_div(out)? + 1;
+        trips.try_into().ok().filter(|_| !found.blocks.contains(&exit))
+    }
+
+    /// Marks the blocks within loops to which a branch seldom goes.
+    pub(super) fn mark_cold_arms(&mut self, nest: &Nest) {
+        for &from in &nest.blocks {
+            let edges = self.weighted_edges(from);
+            let total: u64 = edges.iter().map(|&(_, weight)| weight).sum();
+            for (to, _) in edges.into_iter().filter(|&(_, weight)| weight * SELDOM < total) {
+                let mut around = nest.loops.iter().filter(|found| found.blocks.contains(&from)).peekable();
+                let stays = around.peek().is_some() && around.all(|found| found.blocks.contains(&to));
+                if stays && to.predecessors().count() == 1 {
+                    self.plan.hints_mut(self.blocks[&to]).cold = true;
+                }
+            }
+        }
+    }
+
+    /// Each successor of `block` with its weight, or none if there are no weights.
+    fn weighted_edges(&self, block: Blk) -> Vec<(Blk, u64)> {
+        let Some(weights) = block.terminator().metadata(Kind::Profile) else { return Vec::new() };
+        let weights = weights.operands(self.origin.function).into_iter().filter_map(small_number);
+        block.successors().zip(weights.map(u64::from)).collect()
     }
 }
 

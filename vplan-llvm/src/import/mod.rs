@@ -2,18 +2,21 @@
 
 mod alias;
 mod call;
+mod errno;
 mod exits;
 mod hints;
 mod instruction;
 mod live_in;
 mod nests;
 pub(crate) mod opaque;
+mod simd;
+mod transfer;
 
 use rustc_hash::FxHashMap;
 use vplan::ir::*;
 
 pub(crate) use self::nests::{FlowGraph, Nest};
-use crate::host::{Blk, Func, Kind, Node, Opcode, Types, Val};
+use crate::host::{Advisor, Blk, Func, Kind, Node, Opcode, Types, Val};
 use crate::isa::Isa;
 use crate::origin::{LiveIn, Origin, Site};
 
@@ -25,12 +28,13 @@ const FLOAT_ATTRIBUTES: [(&str, Flags); 3] = [
 ];
 
 /// Imports `function`, unless it has control flow that a plan cannot express.
-pub(crate) fn function(function: Func, isa: Isa) -> Option<(Plan, Origin)> {
+pub(crate) fn function(function: Func, isa: Isa, advisor: Advisor) -> Option<(Plan, Origin)> {
     let graph = FlowGraph::new(function);
     if !function.blocks().all(|block| nests::is_plain(block) && !block.is_address_taken()) {
         return None;
     }
-    let whole = graph.whole();
+    let mut whole = graph.whole();
+    Nest::survey(std::slice::from_mut(&mut whole), function, advisor);
     let mut importer = Importer::new(function, isa, function.value().name(), &whole, false);
     for argument in function.arguments() {
         importer.value(argument);
@@ -141,8 +145,10 @@ impl Importer {
                     self.value(instruction);
                 } else if !opaque::is_marker(instruction) && !self.is_split_call(instruction) {
                     self.place = (self.blocks[&block], Some(self.add_site(instruction)));
-                    let value = self.translate(instruction).unwrap_or_else(|| self.opaque(instruction));
-                    self.define(instruction, value);
+                    if self.transfer(instruction).or_else(|| self.reporting_root(instruction)).is_none() {
+                        let value = self.translate(instruction).unwrap_or_else(|| self.opaque(instruction));
+                        self.define(instruction, value);
+                    }
                 }
             }
         }
@@ -151,6 +157,7 @@ impl Importer {
         }
         self.complete_exits();
         nest.loops.iter().for_each(|found| self.import_hints(found));
+        self.mark_cold_arms(nest);
     }
 
     /// Stands in for a loop that `obstacle` keeps scalar with a loop of nothing else, which is all

@@ -4,8 +4,9 @@ use rustc_hash::FxHashMap;
 use vplan::ir::analysis::{Cfg, LoopId, Loops};
 use vplan::ir::{Block, BlockMap, Effects, Op, Plan, Recipe, Type};
 
-use super::opaque;
-use crate::host::{Blk, Func, Opcode, Val};
+use super::transfer::Pieces;
+use super::{errno, opaque};
+use crate::host::{Advisor, Blk, Func, Opcode, Outlook, Val};
 
 /// A loop is imported with the loops in it when together they have no more instructions than this.
 const MAX_NEST_SIZE: usize = 400;
@@ -25,10 +26,24 @@ pub(super) struct FoundLoop {
     pub(super) blocks: Vec<Blk>,
     pub(super) latch: Blk,
     pub(super) is_inner: bool,
+    pub(super) outlook: Outlook,
+}
+
+impl Nest {
+    /// Asks LLVM about the loops that may be vectorized, before any of them is.
+    pub(crate) fn survey(nests: &mut [Self], function: Func, advisor: Advisor) {
+        let open = nests.iter_mut().filter(|nest| nest.obstacle.is_none());
+        let loops: Vec<_> = open.flat_map(|nest| &mut nest.loops).collect();
+        let headers: Vec<_> = loops.iter().map(|found| found.blocks[0]).collect();
+        for (found, outlook) in loops.into_iter().zip(function.survey(advisor, &headers)) {
+            found.outlook = outlook;
+        }
+    }
 }
 
 /// A function's blocks and edges, as a plan of nothing but terminators.
 pub(crate) struct FlowGraph {
+    function: Func,
     cfg: Cfg,
     loops: Loops,
     blocks: BlockMap<Blk>,
@@ -55,7 +70,7 @@ impl FlowGraph {
             blocks.insert(ours[&block], block);
         }
         let cfg = Cfg::new(&plan);
-        Self { loops: Loops::new(&cfg), cfg, blocks }
+        Self { function, loops: Loops::new(&cfg), cfg, blocks }
     }
 
     pub(crate) fn has_unreachable_blocks(&self) -> bool {
@@ -91,6 +106,7 @@ impl FlowGraph {
             blocks: theirs(&found.blocks),
             latch: self.blocks[found.latches[0]],
             is_inner: found.parent.is_some(),
+            outlook: Outlook::default(),
         });
         Nest { blocks: theirs(blocks), loops: loops.collect(), obstacle }
     }
@@ -114,7 +130,7 @@ impl FlowGraph {
             .or_else(|| {
                 blocks.find(|&block| !is_plain(block) || block.is_address_taken()).map(Blk::terminator)
             })
-            .or_else(|| self.instructions(id).find(|&instruction| has_any_effect(instruction)))
+            .or_else(|| self.instructions(id).find(|&instruction| has_any_effect(instruction, self.function)))
     }
 
     /// Whether the nest declares an alias scope outside its innermost loops. Imported alone, those
@@ -136,11 +152,14 @@ pub(super) fn is_plain(block: Blk) -> bool {
     }
 }
 
-fn has_any_effect(instruction: Val) -> bool {
+fn has_any_effect(instruction: Val, function: Func) -> bool {
     use Opcode::*;
     match instruction.opcode() {
         Some(LLVMLoad | LLVMStore) => !instruction.is_simple(),
-        Some(LLVMCall) => !opaque::is_marker(instruction) && opaque::effects(instruction) == Effects::Any,
+        Some(LLVMCall) if opaque::is_marker(instruction) || Pieces::of(instruction).is_some() => false,
+        Some(LLVMCall) => {
+            opaque::effects(instruction) == Effects::Any && !errno::is_reporting_root(instruction, function)
+        }
         opcode => {
             matches!(opcode, Some(LLVMAlloca | LLVMAtomicRMW | LLVMAtomicCmpXchg | LLVMFence | LLVMVAArg))
         }

@@ -9,13 +9,29 @@ use crate::host::{Blk, Func, Ty, Val};
 /// The call attribute that lists a function's vector forms, as `_ZGV<isa><mask><lanes><params>_f(name)`.
 const VARIANTS: &str = "vector-function-abi-variant";
 
-/// Whether this is a call that only tells the optimizer something.
+/// How far the address of a prefetch is followed.
+const MAX_ADDRESS_DEPTH: u32 = 6;
+
+/// Whether this is a call that only tells the optimizer or the cache something.
 pub(crate) fn is_marker(instruction: Val) -> bool {
-    declares_scope(instruction)
-        || matches!(
-            instruction.intrinsic(),
-            Some("assume" | "lifetime.start" | "lifetime.end" | "sideeffect" | "pseudoprobe" | "donothing")
-        )
+    match instruction.intrinsic() {
+        Some("assume" | "lifetime.start" | "lifetime.end" | "sideeffect" | "pseudoprobe" | "donothing") => {
+            true
+        }
+        // A vector loop has no prefetch. The processor follows a stride by itself, but not addresses in data.
+        Some("prefetch") => !is_loaded_in(instruction.operand(0), instruction.block(), MAX_ADDRESS_DEPTH),
+        _ => declares_scope(instruction),
+    }
+}
+
+/// Whether `value` is computed from a load in `block`, or in more steps there than `depth`.
+fn is_loaded_in(value: Val, block: Blk, depth: u32) -> bool {
+    value.is_instruction()
+        && value.block() == block
+        && !value.is(LLVMPHI)
+        && (depth == 0
+            || value.is(LLVMLoad)
+            || value.operands().any(|from| is_loaded_in(from, block, depth - 1)))
 }
 
 pub(crate) fn declares_scope(instruction: Val) -> bool {

@@ -1,6 +1,6 @@
 //! What import tells the planner, and what emission leaves as it was.
 
-use vplan::ir::{Effects, Lanes, Op, Plan, analysis::may_alias};
+use vplan::ir::{Effects, Hints, Lanes, Op, Plan, analysis::may_alias};
 use vplan_llvm::{Error, Program};
 
 /// A counted loop with these parameters and this body, then `rest` after the function.
@@ -66,6 +66,57 @@ fn loop_metadata_becomes_hints() {
         (hints.width, hints.interleave, hints.expected_trips),
         (Some(Lanes::fixed(8)), Some(2), Some(100))
     );
+}
+
+/// The hints of each block that has any in the plan of the first nest of `source`, which is C.
+fn hints_in(source: &str) -> Vec<Hints> {
+    let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
+    std::fs::write(&file, source).unwrap();
+    let plan = first_nest(&Program::compile_c(file.path(), &["-fno-unroll-loops".into()]).unwrap());
+    plan.blocks().map(|block| *plan.hints(block)).filter(|hints| *hints != Hints::default()).collect()
+}
+
+#[test]
+fn the_host_bounds_the_trip_count() {
+    for (statement, most) in [
+        ("for (int i = 0; i < n; i++) p[i] *= 3;", None),
+        ("for (int i = 0; i < (n & 7); i++) p[i] *= 3;", Some(7)),
+        ("if (n <= 20) for (int i = 0; i < n; i++) p[i] *= 3;", Some(20)),
+        ("for (long i = 0; i < n; i++) p[i] *= table[2 * i];", Some(12)),
+        ("for (long i = 0; i < n; i++) if (p[i]) p[i] *= table[i];", None),
+        ("for (int i = 0; i < n; i++) p[i] <<= 8 * i;", Some(4)),
+    ] {
+        let hints = hints_in(&format!("int table[24]; void f(int *p, int n) {{ {statement} }}"));
+        assert_eq!(hints[0].max_trips, most, "{statement}");
+    }
+}
+
+#[test]
+fn what_seldom_runs_is_cold() {
+    let scale = "for (int i = 0; i < n; i++) p[i] *= 3;";
+    let likely_loop = "void g(void); while (__builtin_expect(*p, 1)) g();";
+    let has_cold_loop = |attribute: &str, before: &str| {
+        let source = format!("{attribute} void f(int *p, int n) {{ {before} {scale} }}");
+        hints_in(&source).iter().any(|hints| hints.cold)
+    };
+    assert!(has_cold_loop("__attribute__((cold))", ""));
+    assert!(has_cold_loop("", "if (__builtin_expect(*p, 0))"));
+    assert!(!has_cold_loop("", "if (__builtin_expect(*p != 0, 1))"));
+    assert!(!has_cold_loop("", likely_loop));
+
+    let arm =
+        "void f(int *p, int n) { for (int i = 0; i < n; i++) if (__builtin_expect(p[i] < 0, 0)) p[i] = 0; }";
+    assert_eq!(hints_in(arm).iter().map(|hints| hints.cold).collect::<Vec<_>>(), [false, true]);
+}
+
+#[test]
+fn a_c_file_has_its_vector_library() {
+    let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
+    std::fs::write(&file, "void f(float *x) { for (int i = 0; i < 999; i++) x[i] = __builtin_tanf(x[i]); }")
+        .unwrap();
+    let flags = ["--target=x86_64-linux-gnu", "-march=skylake", "-fveclib=libmvec", "-fno-math-errno"];
+    let plan = first_nest(&Program::compile_c(file.path(), &flags.map(String::from)).unwrap());
+    assert!(plan.to_string().contains("_ZGVdN8v_tanf"), "{plan}");
 }
 
 #[test]

@@ -8,5 +8,6 @@ mod operations;
 mod platform;
 mod plugin;
 mod random;
+mod refusals;
 mod rust;
 mod targets;
