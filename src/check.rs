@@ -61,6 +61,7 @@ impl Planner {
                 for each in report.loops.iter_mut().filter(|each| each.outcome.is_ok()) {
                     each.outcome = Err(Remark { source: each.source, ..Reason::Internal.into() });
                 }
+                report.blocks.clear();
                 report.miscompile = Some(miscompile);
             }
         }

@@ -56,7 +56,8 @@ pub use decisions::{Decisions, DecisionsError};
 pub use external::Program;
 #[cfg(feature = "log")]
 pub use log::log_from_environment;
-pub use options::{Goal, Model, OptionError, Options, Overrides};
+pub use options::{Goal, Model, OptionError, Options, Overrides, Packing};
+pub use pipeline::BlockReport;
 pub use planner::{Planner, Stage, Step};
 pub use report::{Candidate, LoopReport, Note, RecipeCost, Remark, Report};
 pub use vplan_core as ir;
@@ -66,7 +67,9 @@ pub use vplan_cost::{Features, LoopId, Machine};
 pub mod transforms {
     //! The plan-to-plan transforms, to run one by one, and the means to write more.
 
-    pub use vplan_transforms::{Context, FINISH, FIT, Pass, copy, passes, pattern, recover_loops};
+    pub use vplan_transforms::{
+        Context, FINISH, FIT, LEAST_BLOCK, Pass, copy, passes, pattern, recover_loops,
+    };
     pub use vplan_transforms::{Outcome, PassError, Pipeline, Transform};
 }
 

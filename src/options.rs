@@ -42,6 +42,7 @@ pub struct Options {
     decisions: Decisions,
     trip_count: Option<u64>,
     read_ahead: Option<bool>,
+    packing: Packing,
     check: bool,
     explain: bool,
 }
@@ -74,6 +75,20 @@ pub enum Goal {
     Speed,
     /// That time, where twice the code must be 1.4 times as fast, with one vector loop and no interleaving.
     Size,
+}
+
+/// When the like operations within a block are packed into vectors.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumIter, EnumString)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Packing {
+    /// Where the cost model expects a gain.
+    #[default]
+    On,
+    /// Never.
+    Off,
+    /// Wherever that is legal, but in a loop whose vectorization factor is forced.
+    Force,
 }
 
 /// A built-in cost model.
@@ -121,6 +136,7 @@ impl Options {
         "decisions",
         "trip-count",
         "read-ahead",
+        "slp",
         "check",
     ];
 
@@ -152,6 +168,7 @@ impl Options {
             "decisions" => self.decisions = Decisions::load(value)?,
             "trip-count" => self.trip_count = Some(number(name, value, u32::MAX)?.into()),
             "read-ahead" => self.read_ahead = Some(switch(name, value)?),
+            "slp" => self.packing = word(name, value)?,
             "check" => self.check = switch(name, value)?,
             _ => self.overrides.set(name, value, Self::NAMES)?,
         }
@@ -241,6 +258,11 @@ impl Options {
         Self { read_ahead: Some(read_ahead), ..self }
     }
 
+    /// Says when straight-line code is vectorized.
+    pub fn with_packing(self, packing: Packing) -> Self {
+        Self { packing, ..self }
+    }
+
     /// Holds each plan against the interpreter after every transform. One that differs is left as it
     /// came, and [`Report::miscompile`](crate::Report::miscompile) names the transform.
     pub fn with_check(self, check: bool) -> Self {
@@ -268,6 +290,11 @@ impl Options {
     /// The forced form for finishing reductions.
     pub(crate) fn reduce_with(&self) -> Option<ReduceForm> {
         self.reduce_with
+    }
+
+    /// When straight-line code is vectorized.
+    pub fn packing(&self) -> Packing {
+        self.packing
     }
 
     /// What is optimized for.

@@ -5,8 +5,8 @@ use std::fmt;
 use vplan_core::{Choice, Placement, Plan, Reason, Source, Tail, Value};
 use vplan_cost::{Bottleneck, Estimate, Features, LoopId, ModelError};
 
-use crate::Miscompile;
 use crate::space::has_epilogue;
+use crate::{BlockReport, Miscompile};
 
 /// What became of the loops of one plan.
 #[derive(Clone, Debug, Default)]
@@ -14,15 +14,18 @@ use crate::space::has_epilogue;
 pub struct Report {
     /// One entry for each loop, in the order of their ids.
     pub loops: Vec<LoopReport>,
+    /// One entry for each stretch of straight-line code that has like operations.
+    pub blocks: Vec<BlockReport>,
     /// With [`Options::with_check`](crate::Options::with_check), the transform that changed the
     /// plan's meaning. The plan is then as it came.
     pub miscompile: Option<Miscompile>,
 }
 
 impl Report {
-    /// Whether any loop was vectorized. If none was, the plan is as it came.
+    /// Whether any loop or block was vectorized. If none was, the plan is as it came.
     pub fn changed(&self) -> bool {
         self.loops.iter().any(|report| report.outcome.is_ok())
+            || self.blocks.iter().any(|block| block.vectorized)
     }
 
     /// Why each loop that stays scalar does.
@@ -268,9 +271,11 @@ impl fmt::Display for LoopReport {
     }
 }
 
-/// One line for each loop.
+/// One line for each loop, and for each block that is vectorized.
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.loops.iter().try_for_each(|report| writeln!(f, "{}: {report}", report.id))
+        self.loops.iter().try_for_each(|report| writeln!(f, "{}: {report}", report.id))?;
+        let mut packed = self.blocks.iter().filter(|block| block.vectorized);
+        packed.try_for_each(|block| writeln!(f, "{}: block {block}", block.function))
     }
 }

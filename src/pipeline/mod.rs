@@ -1,6 +1,7 @@
 //! Takes the loops of a plan through the transforms: which loops to try, and which attempts to keep.
 
 mod attempt;
+mod blocks;
 mod draft;
 mod features;
 
@@ -13,6 +14,7 @@ use vplan_transforms::{
 };
 
 use self::attempt::{Attempt, Site};
+pub use self::blocks::BlockReport;
 use crate::{LoopId, Planner, Report, Step};
 
 /// An inner loop that gains this much leaves no room for the loop around it.
@@ -74,10 +76,14 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
 
     drop(listing);
 
-    let (reports, drafts): (Vec<_>, Vec<_>) = attempts.into_iter().flatten().map(Attempt::into_parts).unzip();
-    let report = Report { loops: reports, miscompile: None };
+    let (mut reports, mut drafts): (Vec<_>, Vec<_>) =
+        attempts.into_iter().flatten().map(Attempt::into_parts).unzip();
+    blocks::compete(planner, &function, &loops, &mut reports)
+        .into_iter()
+        .for_each(|loser| drafts[loser] = None);
+    let scalar_blocks = blocks::candidates(planner, &function, &cfg, &loops, &reports);
+    let (mut report, mut observer) = (Report { loops: reports, ..Report::default() }, observer);
     if report.changed() {
-        let mut observer = observer;
         if let Some((observer, canonical)) = observer.as_mut().zip(canonical) {
             observer(&Step { name: "canonicalize-loops", plan: &canonical, choice: None });
             if let Some(plan) = &scalarized {
@@ -95,6 +101,9 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
             // The checks and set-up of an inner loop need not be made again each time round the outer.
             hoist_from(&mut function, |block| loops.innermost(block).is_none());
         }
+    }
+    report.blocks = blocks::pack(planner, &mut function, &scalar_blocks, &mut observer);
+    if report.changed() {
         *plan = function;
     }
     report

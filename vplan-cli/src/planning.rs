@@ -48,6 +48,9 @@ pub(crate) struct Planning {
     /// Whether a search may load past its exit, where that cannot fault. Valgrind wants off
     #[arg(long, value_name = "on|off")]
     read_ahead: Option<String>,
+    /// Whether like operations within a block are packed into vectors: on (the default), off or force
+    #[arg(long, value_name = "WHEN")]
+    slp: Option<String>,
     /// Hold each loop against the interpreter after every transform, and name the one at fault
     #[arg(long)]
     check: bool,
@@ -70,6 +73,7 @@ impl Planning {
             ("decisions", &self.decisions),
             ("trip-count", &self.trip_count),
             ("read-ahead", &self.read_ahead),
+            ("slp", &self.slp),
         ];
         let mut options = Options::new().with_check(self.check);
         for (name, value) in given {

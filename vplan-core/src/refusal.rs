@@ -49,6 +49,8 @@ pub enum Reason {
     OtherLoopChosen,
     /// The cost model gave no answer.
     CostModelFailed,
+    /// The like operations within an iteration are packed into vectors instead.
+    BodyPacked,
     /// The planner met a fault of its own.
     Internal,
 }
@@ -106,6 +108,7 @@ impl Reason {
             }
             Self::OtherLoopChosen => ("another loop of the nest is vectorized instead", None),
             Self::CostModelFailed => ("the cost model gave no answer", None),
+            Self::BodyPacked => ("the operations within an iteration are vectorized instead", None),
             Self::Internal => ("the planner failed", Some("report this as a bug")),
         }
     }

@@ -129,7 +129,14 @@ impl Count {
         }
         let Shape { lanes, bits } = self.shape;
         let parts = if lanes.is_symbolic() { width.parts } else { 1 };
+        let is_packed = lanes.as_fixed().is_some() && self.per != Per::Lane;
         let lanes = lanes.count_with(width.vf);
+        // The lanes of a block lie side by side, however many they are.
+        let lanes = if is_packed {
+            lanes.next_multiple_of(lanes.next_power_of_two().min(width.register_bits / bits).max(1))
+        } else {
+            lanes
+        };
         // An odd multiple of the factor is so many vectors of their own.
         let (vectors, each) =
             ((lanes >> lanes.trailing_zeros().min(31)).max(1), lanes & lanes.wrapping_neg());

@@ -19,6 +19,7 @@
 //!
 //! `docs/cost-model.md` explains the model, and `docs/targets.md` the files.
 
+mod block;
 mod calibrate;
 mod chain;
 mod count;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use vplan_core::{Choice, ReduceForm, Target, Value};
+use vplan_core::{Choice, Plan, ReduceForm, Target, Value};
 
 use crate::{Machine, Problem, Unit};
 
@@ -10,6 +10,15 @@ use crate::{Machine, Problem, Unit};
 pub trait CostModel: Send + Sync {
     /// Starts on one loop. The estimator may keep what candidates have in common.
     fn study<'a>(&'a self, problem: &'a Problem<'a>, setting: Setting<'a>) -> Box<dyn Estimator + 'a>;
+
+    /// The cost of one run of straight-line code, scalar or packed into vectors. The planner takes the
+    /// form with the fewest [`Estimate::cycles`].
+    ///
+    /// The entry of `plan` holds what is invariant in the loop around the code. Exit 1, if there is
+    /// one, is taken when an overlap check fails. If the code is all of a loop, a run is an iteration.
+    fn estimate_block(&self, plan: &Plan, setting: Setting<'_>) -> Estimate {
+        crate::block::estimate(plan, setting)
+    }
 }
 
 /// A cost model at work on one loop. In each method, `None` is the scalar loop.

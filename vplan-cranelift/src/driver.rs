@@ -8,24 +8,20 @@ use cranelift_codegen::verify_function;
 use vplan::ir::{Reason, verify};
 use vplan::{LoopId, LoopReport, Planner, Remark, Report};
 
-use crate::{Options, Parts, fit, name_of};
+use crate::{Options, Parts, fit, name_of, stretch};
 
 /// Vectorizes `func`. A nest on which the planner fails stays as it is; if the adapter fails, the
 /// whole function does.
 pub(crate) fn run(planner: &Planner, func: &mut Function, isa: &dyn TargetIsa, options: &Options) -> Report {
     let (mut report, mut original) = (Report::default(), None);
     let outcome = surviving("the adapter", || {
-        let mut parts = Parts::nests(func, options);
-        for index in 0..parts.len() {
-            let mut outcome = plan_nest(planner, &mut parts, index, isa);
-            if outcome.changed() {
-                original.get_or_insert_with(|| func.clone());
-                if let Err(error) = parts.write_back(index, func, isa) {
-                    withdraw(&mut outcome, &error.0);
-                }
-            }
-            report.loops.append(&mut outcome.loops);
+        if let Some((mut split, blocks)) = stretch::isolate(func) {
+            let parts = Parts::straight(&split, options, &blocks);
+            edit(planner, parts, &mut split, isa, &mut report, |_| {});
+            original = report.changed().then(|| std::mem::replace(func, split));
         }
+        let keep = |func: &Function| _ = original.get_or_insert_with(|| func.clone());
+        edit(planner, Parts::nests(func, options), func, isa, &mut report, keep);
         if report.changed() && isa.flags().enable_verifier() {
             verify_function(func, isa).map_err(|errors| errors.to_string())?;
         }
@@ -42,6 +38,28 @@ pub(crate) fn run(planner: &Planner, func: &mut Function, isa: &dyn TargetIsa, o
         }
     }
     report
+}
+
+/// Plans each of `parts`, adds to the `report`, and shows `keep` the function before each change.
+fn edit(
+    planner: &Planner,
+    mut parts: Parts,
+    func: &mut Function,
+    isa: &dyn TargetIsa,
+    report: &mut Report,
+    mut keep: impl FnMut(&Function),
+) {
+    for index in 0..parts.len() {
+        let mut outcome = plan_nest(planner, &mut parts, index, isa);
+        if outcome.changed() {
+            keep(func);
+            if let Err(error) = parts.write_back(index, func, isa) {
+                withdraw(&mut outcome, &error.0);
+            }
+        }
+        report.loops.append(&mut outcome.loops);
+        report.blocks.append(&mut outcome.blocks);
+    }
 }
 
 /// Plans one nest. If the report says that it changed, its plan is valid and can be emitted.
@@ -84,6 +102,9 @@ fn failure(name: &str, cause: &str) -> LoopReport {
 
 /// Says of the vectorized loops in `report` that they stay scalar after all.
 fn withdraw(report: &mut Report, cause: &str) {
+    if let Some(block) = std::mem::take(&mut report.blocks).iter().find(|block| block.vectorized) {
+        report.loops.push(failure(&block.function, cause));
+    }
     for each in report.loops.iter_mut().filter(|each| each.outcome.is_ok()) {
         let mut remark = remark(cause);
         remark.source = each.source;

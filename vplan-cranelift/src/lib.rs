@@ -47,6 +47,7 @@ mod opcodes;
 mod options;
 mod parts;
 mod splice;
+mod stretch;
 
 use std::sync::OnceLock;
 

@@ -119,6 +119,15 @@ impl Nests {
         nests
     }
 
+    /// Each of `blocks` as a nest with no loop.
+    pub(crate) fn straight(func: &Function, blocks: &[Block]) -> Self {
+        let all = blocks.iter().map(|&block| Nest { blocks: vec![block], ..Nest::default() }).collect();
+        let mut nests = Self { all, of_block: SecondaryMap::new() };
+        blocks.iter().enumerate().for_each(|(nest, &block)| nests.of_block[block] = Some(nest));
+        nests.find_live_outs(func);
+        nests
+    }
+
     fn find_live_outs(&mut self, func: &Function) {
         let mut seen = EntitySet::new();
         let mut note_use = |value: Value, place: Block| {

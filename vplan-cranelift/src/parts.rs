@@ -1,6 +1,6 @@
 //! A function as plans that can be changed and put back.
 
-use cranelift_codegen::ir::Function;
+use cranelift_codegen::ir::{Block, Function};
 use cranelift_codegen::isa::TargetIsa;
 use vplan::ir::Plan;
 use vplan::transforms::recover_loops;
@@ -23,6 +23,15 @@ impl Parts {
     pub fn nests(func: &Function, options: &Options) -> Self {
         let flow = Flow::new(func);
         let nests = Nests::find(func, &flow);
+        Self::of(func, options, flow, nests)
+    }
+
+    /// Each of `blocks`, which lie in no loop of their own.
+    pub(crate) fn straight(func: &Function, options: &Options, blocks: &[Block]) -> Self {
+        Self::of(func, options, Flow::new(func), Nests::straight(func, blocks))
+    }
+
+    fn of(func: &Function, options: &Options, flow: Flow, nests: Nests) -> Self {
         if nests.all.is_empty() {
             return Self { flow, parts: Vec::new() };
         }

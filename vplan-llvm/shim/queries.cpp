@@ -173,5 +173,9 @@ void vplan_erase_block(BasicBlock *Block) {
   Block->eraseFromParent();
 }
 
+BasicBlock *vplan_split_block(Instruction *First) { return First->getParent()->splitBasicBlock(First); }
+
+void vplan_join_predecessor(BasicBlock *Block) { MergeBlockIntoPredecessor(Block); }
+
 void vplan_remove_unreachable_blocks(Function *F) { EliminateUnreachableBlocks(*F, nullptr, true); }
 }

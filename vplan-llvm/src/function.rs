@@ -10,7 +10,7 @@ use vplan::{Machine, Options, Planner};
 use crate::Error;
 use crate::emit::{Snapshot, emit};
 use crate::host::{Advisor, Func, Node};
-use crate::import::{self, FlowGraph, Nest};
+use crate::import::{self, FlowGraph, Nest, Stretch};
 use crate::isa::Isa;
 use crate::origin::Site;
 use crate::setting::Setting;
@@ -113,8 +113,8 @@ impl<'m> Function<'m> {
         Ok(changed)
     }
 
-    /// Does as [`Self::edit`] for each loop nest in turn, and gives the result for each. The first
-    /// plan has the function's name, and the others that name with `/1`, `/2` and so on.
+    /// Does as [`Self::edit`] for each loop nest in turn, then for each long stretch of straight-line
+    /// code outside them, and gives the result for each. The first plan has the function's name, and the others that name with `/1`, `/2` and so on.
     ///
     /// A loop that holds a call with side effects, or the like, comes as a loop of only that. Its
     /// plan is never emitted.
@@ -123,12 +123,12 @@ impl<'m> Function<'m> {
         target: &dyn Target,
         mut edit: impl FnMut(Region<'_>) -> bool,
     ) -> Vec<Result<bool, Error>> {
-        if !self.may_have_loops() {
+        if !self.may_have_work() {
             return Vec::new();
         }
         let (graph, name, isa) = (FlowGraph::new(self.raw), self.name(), self.isa());
         let mut has_unreachable_blocks = graph.has_unreachable_blocks();
-        let edit_nest = |(position, nest): (usize, &Nest)| {
+        let mut edit_nest = |position: usize, nest: &Nest| {
             let name = if position == 0 { &name } else { &format!("{name}/{position}") };
             let (mut plan, origin) = import::nest(self.raw, isa.clone(), name, nest);
             let before = Snapshot::new(&plan);
@@ -142,12 +142,19 @@ impl<'m> Function<'m> {
         };
         let mut nests = graph.nests();
         Nest::survey(&mut nests, self.raw, self.advisor);
-        nests.iter().enumerate().map(edit_nest).collect()
+        let stretches: Vec<_> = graph.outside(&nests).into_iter().flat_map(Stretch::all_in).collect();
+        let mut results: Vec<_> =
+            nests.iter().enumerate().map(|(position, nest)| edit_nest(position, nest)).collect();
+        for stretch in stretches {
+            results.push(stretch.isolated(|block| edit_nest(results.len(), block)));
+        }
+        results
     }
 
-    /// Whether it may have a loop, and may use vector registers.
-    pub(crate) fn may_have_loops(self) -> bool {
-        FlowGraph::may_have_loops(self.raw) && !self.raw.has("noimplicitfloat")
+    /// Whether it may have a loop or a long stretch, and may use vector registers.
+    pub(crate) fn may_have_work(self) -> bool {
+        let has_stretch = || self.raw.blocks().any(|block| !Stretch::all_in(block).is_empty());
+        (FlowGraph::may_have_loops(self.raw) || has_stretch()) && !self.raw.has("noimplicitfloat")
     }
 }
 

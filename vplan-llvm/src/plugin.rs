@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock, Mutex, Once, PoisonError};
 use rustc_hash::FxHashSet;
 use serde_json::json;
 use vplan::ir::{Plan, Reason};
-use vplan::{LoopId, LoopReport, Options, Planner};
+use vplan::{BlockReport, LoopReport, Options, Planner};
 
 use crate::host::{Advisor, Func, Node, c_text, shim};
 use crate::setting::Setting;
@@ -64,7 +64,7 @@ extern "C" fn run(raw: Func, advisor: Advisor) -> bool {
         Ok(options) => options,
         Err(error) => return reject_options(raw, error),
     };
-    let Some(function) = Function::from_raw(raw, advisor).filter(|function| function.may_have_loops()) else {
+    let Some(function) = Function::from_raw(raw, advisor).filter(|function| function.may_have_work()) else {
         return false;
     };
     let work = || match planner(function, options) {
@@ -118,6 +118,7 @@ fn vectorize(function: Function<'_>, planner: &Planner) -> bool {
         }
         if wants_remarks {
             remarks.extend(report.loops.iter().map(|report| Remark::new(region.sources, report, &within)));
+            remarks.extend(report.blocks.iter().map(|report| Remark::of_block(region.sources, report)));
         }
         report.changed()
     });
@@ -132,7 +133,7 @@ fn vectorize(function: Function<'_>, planner: &Planner) -> bool {
 
 /// What `-Rpass=vplan` or `-Rpass-missed=vplan` says about a loop.
 struct Remark {
-    id: LoopId,
+    id: String,
     passed: bool,
     code: CString,
     location: Option<Node>,
@@ -144,12 +145,23 @@ impl Remark {
     fn new(sources: Sources<'_>, report: &LoopReport, within: &[Node]) -> Self {
         let tags = report.source.into_iter().chain(report.remark().and_then(|remark| remark.source));
         Self {
-            id: report.id.clone(),
+            id: report.id.to_string(),
             passed: report.choice().is_some(),
             code: c_text(report.remark().map_or("vectorized", |remark| remark.code())),
             location: tags.filter_map(|tag| sources.debug_location(tag)).next(),
             text: c_text(&format!("loop {report}")),
             within: within.to_vec(),
+        }
+    }
+
+    fn of_block(sources: Sources<'_>, report: &BlockReport) -> Self {
+        Self {
+            id: report.function.clone(),
+            passed: report.vectorized,
+            code: c_text(if report.vectorized { "packed" } else { "not-packed" }),
+            location: report.source.and_then(|tag| sources.debug_location(tag)),
+            text: c_text(&format!("block {report}")),
+            within: Vec::new(),
         }
     }
 
@@ -167,7 +179,7 @@ impl Remark {
             json!({ "file": Path::new(location.directory()).join(file), "line": line, "column": column })
         };
         json!({
-            "id": self.id.to_string(),
+            "id": self.id,
             "code": self.code.to_string_lossy(),
             "message": self.text.to_string_lossy(),
             "frames": frames(self.location).map(place).collect::<Vec<_>>(),

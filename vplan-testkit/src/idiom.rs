@@ -23,6 +23,10 @@ pub enum Idiom {
     Recurrence,
     /// Loads and stores of the fields of a record.
     Group,
+    /// Fields that the host tells apart, which are loaded, stored and loaded again.
+    Fields,
+    /// One statement, written out for each element of a few short rows.
+    Block,
     /// A sum or a packing of bits over the fields of a record.
     Unrolled,
     /// Accesses of several widths to the same bytes.

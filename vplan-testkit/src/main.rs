@@ -1,6 +1,6 @@
 //! Runs random loops through the interpreter at length: `vplan-testkit FIRST_SEED SEEDS [FOLDER]`.
 //!
-//! Each seed stands for a batch of loops. The first failure of a batch is shrunk, and written to the
+//! Each seed stands for a batch of loops, or every fourth for one of blocks. The first failure of a batch is shrunk, and written to the
 //! folder as a file test.
 
 use std::collections::BTreeMap;
@@ -9,8 +9,9 @@ use std::process::ExitCode;
 use std::sync::Mutex;
 use std::{env, fs, panic};
 
+use proptest::strategy::Strategy;
 use vplan::Miscompile;
-use vplan_testkit::{Case, Dialect, Verdict, find_failure};
+use vplan_testkit::{Case, Dialect, Verdict, blocks, cases, find_failure_among};
 
 const BATCH: u32 = 100;
 /// The inputs for the finished plan, and the fewer for the plan after each transform.
@@ -74,7 +75,8 @@ fn main() -> ExitCode {
     for seed in (first..).take(seeds as usize) {
         // Once a case has failed, the runs that follow only shrink it, and do not count.
         let (mut is_shrinking, mut shrinking) = (false, Totals::default());
-        let failure = find_failure(Dialect::Full, seed, BATCH, |case| {
+        let batch = if seed % 4 == 3 { blocks(Dialect::Full).boxed() } else { cases(Dialect::Full).boxed() };
+        let failure = find_failure_among(batch, seed, BATCH, |case| {
             let has_failed = std::mem::replace(&mut is_shrinking, true);
             if has_failed { shrinking.check(case) } else { totals.check(case).map(|()| is_shrinking = false) }
         });

@@ -20,7 +20,7 @@ pub fn reduction_matrix() -> impl Iterator<Item = Case> {
                 &kind.to_string(),
                 Dialect::Portable,
                 DataLayout::default(),
-                Vec::new(),
+                Some(Vec::new()),
                 statements,
             );
             let options = format!("--vf 4 --interleave {} {options}", 1 + turn / 7 % 2);

@@ -35,6 +35,7 @@ pub mod pattern;
 mod pipeline;
 mod prepare;
 mod reduce;
+mod slp;
 mod widen;
 
 use cleanup::simplify;
@@ -51,6 +52,9 @@ pub use pipeline::{Outcome, PassError, Pipeline, Transform};
 pub use prepare::recover_loops;
 #[doc(hidden)]
 pub use prepare::{canonicalize_loops, exit_when_settled, scalarize_pairs};
+pub use slp::LEAST_BLOCK;
+#[doc(hidden)]
+pub use slp::{Fragment, Run};
 
 /// The passes that make a scalar loop one straight line, in order.
 #[doc(hidden)]
@@ -81,6 +85,7 @@ pub const COMBINE: &[Pass] = &[
     combine::REROLL_FIELDS,
     combine::COLLAPSE_GROUPS,
     combine::PERMUTE_TABLES,
+    combine::EXPAND_SATURATING_CASTS,
     combine::FORM_NARROW_IDIOMS,
     combine::NARROW_EXTREMA,
     combine::NARROW_LANES,
@@ -89,6 +94,18 @@ pub const COMBINE: &[Pass] = &[
     combine::EXPAND_DIVISIONS,
     combine::APPROXIMATE_FUNCTIONS,
     combine::HALVE_RECORDS,
+];
+
+/// The same for a block that has been packed.
+#[doc(hidden)]
+pub const COMBINE_BLOCK: &[Pass] = &[
+    cleanup::SHARE_RECIPES,
+    combine::EXPAND_SATURATING_CASTS,
+    combine::FORM_NARROW_IDIOMS,
+    combine::NARROW_LANES,
+    combine::FORM_PARTIAL_REDUCTIONS,
+    combine::APPROXIMATE_FUNCTIONS,
+    slp::ROUTE_SHUFFLES,
 ];
 
 /// The passes that take an abstract plan to one that the target's host can emit, in order.
@@ -105,8 +122,20 @@ const PARTS: &[Pass] =
 pub fn passes() -> impl Iterator<Item = &'static Pass> {
     let mut seen = indexmap::IndexSet::new();
     let first = &[prepare::CANONICALIZE_LOOPS, prepare::SCALARIZE_PAIRS, prepare::EXIT_WHEN_SETTLED];
-    [prepare::RECOVER, first, PREPARE, CHAIN, &[widen::WIDEN], COMBINE, TIDY, FINISH, PARTS]
-        .into_iter()
-        .flatten()
-        .filter(move |pass| seen.insert(pass.name))
+    [
+        prepare::RECOVER,
+        first,
+        PREPARE,
+        CHAIN,
+        &[widen::WIDEN],
+        COMBINE,
+        TIDY,
+        &[slp::PACK_BLOCKS],
+        COMBINE_BLOCK,
+        FINISH,
+        PARTS,
+    ]
+    .into_iter()
+    .flatten()
+    .filter(move |pass| seen.insert(pass.name))
 }

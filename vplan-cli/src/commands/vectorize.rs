@@ -44,6 +44,10 @@ impl Vectorize {
                 let place = each.source.and_then(unit.locate).map(|place| format!("{place}: "));
                 output::note(format_args!("{}{}: {each}", place.unwrap_or_default(), each.id));
             }
+            for block in report.blocks.iter().filter(|block| block.vectorized && !self.quiet) {
+                let place = block.source.and_then(unit.locate).map(|place| format!("{place}: "));
+                output::note(format_args!("{}{}: block {block}", place.unwrap_or_default(), block.function));
+            }
             plans.iter_mut().for_each(|plans| plans.push(unit.plan.clone()));
             traced.map(|()| report.changed() && plans.is_none())
         })?;

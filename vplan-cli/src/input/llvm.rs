@@ -100,6 +100,7 @@ impl Member {
                 let mut report = planner.vectorize(region.plan);
                 let changed = report.changed();
                 whole.loops.append(&mut report.loops);
+                whole.blocks.append(&mut report.blocks);
                 whole.miscompile = whole.miscompile.take().or(report.miscompile);
                 changed
             });

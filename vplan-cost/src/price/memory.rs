@@ -72,6 +72,11 @@ impl Pricer<'_> {
             (_, None) => {
                 let class = if is_store { Class::Store } else { Class::Load };
                 self.vector_access(class, registers);
+                // An odd number of lanes takes an access and a shuffle for each further power of two.
+                for _ in 1..data.fixed_lanes().map_or(1, u32::count_ones) {
+                    self.vector_access(class, Count::ONCE);
+                    self.run(self.vector(Class::ShuffleNarrow, 64), Count::ONCE, 1.0);
+                }
                 if self.is_displaced(recipe.operands[0]) {
                     // Of every four blocks, one ends a line of the cache and is reached twice.
                     let again = Timing { uops: 0.0, ..self.vector(class, shape.bits) };

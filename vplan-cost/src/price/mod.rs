@@ -3,6 +3,7 @@
 mod arithmetic;
 mod lanes;
 mod memory;
+mod shuffles;
 
 use vplan_core::{Binary, Cast, Op, Plan, Recipe, Type, Value, ValueMap};
 

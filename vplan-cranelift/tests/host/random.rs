@@ -5,7 +5,7 @@ use vplan::ir::Reason;
 use vplan::ir::check::{Reference, Settings};
 use vplan::{Planner, Report};
 use vplan_cranelift::{Options, emit_function, machine_for, vectorize};
-use vplan_testkit::{Case, Dialect, for_random_cases, reduction_matrix};
+use vplan_testkit::{Case, Dialect, for_random_blocks, for_random_cases, reduction_matrix};
 
 use crate::native::{ISAS, Isa, cases};
 
@@ -68,6 +68,17 @@ fn random_plans() {
 #[test]
 fn random_functions() {
     try_random(Route::Clif);
+}
+
+#[test]
+fn random_blocks() {
+    let (range, mut packed) = (cases(60), 0);
+    for_random_blocks(Dialect::Portable, range.start, range.clone().count() as u32, |case| {
+        let route = if case.seed % 5 < 2 { Route::Plan } else { Route::Clif };
+        packed += usize::from(try_case(case, &ISAS[case.seed as usize % ISAS.len()], route, 8)?.is_some());
+        Ok(())
+    });
+    assert!(2 * packed > range.count(), "only {packed} were vectorized");
 }
 
 #[test]

@@ -169,6 +169,16 @@ impl Blk {
         block
     }
 
+    /// Moves `first` and all after it to a new block, which its old one then jumps to.
+    pub(crate) fn split_at(first: Val) -> Self {
+        unsafe { shim::vplan_split_block(first) }
+    }
+
+    /// Undoes [`Self::split_at`].
+    pub(crate) fn join_predecessor(self) {
+        unsafe { shim::vplan_join_predecessor(self) }
+    }
+
     pub(crate) fn move_after(self, other: Self) {
         unsafe { LLVMMoveBasicBlockAfter(self.0, other.0) }
     }

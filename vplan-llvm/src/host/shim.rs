@@ -77,6 +77,10 @@ unsafe extern "C" {
     /// Deletes a block with the debug records at its end, which the context would otherwise keep
     /// and give to the next block at that address.
     pub(super) fn vplan_erase_block(block: Blk);
+    /// Makes a block of an instruction and those after it.
+    pub(super) fn vplan_split_block(first: Val) -> Blk;
+    /// Appends a block to its only predecessor.
+    pub(super) fn vplan_join_predecessor(block: Blk);
     /// Deletes the blocks that the entry does not lead to, and keeps every phi.
     pub(super) fn vplan_remove_unreachable_blocks(function: Func);
 

@@ -10,12 +10,14 @@ mod live_in;
 mod nests;
 pub(crate) mod opaque;
 mod simd;
+mod stretches;
 mod transfer;
 
 use rustc_hash::FxHashMap;
 use vplan::ir::*;
 
 pub(crate) use self::nests::{FlowGraph, Nest};
+pub(crate) use self::stretches::Stretch;
 use crate::host::{Advisor, Blk, Func, Kind, Node, Opcode, Types, Val};
 use crate::isa::Isa;
 use crate::origin::{LiveIn, Origin, Site};

@@ -20,6 +20,13 @@ pub(crate) struct Nest {
     pub(crate) obstacle: Option<Val>,
 }
 
+impl Nest {
+    /// A block that is in no loop of its own.
+    pub(super) fn straight(block: Blk) -> Self {
+        Self { blocks: vec![block], loops: Vec::new(), obstacle: None }
+    }
+}
+
 /// A natural loop.
 pub(super) struct FoundLoop {
     /// The header first.
@@ -97,6 +104,18 @@ impl FlowGraph {
             }
         }
         nests
+    }
+
+    /// The reachable blocks that none of the `nests` can be emitted for.
+    pub(crate) fn outside(&self, nests: &[Nest]) -> Vec<Blk> {
+        let inside = nests.iter().filter(|nest| nest.obstacle.is_none()).flat_map(|nest| &nest.blocks);
+        let inside: rustc_hash::FxHashSet<_> = inside.collect();
+        self.cfg
+            .order()
+            .iter()
+            .map(|&block| self.blocks[block])
+            .filter(|block| !inside.contains(block))
+            .collect()
     }
 
     fn nest(&self, blocks: &[Block], obstacle: Option<Val>) -> Nest {

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use vplan::Options;
 use vplan::ir::Lanes;
 use vplan_llvm::Program;
-use vplan_testkit::{Case, Dialect, for_random_cases, reduction_matrix};
+use vplan_testkit::{Case, Dialect, for_random_blocks, for_random_cases, reduction_matrix};
 
 use crate::native::Batch;
 use crate::platform::*;
@@ -60,15 +60,13 @@ fn check(platform: Platform, cases: &[Case], optimized: bool, options: impl Fn(&
 
 fn check_random(platform: Platform, count: u32, options: impl Fn(&Case) -> Options) {
     let mut cases = Vec::new();
-    for_random_cases(
-        Dialect::Portable,
-        setting("VPLAN_SEED").unwrap_or(1).into(),
-        setting("VPLAN_CASES").unwrap_or(count),
-        |case| {
-            cases.extend(platform.can_run(&case.plan).then(|| case.clone()));
-            Ok(())
-        },
-    );
+    let (seed, count) = (setting("VPLAN_SEED").unwrap_or(1).into(), setting("VPLAN_CASES").unwrap_or(count));
+    let mut keep = |case: &Case| {
+        cases.extend(platform.can_run(&case.plan).then(|| case.clone()));
+        Ok(())
+    };
+    for_random_blocks(Dialect::Portable, seed, count / 3, &mut keep);
+    for_random_cases(Dialect::Portable, seed, count, keep);
     let batches = cases.chunks(BATCH.min(cases.len().div_ceil(2))).enumerate();
     // A long run reports every batch that fails.
     let run =

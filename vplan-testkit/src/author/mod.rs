@@ -2,6 +2,7 @@
 //! that become phis.
 
 mod addresses;
+mod blocks;
 mod control;
 mod counting;
 mod keeping;
@@ -18,17 +19,18 @@ use crate::choices::Choices;
 use crate::{Dialect, Idiom, Reduction};
 
 /// A function of a loop with this shape and these statements. It stores its live-outs through its
-/// last parameter.
+/// last parameter. Without a shape it has no loop, and the statements must be [`Idiom::Block`]s.
 pub(crate) fn write(
     name: &str,
     dialect: Dialect,
     layout: DataLayout,
-    shape: Vec<u8>,
+    shape: Option<Vec<u8>>,
     statements: Vec<(Idiom, Vec<u8>)>,
 ) -> Plan {
     let mut plan = Plan::new(name);
     plan.set_layout(layout);
-    let mut choices = Choices::new(shape);
+    let is_looped = shape.is_some();
+    let mut choices = Choices::new(shape.unwrap_or_else(|| statements[0].1.iter().rev().copied().collect()));
     let mut author = Author {
         block: plan.entry(),
         plan,
@@ -43,13 +45,17 @@ pub(crate) fn write(
         results: Vec::new(),
     };
     let keeps_exit_phis = author.choices.one_in(2);
-    author.open_loop();
+    if is_looped {
+        author.open_loop();
+    }
     for (idiom, tape) in statements {
         author.choices = Choices::new(tape);
         author.statement(idiom);
     }
     author.choices = Choices::default();
-    author.close_nest();
+    if is_looped {
+        author.close_nest();
+    }
     author.report();
     remove_trivial_phis(&mut author.plan, keeps_exit_phis);
     author.plan

@@ -1,7 +1,7 @@
 //! Statements on memory that is not one plain array: records, bytes read at several widths, and
 //! tables of addresses.
 
-use vplan::ir::{Binary, Cast, Emit, Flags, Predicate, Type, Unary, Value};
+use vplan::ir::{AliasClass, Binary, Cast, Emit, Flags, Predicate, Type, Unary, Value};
 
 use super::Author;
 use super::addresses::{Array, Place};
@@ -45,6 +45,36 @@ impl Author {
         if style == 2 {
             self.publish(total);
         }
+    }
+
+    /// Each field has an alias class of its own, as type-based alias analysis gives it. So a fact about
+    /// one field says nothing of its neighbour, which a widened access may well cover.
+    pub(super) fn fields(&mut self) {
+        let (ty, count) = (self.any_type(), self.choices.pick(&[2, 3, 4, 2]));
+        let class = |field: i64| AliasClass(3 + field as u32);
+        for (a, b) in (0..count).flat_map(|a| (0..a).map(move |b| (a, b))) {
+            self.plan.declare_disjoint(class(a), class(b));
+        }
+        let (records, i) = (self.new_array(ty, true), self.subscript());
+        let others = if self.choices.one_in(3) { self.new_array(ty, true) } else { records };
+        let (first, mut total) = (self.offset(Binary::Mul, i, count), self.fixed(ty));
+        for _ in 0..self.choices.pick(&[3, 4, 5, 7]) {
+            let (field, array) =
+                (self.choices.below(count as usize) as i64, self.choices.pick(&[records, others]));
+            let record = self.choices.pick(&[0, 0, 0, 0, 0, 1, 8]);
+            let place = self.field(array, first, record * count + field);
+            let is_store = self.choices.one_in(3);
+            if is_store {
+                self.assign(place, total)
+            } else {
+                _ = self.fetch(place)
+            }
+            let access = self.plan.recipes(self.block).last().expect("it was just added");
+            self.plan.replace(access, self.plan[access].clone().with_class(class(field)));
+            let next = if is_store { self.literal(ty) } else { access };
+            total = self.binary(if ty.is_float() { Binary::FSub } else { Binary::Sub }, next, total);
+        }
+        self.publish(total);
     }
 
     /// An inner loop over the fields of a record, as a compiler leaves it once it is unrolled: a sum,

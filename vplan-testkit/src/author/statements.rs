@@ -21,6 +21,8 @@ impl Author {
             Idiom::LiveOut => self.live_out(),
             Idiom::Recurrence => self.recurrence(),
             Idiom::Group => self.group(),
+            Idiom::Fields => self.fields(),
+            Idiom::Block => self.block(),
             Idiom::Unrolled => self.unrolled(),
             Idiom::StoreEitherWay => self.store_either_way(),
             Idiom::BestPosition => self.best_position(),

@@ -1,7 +1,7 @@
 //! The planner on generated loops: every transform must leave a plan that refines the first.
 
 use vplan::ir::check::Failure;
-use vplan_testkit::{Dialect, for_random_cases, reduction_matrix};
+use vplan_testkit::{Dialect, for_random_blocks, for_random_cases, reduction_matrix};
 
 #[test]
 fn random_loops_keep_their_meaning() {
@@ -11,6 +11,18 @@ fn random_loops_keep_their_meaning() {
         case.check_passes(&["simplify"], 3).map(drop)
     });
     assert!(exercised > 100, "vector code ran for only {exercised} loops");
+}
+
+#[test]
+fn random_blocks_keep_their_meaning() {
+    let mut exercised = 0;
+    for_random_blocks(Dialect::Full, 5, 100, |case| {
+        let checked = case.check(4)?;
+        let is_packed = checked.report.blocks.iter().any(|block| block.vectorized);
+        exercised += u32::from(is_packed && checked.evidence.vectorized > 0);
+        Ok(())
+    });
+    assert!(exercised > 50, "packed code ran for only {exercised} blocks");
 }
 
 #[test]

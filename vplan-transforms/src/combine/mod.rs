@@ -12,6 +12,7 @@ mod narrow;
 mod partial;
 mod reciprocal;
 mod reroll;
+mod saturating;
 mod tables;
 mod tally;
 #[cfg(test)]
@@ -69,6 +70,12 @@ pub(crate) const EXPAND_DIVISIONS: Pass = Pass::new(
         division::expand_divisions(plan, context.target);
         reciprocal::multiply_by_reciprocals(plan);
     },
+);
+
+pub(crate) const EXPAND_SATURATING_CASTS: Pass = Pass::new(
+    "expand-saturating-casts",
+    "clamps floats before a plain conversion to integers",
+    |plan, context| saturating::expand_saturating_casts(plan, context.target),
 );
 
 pub(crate) const APPROXIMATE_FUNCTIONS: Pass = Pass::new(

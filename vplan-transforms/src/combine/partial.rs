@@ -10,15 +10,16 @@
 //! Only the total of such a phi matters, so each kind of term can have an accumulator of its own.
 //! The terms that have no instruction stay together in one of the old length.
 
-use vplan_core::{Binary, Emit, Lanes, Op, Partial, Plan, Target, Type, Value};
+use indexmap::IndexMap;
+use vplan_core::{Binary, Builder, Emit, Flags, Lanes, Op, Partial, Plan, Target, Type, Value};
 
 use super::tally::{Addend, Piece, Tally};
-use super::{as_binary, operands_of};
+use super::{as_binary, operands_of, supersede};
 use crate::cleanup::remove_dead_recipes;
 use crate::facts::{Range, Ranges};
 use crate::fold::resized;
 use crate::lanes::is_uniform;
-use crate::pattern::{Pattern, any, extended};
+use crate::pattern::{Pattern, any, extended, reduce};
 
 /// An addend is taken apart this many recipes deep.
 const DEPTH: u32 = 6;
@@ -33,9 +34,38 @@ pub(super) fn form_partial_reductions(plan: &mut Plan, target: &dyn Target) {
             tally.rebuild(plan, &pieces);
         }
     }
+    let is_sum = |&value: &Value| {
+        let terms = reduce(any, any).of(plan, value).filter(|&(op, ..)| op == Binary::Add);
+        terms.is_some_and(|(.., x)| plan.ty(x).fixed_lanes().is_some() && plan.ty(x).bits() > 8)
+    };
+    for sum in plan.blocks().flat_map(|block| plan.recipes(block)).filter(is_sum).collect::<Vec<_>>() {
+        sum_at_once(plan, sum, &mut ranges, target);
+    }
     if plan.stamp() != stamp {
         remove_dead_recipes(plan, &[]);
     }
+}
+
+/// Does the same for a `reduce` of terms that no phi has gathered.
+fn sum_at_once(plan: &mut Plan, sum: Value, ranges: &mut Ranges, target: &dyn Target) {
+    let [mut total, value] = plan[sum].unpack();
+    let whole = Addend { value, signed: false, negated: false, conditions: Default::default() };
+    let (pieces, wide) = (Terms { plan, ranges, target }.pieces(&whole), plan.ty(value));
+    let is_plain = |Piece { addend, .. }: &Piece| !addend.negated && addend.conditions.is_empty();
+    if !pieces.iter().all(is_plain) || pieces.iter().all(|piece| piece.pair.is_none()) {
+        return;
+    }
+    let (mut b, mut sums) = (Builder::before(plan, sum), IndexMap::new());
+    for Piece { addend, pair } in pieces {
+        let ty = pair.map_or(wide, |pair| pair.sums);
+        let sum = sums.entry(ty).or_insert(b.constant(ty, 0));
+        *sum = match pair {
+            Some(pair) => pair.add_to(&mut b, *sum, None),
+            None => addend.add_to(&mut b, *sum, None),
+        };
+    }
+    sums.into_values().for_each(|lanes| total = b.reduce(Binary::Add, total, lanes, Flags::empty()));
+    supersede(plan, sum, total);
 }
 
 /// An operand of a partial reduction.
@@ -187,7 +217,9 @@ impl Terms<'_> {
             let Factor::Lanes(value, by_sign) = factor else { continue };
             let range = self.ranges.read(self.plan, value, by_sign);
             let source = extended(any).of(self.plan, value).map_or(value, |(source, _)| source);
-            let is_at_hand = self.plan.ty(source).bits() <= bits || is_uniform(self.plan, source);
+            let is_at_hand = self.plan.ty(source).bits() <= bits
+                || is_uniform(self.plan, source)
+                || self.plan[source].op.is_constant();
             (is_at_hand && range.fits(bits, signed)).then_some(())?;
             largest *= range.high.max(-range.low).max(1);
         }

@@ -32,6 +32,7 @@ impl Kind {
             Op::Binary(Add | Sub | Mul | And | Or | Xor) | Op::Scan(Add | And | Or | Xor) => Self::Modular,
             Op::Select | Op::Phi | Op::Unary(Unary::Freeze) => Self::Modular,
             Op::Splice | Op::Reverse | Op::Interleave | Op::Deinterleave(_) => Self::Modular,
+            Op::Shuffle(_) | Op::Concat => Self::Modular,
             Op::Binary(Shl | LShr | AShr) => Self::Shift,
             Op::Binary(SMin | SMax | UMin | UMax | UDiv | SDiv | URem | SRem) => Self::Exact,
             Op::Unary(Unary::Abs) | Op::Compare(_) => Self::Exact,
@@ -112,7 +113,7 @@ impl<'a> Widths<'a> {
     fn supplied(&self, value: Value) -> u32 {
         match self.table.get(value) {
             Some(width) => width.natural,
-            None if is_uniform(self.plan, value) => 0,
+            None if is_uniform(self.plan, value) || self.plan[value].op.is_constant() => 0,
             None => data_type(self.plan, &self.plan[value]).bits(),
         }
     }

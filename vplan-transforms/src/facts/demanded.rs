@@ -26,6 +26,7 @@ pub(crate) fn demanded_bits(
         Op::Binary(Add | Sub | Mul | And | Or | Xor | Shl) | Op::Scan(Add | And | Or | Xor) => bits,
         Op::Cast(Cast::Trunc | Cast::ZExt | Cast::SExt) | Op::Unary(Unary::Freeze) => bits,
         Op::Select | Op::Phi | Op::Splice | Op::Reverse | Op::Interleave | Op::Deinterleave(_) => bits,
+        Op::Shuffle(_) | Op::Concat => bits,
         _ => 64,
     }
 }

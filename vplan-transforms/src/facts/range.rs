@@ -88,7 +88,9 @@ impl Range {
                 Op::Reduce(Binary::SMin | Binary::SMax | Binary::UMin | Binary::UMax) | Op::Insert,
                 &[x, y, ..],
             ) => Some(Self::spanning_all([range(x), range(y)])),
-            (Op::Splice | Op::Interleave, all) => Some(Self::spanning_all(all.iter().map(|&x| range(x)))),
+            (Op::Splice | Op::Interleave | Op::Shuffle(_) | Op::Concat, all) => {
+                Some(Self::spanning_all(all.iter().map(|&x| range(x))))
+            }
             (Op::Const(_), _) => plan.as_signed(value).map(|c| Self::spanning(&[c.into()])),
             (Op::Splat | Op::Cast(Cast::SExt | Cast::Trunc), &[x]) => Some(range(x)),
             (Op::Cast(Cast::ZExt), &[x]) => {

@@ -5,7 +5,7 @@
 //! %n = trunc i32 %w
 //! ```
 
-use vplan_core::{Cast, Emit, Op, Plan, Recipe, Type, Value};
+use vplan_core::{Cast, Emit, Op, Plan, Recipe, Type, Value, sign_extend, truncate};
 
 use crate::pattern::{Pattern, any, extended, trunc};
 
@@ -39,6 +39,12 @@ pub(crate) fn resized(out: &mut impl Emit, x: Value, bits: u32, signed: bool) ->
         (&Op::Const(bits), _) => {
             let number = out.plan().as_signed(x).filter(|_| signed);
             out.constant(ty, number.map_or(bits, |number| number as u64))
+        }
+        (Op::ConstVector(lanes), _) => {
+            let extend = |lane| if signed { sign_extend(lane, source.ty.bits()) as u64 } else { lane };
+            let lanes: Vec<_> =
+                lanes.iter().map(|lane| lane.map(|lane| truncate(extend(lane), bits))).collect();
+            crate::lanes::constant(out, ty, lanes)
         }
         (Op::Poison, _) => out.poison(ty),
         (Op::Splat, Some(lanes)) => {

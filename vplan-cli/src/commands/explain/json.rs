@@ -10,7 +10,18 @@ use crate::input::Location;
 
 pub(super) fn document(file: &Path, studies: &[Study]) -> Value {
     let loops = studies.iter().flat_map(|study| study.loops.iter().map(|each| of_loop(study, each)));
-    json!({ "version": forms::VERSION, "file": file.to_string_lossy(), "loops": loops.collect::<Value>() })
+    let blocks = studies.iter().flat_map(|study| &study.blocks).map(|(block, location)| {
+        json!({
+            "function": block.function,
+            "location": location.as_ref().map(of_location),
+            "vectorized": block.vectorized,
+            "recipes": block.recipes,
+            "lanes": block.lanes,
+            "checks": block.checks,
+            "speedup": block.speedup(),
+        })
+    });
+    json!({ "version": forms::VERSION, "file": file.to_string_lossy(), "loops": loops.collect::<Value>(), "blocks": blocks.collect::<Value>() })
 }
 
 fn of_loop(study: &Study, each: &Loop) -> Value {

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use vplan::ir::Plan;
-use vplan::{Candidate, LoopReport, Step};
+use vplan::{BlockReport, Candidate, LoopReport, Step};
 
 use crate::audit::Audit;
 use crate::input::{Input, Location, Scope, Unit, read_text};
@@ -41,6 +41,7 @@ struct Study {
     name: String,
     target: String,
     loops: Vec<Loop>,
+    blocks: Vec<(BlockReport, Option<Location>)>,
     /// For the page: the plan as it came, and after each transform that changed it.
     steps: Vec<(&'static str, Plan)>,
 }
@@ -67,7 +68,7 @@ impl Explain {
             Ok(false)
         })?;
         audit.warn_of_unmatched(options.decisions());
-        studies.retain(|study| !study.loops.is_empty());
+        studies.retain(|study| !study.loops.is_empty() || !study.blocks.is_empty());
         let file = &self.input.file;
         self.output.write(if self.json {
             format!("{:#}\n", json::document(file, &studies))
@@ -104,8 +105,10 @@ impl Study {
             recipes: report.recipes.iter().map(|recipe| locate(recipe.source?)).collect(),
             report,
         };
+        let blocks =
+            report.blocks.iter().map(|block| (block.clone(), block.source.and_then(locate))).collect();
         let loops = report.loops.into_iter().map(located).collect();
-        Ok(Self { name: plan.name().into(), target: planner.target().name().into(), loops, steps })
+        Ok(Self { name: plan.name().into(), target: planner.target().name().into(), loops, blocks, steps })
     }
 }
 

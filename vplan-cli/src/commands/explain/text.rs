@@ -20,6 +20,20 @@ pub(super) fn listing(file: &Path, studies: &[Study], sources: &Sources, all: bo
             write_recipes(f, each)?;
             writeln!(f)?;
         }
+        for (study, (block, location)) in
+            studies.iter().flat_map(|study| std::iter::repeat(study).zip(&study.blocks))
+        {
+            let place = location.as_ref().map(|place| format!(" at {place}")).unwrap_or_default();
+            writeln!(f, "a block of {}{place}, for {}\n  {block}", block.function, study.target)?;
+            for (form, estimate) in [("scalar", block.scalar), ("packed", block.packed)] {
+                writeln!(
+                    f,
+                    "  {form}  {:6.1} cycles, limited by {}",
+                    estimate.per_element, estimate.bottleneck
+                )?;
+            }
+            writeln!(f)?;
+        }
         let vectorized = loops.clone().filter(|(_, each)| each.report.choice().is_some()).count();
         writeln!(f, "{}: {vectorized} of {} loops vectorized", file.display(), loops.count())
     })

@@ -27,7 +27,7 @@ pub(super) struct Addend {
 
 impl Addend {
     /// Adds it lane by lane.
-    fn add_to(&self, b: &mut impl Emit, sums: Value, mask: Option<Value>) -> Value {
+    pub(super) fn add_to(&self, b: &mut impl Emit, sums: Value, mask: Option<Value>) -> Value {
         let (op, ty) = (if self.negated { Binary::Sub } else { Binary::Add }, b.ty(sums));
         let value = resized(b, self.value, ty.bits(), self.signed);
         b.emit(Recipe::new(Op::Binary(op), ty, &[sums, value]).with_mask(mask))

@@ -1,0 +1,47 @@
+//! The cycles of straight-line code, packed into vectors or not.
+
+use vplan_core::analysis::{Cfg, Loops};
+use vplan_core::{Op, Plan, Recipe, Type};
+
+use crate::count::Width;
+use crate::region::Survey;
+use crate::trip::Trip;
+use crate::{Estimate, Setting};
+
+/// How often what is invariant in the loop around a block is taken to be worked out, for each run.
+const SETUP: f32 = 0.1;
+/// What packed code is charged over its estimate. A host may pack some of the scalar code itself,
+/// and a vector load waits long for bytes that were just stored one by one.
+const DOUBT: f32 = 1.3;
+/// The same where the scalar code stays as well, behind checks.
+const DOUBT_OF_A_VERSION: f32 = 1.6;
+
+/// Costs the block as the body of a loop: what follows it overlaps with it as a next run would.
+pub(crate) fn estimate(plan: &Plan, setting: Setting<'_>) -> Estimate {
+    let (mut plan, cfg) = (plan.clone(), Cfg::new(plan));
+    let (entry, first) = (plan.entry(), plan.successors(plan.entry())[0]);
+    let exit = |wanted| {
+        let mut lasts = cfg.order().iter().filter_map(|&block| plan.terminator(block));
+        lasts.find(|&last| plan[last].op == Op::Return(wanted))
+    };
+    let (last, has_checks) = (exit(0), exit(1).is_some());
+    if let Some(last) = last.filter(|_| Loops::new(&cfg).headed_by(first).is_none()) {
+        plan.replace(last, Recipe::new(Op::Jump, Type::VOID, &[]).with_blocks(&[first]));
+    }
+    let (machine, width) = (setting.machine, Width::new(1, 1, setting.target.vector_bits()));
+    let mut survey = Survey::new(&plan, setting);
+    let setup = survey.stretch([entry]).usage.at(width);
+    let trip = Trip::bounded(&survey.region(first), width, None, machine);
+    let doubt = match plan.values().any(|value| plan.ty(value).is_vector()) {
+        _ if has_checks => DOUBT_OF_A_VERSION,
+        true => DOUBT,
+        false => 1.0,
+    };
+    let cycles = (trip.cycles + SETUP * setup.throughput(machine)) * trip.usage.slowdown(machine);
+    Estimate {
+        cycles: (cycles * doubt).into(),
+        per_element: cycles.into(),
+        bottleneck: trip.bottleneck,
+        size: (trip.size + setup.uops).into(),
+    }
+}
