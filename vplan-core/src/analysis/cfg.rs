@@ -2,32 +2,13 @@
 
 use std::sync::{Arc, OnceLock};
 
+use petgraph::algo::dominators;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{DfsPostOrder, Walker};
 use smallvec::SmallVec;
 
 use super::Loops;
-use crate::{Block, BlockMap, Plan};
-
-/// Most plans have no more blocks than this.
-type Scratch<T> = SmallVec<[T; 32]>;
-
-/// The parent of a block that has none yet.
-const UNKNOWN: usize = usize::MAX;
-
-#[derive(Clone, Debug, Default)]
-struct Entry {
-    predecessors: SmallVec<[Block; 2]>,
-    /// The position of the immediate dominator.
-    dominator: usize,
-    /// The blocks that this one dominates are numbered `first..first + dominated`.
-    first: usize,
-    dominated: usize,
-}
-
-impl Entry {
-    fn dominates(&self, other: &Self) -> bool {
-        (self.first..self.first + self.dominated).contains(&other.first)
-    }
-}
+use crate::{Block, Plan};
 
 /// The reachable blocks of a plan and the edges between them. It holds until an edge changes.
 #[derive(Clone, Debug)]
@@ -35,94 +16,91 @@ pub struct Cfg(Arc<Graph>);
 
 #[derive(Debug)]
 struct Graph {
+    /// A node for the slot of each block, with the block and its position if it is reachable.
+    edges: DiGraph<Option<(Block, u32)>, ()>,
     order: Vec<Block>,
-    positions: BlockMap<usize>,
-    /// In that order.
-    entries: Vec<Entry>,
+    /// In that order, like the tree.
+    predecessors: Vec<SmallVec<[Block; 2]>>,
+    /// Most questions about dominance are answered without it.
+    tree: OnceLock<Vec<Branch>>,
     loops: OnceLock<Loops>,
+}
+
+/// A block in the dominator tree, which is numbered so that a query takes constant time.
+#[derive(Clone, Debug)]
+struct Branch {
+    /// The position of the immediate dominator.
+    parent: usize,
+    /// The blocks that this one dominates are numbered `first..first + size`.
+    first: usize,
+    size: usize,
+}
+
+#[inline]
+fn node(block: Block) -> NodeIndex {
+    NodeIndex::new(block.slot())
 }
 
 impl Graph {
     fn new(plan: &Plan) -> Self {
-        let mut positions: BlockMap<usize> = BlockMap::with_capacity(2 * plan.blocks().len());
-        let mut order = Vec::with_capacity(plan.blocks().len());
-        let mut path = Scratch::new();
-        path.push((plan.entry(), plan.successors(plan.entry()).iter()));
-        positions.insert(plan.entry(), 0);
-        while let Some((block, successors)) = path.last_mut() {
-            match successors.next_back() {
-                Some(&next) if positions.contains_key(next) => {}
-                Some(&next) => {
-                    positions.insert(next, 0);
-                    path.push((next, plan.successors(next).iter()));
-                }
-                None => {
-                    order.push(*block);
-                    path.pop();
-                }
+        let slots = plan.blocks().last().map_or(0, Block::slot) + 1;
+        let mut edges = DiGraph::with_capacity(slots, 2 * slots);
+        (0..slots).for_each(|_| _ = edges.add_node(None));
+        for block in plan.blocks() {
+            edges[node(block)] = Some((block, u32::MAX));
+            // Edges are listed latest first. This way a first successor comes first in the order.
+            for &successor in plan.successors(block).iter().rev() {
+                edges.add_edge(node(block), node(successor), ());
             }
         }
+        let mut order = Vec::with_capacity(slots);
+        let mut search = DfsPostOrder::new(&edges, node(plan.entry()));
+        search.stack.reserve(slots);
+        order.extend(search.iter(&edges).filter_map(|at| edges[at]).map(|(block, _)| block));
         order.reverse();
-        order.iter().enumerate().for_each(|(position, &block)| positions[block] = position);
-        let mut entries: Vec<Entry> = order.iter().map(|_| Entry::default()).collect();
-        for &block in &order {
+        edges.node_weights_mut().for_each(|weight| *weight = None);
+        (0..).zip(&order).for_each(|(position, &block)| edges[node(block)] = Some((block, position)));
+
+        let predecessors = order.iter().map(|_| SmallVec::new()).collect();
+        let mut graph = Self { edges, order, predecessors, tree: OnceLock::new(), loops: OnceLock::new() };
+        for &block in &graph.order {
             for &successor in plan.successors(block) {
-                let predecessors = &mut entries[positions[successor]].predecessors;
-                if predecessors.last() != Some(&block) {
-                    predecessors.push(block);
+                let position = graph.position(successor).expect("it is reachable");
+                if graph.predecessors[position].last() != Some(&block) {
+                    graph.predecessors[position].push(block);
                 }
             }
         }
-        let mut graph = Self { order, positions, entries, loops: OnceLock::new() };
-        graph.find_dominators();
         graph
     }
 
-    /// Iterates to a fixed point over the order. One round is enough if the graph is reducible.
-    fn find_dominators(&mut self) {
-        let mut parents = Scratch::from_elem(UNKNOWN, self.order.len());
-        parents[0] = 0;
-        self.improve(&mut parents);
-        self.number(&parents);
-        let is_natural = |(position, entry): (usize, &Entry)| {
-            let sources = entry.predecessors.iter().rev().map(|&from| self.positions[from]);
-            sources.take_while(|&from| from >= position).all(|from| entry.dominates(&self.entries[from]))
-        };
-        if !self.entries.iter().enumerate().all(is_natural) {
-            while self.improve(&mut parents) {}
-            self.number(&parents);
-        }
+    #[inline]
+    fn position(&self, block: Block) -> Option<usize> {
+        let (holder, position) = (*self.edges.node_weight(node(block))?)?;
+        (holder == block).then_some(position as usize)
     }
 
-    /// Gives each block the common ancestor of its predecessors as its parent. Says whether any changed.
-    fn improve(&self, parents: &mut [usize]) -> bool {
-        let mut changed = false;
-        for (position, entry) in self.entries.iter().enumerate().skip(1) {
-            // The latest first, so that a long ladder of exits to one block is climbed once.
-            let from = entry.predecessors.iter().rev().map(|&from| self.positions[from]);
-            let common = from.filter(|&from| parents[from] != UNKNOWN).reduce(|mut a, mut b| {
-                while a != b {
-                    (a, b) = (parents[a.max(b)], a.min(b));
-                }
-                a
-            });
-            let common = common.expect("a predecessor comes earlier in the order");
-            changed |= std::mem::replace(&mut parents[position], common) != common;
-        }
-        changed
-    }
-
-    /// Numbers the tree so that a query is O(1).
-    fn number(&mut self, parents: &[usize]) {
-        let (sizes, free) =
-            (&mut Scratch::from_elem(1, parents.len())[..], &mut Scratch::from_elem(0, parents.len())[..]);
-        (1..parents.len()).rev().for_each(|position| sizes[parents[position]] += sizes[position]);
-        for (position, entry) in self.entries.iter_mut().enumerate() {
-            (entry.dominator, entry.dominated) = (parents[position], sizes[position]);
-            entry.first = free[entry.dominator];
-            free[entry.dominator] += entry.dominated;
-            free[position] = entry.first + 1;
-        }
+    fn tree(&self) -> &[Branch] {
+        self.tree.get_or_init(|| {
+            let dominators = dominators::simple_fast(&self.edges, node(self.order[0]));
+            let branch = |&block: &Block| {
+                let parent = dominators.immediate_dominator(node(block)).and_then(|at| self.edges[at]);
+                Branch { parent: parent.map_or(0, |(_, position)| position as usize), first: 0, size: 1 }
+            };
+            let mut tree: Vec<Branch> = self.order.iter().map(branch).collect();
+            // A parent comes before its children, so sizes add up backwards and numbers are dealt forwards.
+            for position in (1..tree.len()).rev() {
+                let Branch { parent, size, .. } = tree[position];
+                tree[parent].size += size;
+            }
+            let mut free = vec![1; tree.len()];
+            for (position, branch) in tree.iter_mut().enumerate().skip(1) {
+                branch.first = free[branch.parent];
+                free[branch.parent] += branch.size;
+                free[position] = branch.first + 1;
+            }
+            tree
+        })
     }
 }
 
@@ -136,12 +114,8 @@ impl Cfg {
         &self.0.loops
     }
 
-    #[inline]
-    fn entry(&self, block: Block) -> &Entry {
-        &self.0.entries[self.position(block)]
-    }
-
     /// The reachable blocks in reverse postorder: each before its successors, back edges aside.
+    #[inline]
     pub fn order(&self) -> &[Block] {
         &self.0.order
     }
@@ -149,30 +123,41 @@ impl Cfg {
     /// Whether the entry leads to `block`. The other methods take only such blocks.
     #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {
-        self.0.positions.contains_key(block)
+        self.0.position(block).is_some()
     }
 
     /// Where `block` stands in [`Self::order`].
     #[inline]
     pub fn position(&self, block: Block) -> usize {
-        self.0.positions[block]
+        self.0.position(block).expect("a reachable block")
     }
 
     /// The reachable blocks that go to `block`, each once, in order.
     #[inline]
     pub fn predecessors(&self, block: Block) -> &[Block] {
-        &self.entry(block).predecessors
+        &self.0.predecessors[self.position(block)]
     }
 
     /// The immediate dominator; `None` for the entry.
     pub fn dominator(&self, block: Block) -> Option<Block> {
-        (self.position(block) > 0).then(|| self.order()[self.entry(block).dominator])
+        let mut others = self.predecessors(block).iter().copied().filter(|&from| from != block);
+        let first = others.next().filter(|_| self.position(block) > 0)?;
+        Some(if others.next().is_none() {
+            first
+        } else {
+            self.order()[self.0.tree()[self.position(block)].parent]
+        })
     }
 
     /// Whether every path to `b` passes `a`. A block dominates itself.
     #[inline]
     pub fn dominates(&self, a: Block, b: Block) -> bool {
-        self.entry(a).dominates(self.entry(b))
+        let (a, b) = (self.position(a), self.position(b));
+        if a == 0 || a >= b {
+            return a <= b;
+        }
+        let tree = self.0.tree();
+        (tree[a].first..tree[a].first + tree[a].size).contains(&tree[b].first)
     }
 }
 

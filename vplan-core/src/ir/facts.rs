@@ -17,6 +17,7 @@ pub enum ByteOrder {
 impl ByteOrder {
     /// When a wide lane is cast to `parts` narrow ones, the position among them of the part with
     /// this `significance`, 0 being the lowest. The mapping is its own inverse.
+    #[inline]
     pub fn position(self, significance: u32, parts: u32) -> u32 {
         match self {
             Self::Little => significance,
@@ -42,11 +43,13 @@ impl DataLayout {
     }
 
     /// The bits in one lane of `ty`.
+    #[inline]
     pub fn bits(self, ty: Type) -> u32 {
         if ty.is_ptr() { self.pointer_bits } else { ty.bits() }
     }
 
     /// The bytes that one lane of `ty` takes in memory.
+    #[inline]
     pub fn bytes(self, ty: Type) -> u32 {
         self.bits(ty).div_ceil(8)
     }

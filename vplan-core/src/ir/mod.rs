@@ -4,6 +4,7 @@ mod algebra;
 mod builder;
 mod facts;
 mod flags;
+mod links;
 mod op;
 mod phi;
 mod plan;

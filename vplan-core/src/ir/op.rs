@@ -118,11 +118,13 @@ impl Op {
     }
 
     /// Whether this is a constant or poison.
+    #[inline]
     pub fn is_constant(&self) -> bool {
         matches!(self, Self::Const(_) | Self::ConstVector(_) | Self::Poison)
     }
 
     /// Whether this ends a block.
+    #[inline]
     pub fn is_terminator(&self) -> bool {
         use Op::*;
         matches!(self, Jump | Branch | Switch(_) | Return(_) | Trap(_) | Unreachable)
@@ -130,6 +132,7 @@ impl Op {
 
     /// Whether each lane of the result depends on that lane of the operands alone. A bitcast that
     /// changes the number of lanes is the exception, which takes the types to see.
+    #[inline]
     pub fn is_lanewise(&self) -> bool {
         use Op::*;
         matches!(self, Unary(_) | Binary(_) | Ternary(_) | Compare(_) | Cast(_) | Select | PtrAdd(_))

@@ -7,9 +7,10 @@ use std::ops::Index;
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
-use slotmap::{SlotMap, new_key_type};
+use slotmap::{Key, SlotMap, new_key_type};
 use smallvec::SmallVec;
 
+use super::links::{Links, Node};
 use super::table::Identity;
 use super::*;
 use crate::analysis::Cfg;
@@ -21,20 +22,21 @@ new_key_type! {
     pub struct Block;
 }
 
-/// The position that stands for the mask among a recipe's inputs.
-const MASK: u32 = u32::MAX;
+impl Value {
+    /// A small number that no other value of its plan has at the same time, to index a table with.
+    /// It is less than [`Plan::slots`].
+    #[inline(always)]
+    pub fn slot(self) -> usize {
+        self.data().as_ffi() as u32 as usize
+    }
+}
 
-#[derive(Clone, Debug)]
-struct Node {
-    recipe: Recipe,
-    block: Option<Block>,
-    previous: Option<Value>,
-    next: Option<Value>,
-    /// Each user, with the position of this value among its inputs.
-    uses: SmallVec<[(Value, u32); 2]>,
-    /// For each operand, where this use stands in that operand's `uses`; the same for the mask.
-    slots: SmallVec<[u32; 4]>,
-    mask_slot: u32,
+impl Block {
+    /// Like [`Value::slot`], among the blocks.
+    #[inline(always)]
+    pub(crate) fn slot(self) -> usize {
+        self.data().as_ffi() as u32 as usize
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -53,12 +55,16 @@ struct BlockData {
 pub struct Plan {
     name: Arc<str>,
     layout: DataLayout,
-    nodes: SlotMap<Value, Node>,
+    recipes: SlotMap<Value, Recipe>,
+    nodes: Links,
     blocks: SlotMap<Block, BlockData>,
     entry: Block,
     params: Vec<(Value, ParamFacts)>,
-    constants: FxHashMap<(Op, Type), Value>,
-    names: FxHashMap<Value, Box<str>>,
+    /// The constants whose lanes are alike, by their bits; `None` is poison.
+    uniform: FxHashMap<(Option<u64>, Type), Value>,
+    vectors: FxHashMap<(Op, Type), Value>,
+    /// The names of values, end to end.
+    names: String,
     disjoint: Arc<BTreeSet<(AliasClass, AliasClass)>>,
     identity: Identity,
     /// The flow graph, from when it is first asked for until the end of a block changes.
@@ -70,7 +76,7 @@ impl Index<Value> for Plan {
 
     #[inline]
     fn index(&self, value: Value) -> &Recipe {
-        &self.nodes[value].recipe
+        &self.recipes[value]
     }
 }
 
@@ -90,12 +96,14 @@ impl Plan {
         let mut plan = Self {
             name,
             layout,
-            nodes: SlotMap::with_key(),
+            recipes: SlotMap::with_key(),
+            nodes: Links::default(),
             blocks: SlotMap::with_capacity_and_key(7),
             entry: Block::default(),
             params: Vec::new(),
-            constants: FxHashMap::default(),
-            names: FxHashMap::default(),
+            uniform: FxHashMap::default(),
+            vectors: FxHashMap::default(),
+            names: String::new(),
             disjoint,
             identity: Identity::default(),
             flow: OnceLock::new(),
@@ -106,9 +114,10 @@ impl Plan {
 
     /// Makes room for so many more values and blocks, which saves time if they are coming.
     pub fn reserve(&mut self, values: usize, blocks: usize) {
+        self.recipes.reserve(values);
         self.nodes.reserve(values);
         self.blocks.reserve(blocks);
-        self.constants.reserve((values / 4).min(32));
+        self.uniform.reserve((values / 4).min(28));
     }
 
     /// The function's name.
@@ -134,7 +143,12 @@ impl Plan {
 
     /// The number of recipes, parameters and constants.
     pub fn size(&self) -> usize {
-        self.nodes.len()
+        self.recipes.len()
+    }
+
+    /// A bound on the [`Value::slot`] of every value.
+    pub fn slots(&self) -> usize {
+        self.nodes.slots()
     }
 
     /// Promises that an access of class `a` never touches a byte that one of class `b` does.
@@ -183,19 +197,33 @@ impl Plan {
     }
 
     /// The constant of type `ty` with the low bits of `bits` in every lane.
+    #[inline]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        self.intern(Op::Const(truncate(bits, self.layout.bits(ty))), ty)
+        self.uniform(Some(truncate(bits, self.layout.bits(ty))), ty)
+    }
+
+    fn uniform(&mut self, bits: Option<u64>, ty: Type) -> Value {
+        if let Some(&value) = self.uniform.get(&(bits, ty)) {
+            return value;
+        }
+        let value = self.create(Recipe::new(bits.map_or(Op::Poison, Op::Const), ty, &[]));
+        self.uniform.insert((bits, ty), value);
+        value
     }
 
     /// The one value for the constant operation `op` of type `ty`.
     pub fn intern(&mut self, op: Op, ty: Type) -> Value {
-        assert!(op.is_constant(), "only constants are interned");
+        match op {
+            Op::Const(bits) => return self.uniform(Some(bits), ty),
+            Op::Poison => return self.uniform(None, ty),
+            _ => assert!(op.is_constant(), "only constants are interned"),
+        }
         let key = (op, ty);
-        if let Some(&value) = self.constants.get(&key) {
+        if let Some(&value) = self.vectors.get(&key) {
             return value;
         }
         let value = self.create(Recipe::new(key.0.clone(), ty, &[]));
-        self.constants.insert(key, value);
+        self.vectors.insert(key, value);
         value
     }
 
@@ -306,13 +334,13 @@ impl Plan {
     /// Whether the plan holds this value.
     #[inline]
     pub fn contains(&self, value: Value) -> bool {
-        self.nodes.contains_key(value)
+        self.recipes.contains_key(value)
     }
 
     /// Every recipe, parameter and constant, in no useful order.
     #[inline]
     pub fn values(&self) -> impl ExactSizeIterator<Item = Value> + '_ {
-        self.nodes.keys()
+        self.recipes.keys()
     }
 
     /// The type of a value.
@@ -342,18 +370,21 @@ impl Plan {
     /// The recipes that use a value, once for each use.
     #[inline]
     pub fn users(&self, value: Value) -> impl ExactSizeIterator<Item = Value> + '_ {
-        self.nodes[value].uses.iter().map(|&(user, _)| user)
+        self.nodes.uses(value).map(|(user, _)| user)
     }
 
     /// The name given to a value, if any.
     #[inline]
     pub fn value_name(&self, value: Value) -> Option<&str> {
-        self.names.get(&value).map(|name| &**name)
+        let name = self.nodes[value].name.as_ref()?;
+        Some(&self.names[name.start as usize..name.end as usize])
     }
 
     /// Names a value, for dumps and remarks. Names need not be unique.
     pub fn set_value_name(&mut self, value: Value, name: &str) {
-        self.names.insert(value, name.into());
+        let start = self.names.len() as u32;
+        self.names.push_str(name);
+        self.nodes[value].name = Some(start..self.names.len() as u32);
     }
 
     /// Whether a recipe may run where, or on lanes where, it did not before.
@@ -414,29 +445,28 @@ impl Plan {
 
     /// Removes recipes that nothing uses but they themselves.
     pub fn erase_all(&mut self, values: &[Value]) {
-        values.iter().for_each(|&value| self.release_inputs(value));
+        values.iter().for_each(|&value| self.nodes.release_inputs(value, &self.recipes[value]));
         for &value in values {
-            assert!(self.nodes[value].uses.is_empty(), "an erased recipe is still used");
             self.unlink(value);
             self.nodes.remove(value);
-            if !self.names.is_empty() {
-                self.names.remove(&value);
-            }
+            self.recipes.remove(value);
         }
     }
 
     /// Puts another recipe in the place of `value`'s. Its users stay.
     pub fn replace(&mut self, value: Value, recipe: Recipe) {
         assert!(!recipe.op.is_live_in() && !self[value].op.is_live_in(), "not a placed recipe");
-        self.release_inputs(value);
+        self.identity.touch();
         self.forget_flow_if_last(value);
-        self.nodes[value].recipe = recipe;
-        self.claim_inputs(value);
+        self.nodes.release_inputs(value, &self.recipes[value]);
+        self.nodes.claim_inputs(value, &recipe);
+        self.recipes[value] = recipe;
     }
 
     /// Changes one operand of a recipe.
     pub fn set_operand(&mut self, user: Value, position: usize, operand: Value) {
-        self.set_input(user, position as u32, operand);
+        assert!(position < self[user].operands.len(), "it has no such operand");
+        self.set_input(user, position, operand);
     }
 
     /// Changes the mask of a recipe.
@@ -445,15 +475,16 @@ impl Plan {
     }
 
     /// Changes the flags of a recipe.
+    #[inline]
     pub fn set_flags(&mut self, value: Value, flags: Flags) {
         self.identity.touch();
-        self.nodes[value].recipe.flags = flags;
+        self.recipes[value].flags = flags;
     }
 
     /// Says what a phi carries.
     pub fn set_kind(&mut self, phi: Value, kind: Option<PhiKind>) {
         debug_assert_eq!(self[phi].op, Op::Phi);
-        self.nodes[phi].recipe.kind = kind;
+        self.recipes[phi].kind = kind;
     }
 
     /// Makes every user of `old` use `new`.
@@ -463,9 +494,9 @@ impl Plan {
 
     /// Makes each user of `old` that `chosen` accepts use `new`.
     pub(crate) fn replace_uses_if(&mut self, old: Value, new: Value, chosen: impl Fn(&Self, Value) -> bool) {
-        for (user, position) in self.nodes[old].uses.clone() {
+        for (user, place) in self.nodes.uses(old).collect::<SmallVec<[_; 8]>>() {
             if chosen(self, user) {
-                self.set_input(user, position, new);
+                self.set_input(user, self.nodes.position(user, place), new);
             }
         }
     }
@@ -474,11 +505,18 @@ impl Plan {
     /// many edges come from it.
     pub fn add_incoming(&mut self, phi: Value, block: Block, value: Value) {
         self.identity.touch();
-        let slot = self.claim(value, phi, self[phi].operands.len() as u32);
-        let node = &mut self.nodes[phi];
-        node.recipe.operands.push(value);
-        node.recipe.blocks.push(block);
-        node.slots.push(slot);
+        let recipe = &mut self.recipes[phi];
+        let position = recipe.operands.len();
+        let has_room = recipe.mask.is_none() && self.nodes.has_room(phi, position as u32 + 1);
+        if !has_room {
+            self.nodes.release_inputs(phi, recipe);
+        }
+        recipe.operands.push(value);
+        recipe.blocks.push(block);
+        match has_room {
+            true => self.nodes.set_input(phi, position, None, value),
+            false => self.nodes.claim_inputs(phi, recipe),
+        }
     }
 
     /// Takes from a phi the value that comes from `block`, and returns it.
@@ -495,7 +533,7 @@ impl Plan {
     pub fn replace_block(&mut self, user: Value, old: Block, new: Block) {
         self.identity.touch();
         self.forget_flow_if_last(user);
-        let blocks = &mut self.nodes[user].recipe.blocks;
+        let blocks = &mut self.recipes[user].blocks;
         blocks.iter_mut().filter(|block| **block == old).for_each(|block| *block = new);
     }
 }
@@ -516,11 +554,11 @@ impl Plan {
 
     #[inline(always)]
     fn create(&mut self, recipe: Recipe) -> Value {
-        let (uses, slots) = (SmallVec::new(), SmallVec::new());
-        let node = Node { recipe, block: None, previous: None, next: None, uses, slots, mask_slot: 0 };
-        let value = self.nodes.insert(node);
-        self.claim_inputs(value);
-        value
+        self.identity.touch();
+        self.recipes.insert_with_key(|value| {
+            self.nodes.add(value, &recipe);
+            recipe
+        })
     }
 
     #[inline(always)]
@@ -556,62 +594,11 @@ impl Plan {
         }
     }
 
-    fn claim_inputs(&mut self, user: Value) {
+    /// Changes an input of `user`. The mask stands after the operands.
+    fn set_input(&mut self, user: Value, position: usize, input: Value) {
         self.identity.touch();
-        let recipe = &self[user];
-        let mask = recipe.mask;
-        let slots = match recipe.operands[..] {
-            [] => SmallVec::new(),
-            [x] => SmallVec::from_buf_and_len([self.claim(x, user, 0), 0, 0, 0], 1),
-            [x, y] => SmallVec::from_buf_and_len([self.claim(x, user, 0), self.claim(y, user, 1), 0, 0], 2),
-            ref all => {
-                (0..all.len()).map(|at| self.claim(self[user].operands[at], user, at as u32)).collect()
-            }
-        };
-        let mask_slot = mask.map_or(0, |mask| self.claim(mask, user, MASK));
-        let node = &mut self.nodes[user];
-        (node.slots, node.mask_slot) = (slots, mask_slot);
-    }
-
-    fn release_inputs(&mut self, user: Value) {
-        (0..self[user].operands.len() as u32).for_each(|position| self.release(user, position));
-        if self[user].mask.is_some() {
-            self.release(user, MASK);
-        }
-    }
-
-    fn set_input(&mut self, user: Value, position: u32, input: Value) {
-        self.identity.touch();
-        self.release(user, position);
-        let slot = self.claim(input, user, position);
-        let (old_input, old_slot) = self.nodes[user].input_mut(position);
-        (*old_input, *old_slot) = (input, slot);
-    }
-
-    /// Records a use of `input`, and returns its slot.
-    #[inline(always)]
-    fn claim(&mut self, input: Value, user: Value, position: u32) -> u32 {
-        let uses = &mut self.nodes[input].uses;
-        uses.push((user, position));
-        uses.len() as u32 - 1
-    }
-
-    /// Forgets a use. The input's last use takes its slot.
-    fn release(&mut self, user: Value, position: u32) {
-        let (&mut input, &mut slot) = self.nodes[user].input_mut(position);
-        let uses = &mut self.nodes[input].uses;
-        uses.swap_remove(slot as usize);
-        if let Some(&(moved, position)) = uses.get(slot as usize) {
-            *self.nodes[moved].input_mut(position).1 = slot;
-        }
-    }
-}
-
-impl Node {
-    fn input_mut(&mut self, position: u32) -> (&mut Value, &mut u32) {
-        match (position, &mut self.recipe.mask) {
-            (MASK, Some(mask)) => (mask, &mut self.mask_slot),
-            _ => (&mut self.recipe.operands[position as usize], &mut self.slots[position as usize]),
-        }
+        let Recipe { operands, mask, .. } = &mut self.recipes[user];
+        let place = operands.get_mut(position).or(mask.as_mut()).expect("it has such an input");
+        self.nodes.set_input(user, position, Some(std::mem::replace(place, input)), input);
     }
 }

@@ -1,5 +1,7 @@
 //! A recipe: an operation with its type, operands, mask and flags.
 
+use std::convert::identity;
+
 use smallvec::SmallVec;
 
 use super::{AliasClass, Block, Effects, Flags, Op, PhiKind, Source, Type, Value};
@@ -44,15 +46,19 @@ impl Clone for Recipe {
 }
 
 /// A few items are copied one by one, which is quicker than a loop or a call.
-#[inline]
-fn copied<T: Copy + Default, const N: usize>(items: &[T]) -> SmallVec<[T; N]> {
-    if items.len() > N {
-        return SmallVec::from_slice(items);
+#[inline(always)]
+fn copied<T: Copy, const N: usize>(items: &[T], mut map: impl FnMut(T) -> T) -> SmallVec<[T; N]> {
+    let of = |first: [T; 3], count| SmallVec::from_buf_and_len(std::array::from_fn(|at| first[at]), count);
+    match *items {
+        [] => SmallVec::new(),
+        [x] => of([map(x); 3], 1),
+        [x, y] => {
+            let (x, y) = (map(x), map(y));
+            of([x, y, y], 2)
+        }
+        [x, y, z] if N == 3 => of([map(x), map(y), map(z)], 3),
+        _ => items.iter().copied().map(map).collect(),
     }
-    SmallVec::from_buf_and_len(
-        std::array::from_fn(|at| items.get(at).copied().unwrap_or_default()),
-        items.len(),
-    )
 }
 
 impl Recipe {
@@ -62,7 +68,7 @@ impl Recipe {
         Self {
             op,
             ty,
-            operands: copied(operands),
+            operands: copied(operands, identity),
             mask: None,
             blocks: SmallVec::new(),
             flags: Flags::empty(),
@@ -76,8 +82,8 @@ impl Recipe {
     /// This recipe with another type and other operands, and the rest kept.
     #[inline]
     pub fn retyped(&self, ty: Type, operands: &[Value]) -> Self {
-        let (op, blocks) = (self.op.clone(), copied(&self.blocks));
-        Self { op, ty, operands: copied(operands), blocks, ..*self }
+        let (op, blocks) = (self.op.clone(), copied(&self.blocks, identity));
+        Self { op, ty, operands: copied(operands, identity), blocks, ..*self }
     }
 
     /// Sets the mask.
@@ -95,7 +101,7 @@ impl Recipe {
     /// Sets the blocks.
     #[inline]
     pub fn with_blocks(self, blocks: &[Block]) -> Self {
-        Self { blocks: copied(blocks), ..self }
+        Self { blocks: copied(blocks, identity), ..self }
     }
 
     /// Sets the alignment.
@@ -149,10 +155,8 @@ impl Recipe {
     /// This recipe with each input replaced by what `map` gives for it.
     #[inline]
     pub fn map_inputs(&self, mut map: impl FnMut(Value) -> Value) -> Self {
-        let mut recipe = self.clone();
-        recipe.operands.iter_mut().for_each(|operand| *operand = map(*operand));
-        recipe.mask = recipe.mask.map(map);
-        recipe
+        let (op, blocks) = (self.op.clone(), copied(&self.blocks, identity));
+        Self { op, operands: copied(&self.operands, &mut map), mask: self.mask.map(map), blocks, ..*self }
     }
 
     /// For a phi, each block with the value that comes from it.
@@ -167,6 +171,7 @@ impl Recipe {
     }
 
     /// Whether this is a load or a store.
+    #[inline]
     pub fn is_access(&self) -> bool {
         matches!(self.op, Op::Load | Op::Store)
     }

@@ -22,7 +22,7 @@ pub struct ValueSet {
 impl ValueSet {
     /// An empty set, with room for the values of `plan`.
     pub fn new(plan: &Plan) -> Self {
-        Self { versions: vec![0; 2 * plan.size()] }
+        Self { versions: vec![0; plan.slots()] }
     }
 
     /// Adds `value`, and says whether it is new.

@@ -61,21 +61,25 @@ impl Lanes {
     }
 
     /// `vscale × count` lanes.
+    #[inline]
     pub const fn scalable(count: u32) -> Self {
         Self { scale: Scale::Vscale, ..Self::fixed(count) }
     }
 
     /// The unit of this length.
+    #[inline]
     pub fn scale(self) -> Scale {
         self.scale
     }
 
     /// Whether this is a multiple or a fraction of `vf` or `ve`.
+    #[inline]
     pub fn is_symbolic(self) -> bool {
         matches!(self.scale, Scale::Vf | Scale::Ve)
     }
 
     /// The number of lanes, if it is a constant.
+    #[inline]
     pub fn as_fixed(self) -> Option<u32> {
         (self.scale == Scale::Fixed).then_some(self.count.into())
     }
@@ -98,6 +102,7 @@ impl Lanes {
     }
 
     /// This length with `width` in place of its symbol. Other lengths stay as they are.
+    #[inline]
     pub fn resolve(self, width: Self) -> Self {
         if !self.is_symbolic() {
             return self;
@@ -106,12 +111,14 @@ impl Lanes {
     }
 
     /// `factor` times as many lanes, if a vector can be that long.
+    #[inline]
     pub fn checked_times(self, factor: u32) -> Option<Self> {
         let count = u32::from(self.count).checked_mul(factor)?;
         (1..=Self::MAX).contains(&count).then_some(Self { count: count as u16, ..self })
     }
 
     /// `factor` times as many lanes. Panics past [`Self::MAX`].
+    #[inline]
     pub fn times(self, factor: u32) -> Self {
         self.checked_times(factor).expect("lane count out of range")
     }
@@ -124,6 +131,7 @@ impl Lanes {
     }
 
     /// How many times `part` goes into this length, if it does so evenly.
+    #[inline]
     pub fn ratio(self, part: Self) -> Option<u32> {
         (self.scale == part.scale && self.count.is_multiple_of(part.count))
             .then(|| (self.count / part.count).into())
@@ -151,10 +159,31 @@ impl fmt::Display for Lanes {
 }
 
 /// The type of a value: one scalar, or a vector of them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Type {
-    scalar: Scalar,
-    lanes: Option<Lanes>,
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Type(u64);
+
+/// Types are compared and hashed all the time, so each is one word of four fields of 16 bits.
+mod field {
+    /// Which kind of [`Scalar`](super::Scalar).
+    pub(super) const KIND: u32 = 0;
+    /// The bits in a lane, or the number of an opaque type.
+    pub(super) const DETAIL: u32 = 16;
+    /// Which [`Scale`](super::Scale), if it is a vector.
+    pub(super) const SCALE: u32 = 32;
+    /// The count of its [`Lanes`](super::Lanes), or 0 for a scalar.
+    pub(super) const COUNT: u32 = 48;
+}
+
+/// The fields that describe a lane.
+const ELEMENT: u64 = (1 << field::SCALE) - 1;
+
+/// The values of [`field::KIND`].
+mod kind {
+    pub(super) const VOID: u16 = 0;
+    pub(super) const INT: u16 = 1;
+    pub(super) const FLOAT: u16 = 2;
+    pub(super) const PTR: u16 = 3;
+    pub(super) const OPAQUE: u16 = 4;
 }
 
 impl Type {
@@ -180,92 +209,132 @@ impl Type {
     pub const PTR: Self = Self::of(Scalar::Ptr);
 
     /// One `scalar`.
+    #[inline]
     pub const fn of(scalar: Scalar) -> Self {
-        Self { scalar, lanes: None }
+        let (kind, detail) = match scalar {
+            Scalar::Void => (kind::VOID, 0),
+            Scalar::Int(bits) => (kind::INT, bits as u16),
+            Scalar::F16 => (kind::FLOAT, 16),
+            Scalar::F32 => (kind::FLOAT, 32),
+            Scalar::F64 => (kind::FLOAT, 64),
+            Scalar::Ptr => (kind::PTR, 64),
+            Scalar::Opaque(number) => (kind::OPAQUE, number),
+        };
+        Self((kind as u64) << field::KIND | (detail as u64) << field::DETAIL)
+    }
+
+    #[inline]
+    fn field(self, field: u32) -> u16 {
+        (self.0 >> field) as u16
     }
 
     /// An integer of 1 to 64 bits.
+    #[inline]
     pub const fn int(bits: u32) -> Self {
         assert!(bits >= 1 && bits <= 64, "integers have 1 to 64 bits");
         Self::of(Scalar::Int(bits as u8))
     }
 
     /// The kind of each lane.
+    #[inline]
     pub fn scalar(self) -> Scalar {
-        self.scalar
+        match (self.field(field::KIND), self.field(field::DETAIL)) {
+            (kind::INT, bits) => Scalar::Int(bits as u8),
+            (kind::FLOAT, 16) => Scalar::F16,
+            (kind::FLOAT, 32) => Scalar::F32,
+            (kind::FLOAT, _) => Scalar::F64,
+            (kind::PTR, _) => Scalar::Ptr,
+            (kind::OPAQUE, number) => Scalar::Opaque(number),
+            _ => Scalar::Void,
+        }
     }
 
     /// The type of one lane.
+    #[inline]
     pub fn element(self) -> Self {
-        Self::of(self.scalar)
+        Self(self.0 & ELEMENT)
     }
 
     /// The length, if this is a vector.
+    #[inline]
     pub fn lanes(self) -> Option<Lanes> {
-        self.lanes
+        let scale = match self.field(field::SCALE) & 3 {
+            0 => Scale::Fixed,
+            1 => Scale::Vscale,
+            2 => Scale::Vf,
+            _ => Scale::Ve,
+        };
+        self.is_vector().then_some(Lanes { scale, count: self.field(field::COUNT) })
     }
 
     /// The length, if this is a vector of constant length.
     #[inline]
     pub fn fixed_lanes(self) -> Option<u32> {
-        self.lanes?.as_fixed()
+        let is_fixed = self.is_vector() && self.field(field::SCALE) == Scale::Fixed as u16;
+        is_fixed.then_some(self.field(field::COUNT).into())
     }
 
     /// The same kind of lane in another length; `None` gives the scalar.
+    #[inline]
     pub fn with_lanes(self, lanes: impl Into<Option<Lanes>>) -> Self {
-        Self { lanes: lanes.into(), ..self }
+        let length =
+            |lanes: Lanes| (lanes.scale as u64) << field::SCALE | u64::from(lanes.count) << field::COUNT;
+        Self(self.0 & ELEMENT | lanes.into().map_or(0, length))
     }
 
     /// The same length with the lanes of `element`.
+    #[inline]
     pub fn with_element(self, element: Self) -> Self {
-        Self { scalar: element.scalar, ..self }
+        Self(self.0 & !ELEMENT | element.0 & ELEMENT)
     }
 
     /// The type of a mask or a comparison over this type.
+    #[inline]
     pub fn mask(self) -> Self {
         self.with_element(Self::BOOL)
     }
 
     /// Whether this is a vector.
+    #[inline]
     pub fn is_vector(self) -> bool {
-        self.lanes.is_some()
+        self.field(field::COUNT) != 0
     }
 
     /// Whether the lanes are integers.
+    #[inline]
     pub fn is_int(self) -> bool {
-        matches!(self.scalar, Scalar::Int(_))
+        self.field(field::KIND) == kind::INT
     }
 
     /// Whether the lanes are truth values.
+    #[inline]
     pub fn is_bool(self) -> bool {
-        self.scalar == Scalar::Int(1)
+        self.element() == Self::BOOL
     }
 
     /// Whether the lanes are floats.
+    #[inline]
     pub fn is_float(self) -> bool {
-        matches!(self.scalar, Scalar::F16 | Scalar::F32 | Scalar::F64)
+        self.field(field::KIND) == kind::FLOAT
     }
 
     /// Whether the lanes are addresses.
+    #[inline]
     pub fn is_ptr(self) -> bool {
-        self.scalar == Scalar::Ptr
+        self.field(field::KIND) == kind::PTR
     }
 
     /// Whether this is a host type that the plan cannot look into.
+    #[inline]
     pub fn is_opaque(self) -> bool {
-        matches!(self.scalar, Scalar::Opaque(_))
+        self.field(field::KIND) == kind::OPAQUE
     }
 
     /// The bits in one lane: 0 for void and opaque types, and 64 for an address, whose true width
     /// [`DataLayout::bits`](crate::DataLayout::bits) knows.
+    #[inline]
     pub fn bits(self) -> u32 {
-        match self.scalar {
-            Scalar::Void | Scalar::Opaque(_) => 0,
-            Scalar::Int(bits) => bits.into(),
-            Scalar::F16 => 16,
-            Scalar::F32 => 32,
-            Scalar::F64 | Scalar::Ptr => 64,
-        }
+        if self.is_opaque() { 0 } else { self.field(field::DETAIL).into() }
     }
 }
 
@@ -285,19 +354,27 @@ impl fmt::Display for Scalar {
 
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.lanes {
-            Some(lanes) => write!(f, "<{lanes} x {}>", self.scalar),
-            None => self.scalar.fmt(f),
+        match self.lanes() {
+            Some(lanes) => write!(f, "<{lanes} x {}>", self.scalar()),
+            None => self.scalar().fmt(f),
         }
     }
 }
 
+impl fmt::Debug for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
 /// The low `bits` bits of `value`.
+#[inline]
 pub fn truncate(value: u64, bits: u32) -> u64 {
     value & u64::MAX.checked_shr(64 - bits).unwrap_or(0)
 }
 
 /// The low `bits` bits of `value`, read as a signed number.
+#[inline]
 pub fn sign_extend(value: u64, bits: u32) -> i64 {
     let unused = 64 - bits.max(1);
     (value << unused) as i64 >> unused

@@ -1,8 +1,8 @@
 //! What a machine's host can emit.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
+use rustc_hash::FxHashMap;
 use strum::IntoEnumIterator;
 use vplan_core::{AccessForm, Binary, Cast, Feature, Lanes, Op, Partial, Predicate, ReduceForm, Scale};
 use vplan_core::{Target, Ternary, Type, Unary};
@@ -10,7 +10,7 @@ use vplan_core::{Target, Ternary, Type, Unary};
 use super::{Class, Machine, Parameter};
 
 /// For each operation that the host cannot always emit, the types at which it cannot.
-pub(super) type Lacks = BTreeMap<&'static str, Vec<Pattern>>;
+pub(super) type Lacks = FxHashMap<&'static str, Vec<Pattern>>;
 
 /// The types of a result and of a last operand: `<i64> from <f64>`.
 #[derive(Clone, Copy, Debug)]

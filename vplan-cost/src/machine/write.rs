@@ -41,9 +41,15 @@ impl Display for Machine {
             }
         }
         writeln!(f, "\n[lacks]")?;
-        description.lacks.iter().try_for_each(|(operation, patterns)| {
-            writeln!(f, "{operation} = {:?}", patterns.iter().map(ToString::to_string).collect::<Vec<_>>())
-        })
+        std::collections::BTreeMap::from_iter(&description.lacks).into_iter().try_for_each(
+            |(operation, patterns)| {
+                writeln!(
+                    f,
+                    "{operation} = {:?}",
+                    patterns.iter().map(ToString::to_string).collect::<Vec<_>>()
+                )
+            },
+        )
     }
 }
 

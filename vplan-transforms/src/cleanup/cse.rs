@@ -9,27 +9,36 @@
 //! One table serves in place and at the bottom of a copy. In place it takes loads too, within a
 //! block and while nothing is written.
 
-use std::hash::BuildHasher;
+use std::hash::{Hash, Hasher};
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 use vplan_core::analysis::Cfg;
 use vplan_core::{Emit, Flags, Op, Plan, Recipe, Value};
 
 use crate::copy::{Out, Reducer};
 
 /// The latest recipe with each hash. As a reducer it stands at the bottom of a stack.
-pub(crate) struct Cse(FxHashMap<u64, Value>);
+#[derive(Default)]
+pub(crate) struct Cse {
+    latest: FxHashMap<u64, Value>,
+    /// The hash of the recipe that is on its way into the output plan.
+    pending: Option<u64>,
+}
 
 impl Cse {
     /// A table for `plan` or a copy of it.
     pub(crate) fn new(plan: &Plan) -> Self {
-        Self(FxHashMap::with_capacity_and_hasher(2 * plan.size(), FxBuildHasher))
+        Self {
+            latest: FxHashMap::with_capacity_and_hasher(plan.size() * 3 / 2, FxBuildHasher),
+            pending: None,
+        }
     }
 
-    /// The latest recipe that does what `recipe` would under `mask`.
+    /// The latest recipe that does what `recipe` would under `mask`. Without one that is
+    /// available, [`Reducer::on_added`] is to follow.
     #[inline]
-    fn find(&self, plan: &Plan, recipe: &Recipe, mask: Option<Value>) -> Option<Value> {
-        let found = *self.0.get(&hash(recipe, mask))?;
+    fn find(&mut self, plan: &Plan, recipe: &Recipe, mask: Option<Value>) -> Option<Value> {
+        let found = *self.latest.get(self.pending.insert(hash(recipe, mask)))?;
         let other = &plan[found];
         // A promise or a permission can go, except where it decides an order or means what the host will.
         let may_differ = match recipe.op {
@@ -46,7 +55,10 @@ impl Cse {
 /// Loads of two classes stay two, since the facts of neither speak for the other.
 #[inline]
 fn hash(recipe: &Recipe, mask: Option<Value>) -> u64 {
-    FxBuildHasher.hash_one((&recipe.op, recipe.ty, &recipe.operands[..], mask, recipe.class))
+    let mut hasher = FxHasher::default();
+    (&recipe.op, recipe.ty, recipe.class).hash(&mut hasher);
+    recipe.operands.iter().chain(&mask).for_each(|input| hasher.write_usize(input.slot()));
+    hasher.finish()
 }
 
 /// Lets `first` serve for a recipe with these `flags` too.
@@ -58,35 +70,41 @@ fn share(plan: &mut Plan, first: Value, flags: Flags) -> Value {
 impl Reducer for Cse {
     fn on_output(&mut self, recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
         if recipe.has_effect() || recipe.reads_memory() {
+            self.pending = None;
             return None;
         }
-        if let Some(first) = self.find(out.plan(), recipe, recipe.mask).filter(|&it| out.is_available(it)) {
-            return Some(share(out.plan_mut(), first, recipe.flags));
+        let first = self.find(out.plan(), recipe, recipe.mask).filter(|&it| out.is_available(it))?;
+        Some(share(out.plan_mut(), first, recipe.flags))
+    }
+
+    #[inline]
+    fn on_added(&mut self, value: Value) {
+        if let Some(hash) = self.pending.take() {
+            self.latest.insert(hash, value);
         }
-        let value = out.emit(recipe.clone());
-        self.0.insert(hash(recipe, recipe.mask), value);
-        Some(value)
     }
 }
 
 pub(crate) fn share_recipes(plan: &mut Plan) {
     let cfg = Cfg::new(plan);
-    let (mut pure, mut reads) = (Cse::new(plan), Cse(FxHashMap::default()));
+    let (mut pure, mut reads) = (Cse::new(plan), Cse::default());
     for &block in cfg.order() {
-        reads.0.clear();
+        reads.latest.clear();
         let mut next = plan.recipes(block).next();
         while let Some(value) = next {
             next = plan.next(value);
             let recipe = &plan[value];
             if recipe.writes_memory() {
-                reads.0.clear();
+                reads.latest.clear();
             }
             if recipe.writes_memory() || matches!(recipe.op, Op::Phi) || recipe.op.is_terminator() {
                 continue;
             }
             let table = if recipe.reads_memory() { &mut reads } else { &mut pure };
             // An unmasked load serves for a masked one, whose other lanes are poison.
-            let unmasked = matches!(recipe.op, Op::Load).then(|| table.find(plan, recipe, None)).flatten();
+            let unmasked = (matches!(recipe.op, Op::Load) && recipe.mask.is_some())
+                .then(|| table.find(plan, recipe, None))
+                .flatten();
             let dominates = |&first: &Value| plan.block_of(first).is_some_and(|at| cfg.dominates(at, block));
             match unmasked.or_else(|| table.find(plan, recipe, recipe.mask)).filter(dominates) {
                 Some(first) => {
@@ -94,7 +112,7 @@ pub(crate) fn share_recipes(plan: &mut Plan) {
                     plan.replace_all_uses(value, first);
                     plan.erase(value);
                 }
-                None => _ = table.0.insert(hash(recipe, recipe.mask), value),
+                None => table.on_added(value),
             }
         }
     }

@@ -1,8 +1,9 @@
 //! The walk over the input plan, which maps operands, blocks and phis to the output plan.
 
-use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
-use vplan_core::{Block, Emit, Hints, Op, Plan, Recipe, Value, ValueSet};
+use std::ops::Range;
+
+use smallvec::SmallVec;
+use vplan_core::{Block, BlockMap, Emit, Hints, Op, Plan, Recipe, Value, ValueSet};
 
 use super::output::{Append, Below, Output};
 use super::reducer::Layer;
@@ -12,9 +13,11 @@ use super::{Input, Old, OldBlock, Out, Reducer, Values};
 pub fn copy(plan: &Plan, reducer: impl Reducer) -> Plan {
     let input = Input::new(plan);
     let output = Output::new(&input);
-    let (live, phis) = (ValueSet::new(plan), FxHashMap::default());
-    let mut forwarder = Forwarder { input: &input, output, reducer, live, phis };
+    let (live, phis_of) = (ValueSet::new(plan), BlockMap::with_capacity(2 * plan.blocks().len()));
+    let mut forwarder =
+        Forwarder { input: &input, output, reducer, live, phis: Vec::with_capacity(16), phis_of };
     forwarder.copy_live_ins();
+    forwarder.list_phis();
     input.cfg.order().iter().for_each(|&block| forwarder.copy_block(block));
     let mut output = forwarder.output;
     straighten(&mut output);
@@ -24,11 +27,14 @@ pub fn copy(plan: &Plan, reducer: impl Reducer) -> Plan {
 /// An input phi on its way to the output.
 #[derive(Default)]
 struct Phi {
-    /// The pieces that arrived before its block was copied, with the output blocks they came from.
-    arrived: SmallVec<[(Block, Values); 2]>,
+    id: Value,
+    /// The pieces that arrived before its block was copied, edge after edge, each with the output
+    /// block that it came from.
+    arrived: SmallVec<[(Block, Value); 4]>,
     /// From then on, the value of each piece.
-    pieces: Values,
-    taken_apart: bool,
+    pieces: SmallVec<[Value; 4]>,
+    /// The number of pieces, if a reducer takes it apart.
+    taken_apart: Option<usize>,
 }
 
 struct Forwarder<'a, R> {
@@ -36,7 +42,9 @@ struct Forwarder<'a, R> {
     output: Output,
     reducer: R,
     live: ValueSet,
-    phis: FxHashMap<Value, Box<Phi>>,
+    /// The live phis, and which of them stand in each block.
+    phis: Vec<Phi>,
+    phis_of: BlockMap<Range<usize>>,
 }
 
 impl<'a, R: Reducer> Forwarder<'a, R> {
@@ -61,20 +69,24 @@ impl<'a, R: Reducer> Forwarder<'a, R> {
         let recipes = self.input.cfg.order().iter().flat_map(|&block| old.recipes(block));
         let mut work = Vec::with_capacity(old.size());
         recipes.filter(|&id| old[id].has_effect()).for_each(|id| work.push(id));
+        work.retain(|&id| self.live.insert(id));
         while let Some(id) = work.pop() {
-            if !self.live.insert(id) {
-                continue;
-            }
             let recipe = &old[id];
             if recipe.op.is_constant() {
                 self.output.values.insert(id, new.intern(recipe.op.clone(), self.reducer.retype(recipe.ty)));
             }
-            recipe.inputs().for_each(|input| work.push(input));
+            recipe.inputs().filter(|&input| self.live.insert(input)).for_each(|input| work.push(input));
         }
     }
 
-    fn live_phis(&self, block: Block) -> Values {
-        self.input.plan.phis(block).filter(|&phi| self.live.contains(phi)).collect()
+    fn list_phis(&mut self) {
+        for &block in self.input.cfg.order() {
+            let first = self.phis.len();
+            for id in self.input.plan.phis(block).filter(|&phi| self.live.contains(phi)) {
+                self.phis.push(Phi { id, ..Phi::default() });
+            }
+            self.phis_of.insert(block, first..self.phis.len());
+        }
     }
 
     fn copy_block(&mut self, block: Block) {
@@ -119,6 +131,7 @@ impl<'a, R: Reducer> Forwarder<'a, R> {
     }
 
     /// `recipe` with the operands, blocks and type that it has in the output.
+    #[inline]
     fn forward(&self, recipe: &Recipe) -> Recipe {
         let mut recipe = recipe.map_inputs(|input| self.output.values[input]);
         recipe.blocks.iter_mut().for_each(|block| *block = self.output.blocks[*block]);
@@ -135,13 +148,14 @@ impl<'a, R: Reducer> Forwarder<'a, R> {
 
     /// Copies a one-block loop `trips` times, and leaves it.
     fn unroll(&mut self, block: Block, trips: u32) {
-        let (plan, phis) = (self.input.plan, self.live_phis(block));
+        let plan = self.input.plan;
+        let phis: Values = self.phis[self.phis_of[block].clone()].iter().map(|phi| phi.id).collect();
         *self.output.plan.hints_mut(self.output.block) = Hints::default();
         self.copy_body(block);
         for _ in 1..trips {
             let carried = |&phi: &Value| plan[phi].incoming_from(block).expect("an operand for each edge");
             let next: Values = phis.iter().map(|phi| self.output.values[carried(phi)]).collect();
-            self.output.values.extend(phis.iter().copied().zip(next));
+            phis.iter().zip(next).for_each(|(&phi, value)| self.output.values.insert(phi, value));
             self.copy_body(block);
         }
         let exit = plan.successors(block).iter().find(|&&to| to != block).expect("an unrolled loop ends");
@@ -153,32 +167,31 @@ impl<'a, R: Reducer> Forwarder<'a, R> {
     fn place_phis(&mut self, block: Block) {
         let is_unrolled = self.reducer.unrolls(OldBlock { plan: self.input.plan, id: block }).is_some();
         let is_complete = is_unrolled || !self.input.is_revisited(block);
-        for id in self.live_phis(block) {
-            let mut phi = self.phis.remove(&id).expect("an edge has arrived");
-            let arrived = &phi.arrived;
-            let first = &arrived[0].1;
-            let pieces: Values = self.hook(id, |_, _, out| {
-                let merge = |piece: usize| {
-                    let incoming: SmallVec<[_; 4]> =
-                        arrived.iter().map(|(from, all)| (*from, all[piece])).collect();
-                    if is_complete && incoming.iter().all(|&(_, value)| value == first[piece]) {
-                        return first[piece];
+        for at in self.phis_of[block].clone() {
+            let Phi { id, taken_apart, .. } = self.phis[at];
+            let (arrived, count) = (std::mem::take(&mut self.phis[at].arrived), taken_apart.unwrap_or(1));
+            let mut pieces = SmallVec::new();
+            self.hook(id, |_, _, out| {
+                for (piece, &(_, first)) in arrived[..count].iter().enumerate() {
+                    let incoming = || arrived[piece..].iter().step_by(count);
+                    if is_complete && incoming().all(|&(_, value)| value == first) {
+                        pieces.push(first);
+                        continue;
                     }
-                    let phi = out.phi(out.ty(first[piece]), &incoming);
                     let flags = out.origin().flags();
+                    let phi = match count {
+                        1 => out.phi(out.ty(first), &arrived),
+                        _ => out.phi(out.ty(first), &incoming().copied().collect::<SmallVec<[_; 4]>>()),
+                    };
                     out.plan_mut().set_flags(phi, flags);
                     out.inherit_name(phi);
-                    phi
-                };
-                (0..first.len()).map(merge).collect()
+                    pieces.push(phi);
+                }
             });
-            let whole = match phi.taken_apart {
-                true => self.hook(id, |reducer, phi, out| reducer.put_together(phi, &pieces, out)),
-                false => None,
-            };
+            let whole = taken_apart
+                .and_then(|_| self.hook(id, |reducer, phi, out| reducer.put_together(phi, &pieces, out)));
             self.output.values.insert(id, whole.unwrap_or(pieces[0]));
-            phi.pieces = pieces;
-            self.phis.insert(id, phi);
+            self.phis[at].pieces = pieces;
         }
     }
 
@@ -186,19 +199,19 @@ impl<'a, R: Reducer> Forwarder<'a, R> {
     fn close_edges(&mut self, block: Block) {
         while let Some((from, to)) = self.output.open_edges.pop() {
             let is_back_edge = self.input.cfg.position(to) <= self.input.cfg.position(block);
-            self.output.switch_to(from, self.input);
-            for id in self.live_phis(to) {
+            for at in self.phis_of[to].clone() {
+                self.output.switch_to(from, self.input);
+                let id = self.phis[at].id;
                 let operand = self.input.plan[id].incoming_from(block).expect("an operand for each edge");
-                let value = self.output.values[operand];
-                let pieces = self.hook(id, |reducer, phi, out| reducer.take_apart(phi, value, out));
-                let phi = self.phis.entry(id).or_default();
-                phi.taken_apart = pieces.is_some();
-                let pieces = pieces.unwrap_or_else(|| smallvec![value]);
-                if is_back_edge {
-                    let edges = phi.pieces.iter().zip(pieces);
-                    edges.for_each(|(&phi, piece)| self.output.plan.add_incoming(phi, from, piece));
-                } else {
-                    phi.arrived.push((from, pieces));
+                let whole = [self.output.values[operand]];
+                let pieces = self.hook(id, |reducer, phi, out| reducer.take_apart(phi, whole[0], out));
+                let phi = &mut self.phis[at];
+                phi.taken_apart = pieces.as_ref().map(Values::len);
+                for (piece, &value) in pieces.as_deref().unwrap_or(&whole).iter().enumerate() {
+                    match is_back_edge {
+                        true => self.output.plan.add_incoming(phi.pieces[piece], from, value),
+                        false => phi.arrived.push((from, value)),
+                    }
                 }
             }
         }
@@ -215,7 +228,11 @@ fn straighten(output: &mut Output) {
             plan.remove_block(block);
             continue;
         }
-        plan.phis(block).collect::<Values>().into_iter().for_each(|phi| remove_if_trivial(plan, phi));
+        let mut next = plan.phis(block).next();
+        while let Some(phi) = next {
+            next = plan.next(phi).filter(|&it| matches!(plan[it].op, Op::Phi));
+            remove_if_trivial(plan, phi);
+        }
         if places[block].predecessors.len() < 2 {
             *plan.hints_mut(block) = Hints::default();
         }

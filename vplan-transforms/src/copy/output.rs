@@ -1,7 +1,7 @@
 //! The output plan while it grows, and the handle through which reducers add to it.
 
 use smallvec::SmallVec;
-use vplan_core::{Block, BlockMap, Builder, Emit, Op, Plan, Recipe, Source, Type, Value, ValueMap};
+use vplan_core::{Block, BlockMap, Builder, Emit, Op, Plan, Recipe, Source, Type, Value};
 
 use super::{Input, Old, OldBlock};
 
@@ -16,16 +16,38 @@ pub(super) struct Place {
     dominator: Option<(Block, usize)>,
 }
 
+/// A table from the values of the input plan to those of the output plan.
+#[derive(Debug)]
+pub(super) struct Copies(Vec<Option<Value>>);
+
+impl Copies {
+    #[inline]
+    pub(super) fn insert(&mut self, old: Value, new: Value) {
+        self.0[old.slot()] = Some(new);
+    }
+}
+
+impl std::ops::Index<Value> for Copies {
+    type Output = Value;
+
+    #[inline]
+    fn index(&self, old: Value) -> &Value {
+        self.0[old.slot()].as_ref().expect("an operand is copied before its user")
+    }
+}
+
 /// The state of a copying pass.
 #[derive(Debug)]
 pub(super) struct Output {
     pub(super) plan: Plan,
     /// The block being built.
     pub(super) block: Block,
+    /// Its terminator, if it had one when it was entered: new recipes then go before that.
+    anchor: Option<Value>,
     /// The input recipe being copied, and its source tag.
     pub(super) origin: (Value, Option<Source>),
     /// For each input value that has been copied, the output value.
-    pub(super) values: ValueMap<Value>,
+    pub(super) values: Copies,
     /// For each input block, where its copy starts.
     pub(super) blocks: BlockMap<Block>,
     pub(super) places: BlockMap<Place>,
@@ -51,10 +73,20 @@ impl Output {
         if input.plan.block_name(input.plan.entry()) != plan.block_name(entry) {
             plan.set_block_name(entry, input.plan.block_name(input.plan.entry()).to_owned());
         }
-        let (values, origin) = (ValueMap::with_capacity(input.plan.size() * 2), Default::default());
+        let (values, origin) = (Copies(vec![None; input.plan.slots()]), Default::default());
         let mut path = Vec::with_capacity(count);
         path.push(entry);
-        Self { plan, block: entry, origin, values, blocks, places, open_edges: Vec::new(), path }
+        Self {
+            plan,
+            block: entry,
+            anchor: None,
+            origin,
+            values,
+            blocks,
+            places,
+            open_edges: Vec::new(),
+            path,
+        }
     }
 
     fn dominator(&self, block: Block) -> (Block, usize) {
@@ -71,6 +103,10 @@ impl Output {
 
     /// Goes on in `block`. The first time, all edges to it but back edges must be in place.
     pub(super) fn switch_to(&mut self, block: Block, input: &Input<'_>) {
+        if block == self.block {
+            self.anchor = self.plan.terminator(block);
+            return;
+        }
         let place = &self.places[block];
         if place.dominator.is_none() {
             let known = place.predecessors.iter().copied().reduce(|a, b| self.common_dominator(a, b));
@@ -80,6 +116,7 @@ impl Output {
             self.places[block].dominator = Some((parent, self.dominator(parent).1 + 1));
         }
         self.block = block;
+        self.anchor = self.plan.terminator(block);
         self.path.resize(self.dominator(block).1 + 1, Block::default());
         let mut ancestor = block;
         while self.path[self.dominator(ancestor).1] != ancestor {
@@ -99,7 +136,10 @@ impl Output {
                 self.open_edges.extend(place.original.map(|old| (self.block, old)));
             }
         }
-        Builder::at_end(&mut self.plan, self.block).emit(recipe)
+        match self.anchor {
+            Some(anchor) => self.plan.insert_before(anchor, recipe),
+            None => self.plan.append(self.block, recipe),
+        }
     }
 }
 
@@ -159,7 +199,7 @@ impl<'a> Out<'a> {
 
     /// The output value that stands for `old`, if that has been copied.
     pub fn mapped(&self, old: Old<'_>) -> Option<Value> {
-        self.output.values.get(old.id).copied()
+        self.output.values.0[old.id.slot()]
     }
 
     /// The output block where the copy of `old` starts.

@@ -26,6 +26,9 @@ pub trait Reducer {
         None
     }
 
+    /// Is told the value of the recipe that [`Self::on_output`] has just passed on.
+    fn on_added(&mut self, _value: Value) {}
+
     /// Is told that the copy of `block` starts. Its phis are in place.
     fn on_block(&mut self, _block: OldBlock<'_>, _out: &mut Out<'_>) {}
 
@@ -91,6 +94,12 @@ impl<A: Reducer, B: Reducer> Reducer for Stack<A, B> {
             .or_else(|| self.lower.on_output(recipe, out))
     }
 
+    #[inline]
+    fn on_added(&mut self, value: Value) {
+        self.lower.on_added(value);
+        self.upper.on_added(value);
+    }
+
     fn on_block(&mut self, block: OldBlock<'_>, out: &mut Out<'_>) {
         self.lower.on_block(block, out);
         self.upper(out, |upper, out| upper.on_block(block, out));
@@ -139,6 +148,10 @@ pub(super) struct Layer<'a, R> {
 impl<R: Reducer> Below for Layer<'_, R> {
     fn emit(&mut self, recipe: Recipe, input: &Input<'_>, output: &mut Output) -> Value {
         let answer = self.reducer.on_output(&recipe, &mut Out { input, output, below: self.below });
-        answer.unwrap_or_else(|| self.below.emit(recipe, input, output))
+        answer.unwrap_or_else(|| {
+            let value = self.below.emit(recipe, input, output);
+            self.reducer.on_added(value);
+            value
+        })
     }
 }

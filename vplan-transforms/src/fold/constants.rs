@@ -17,7 +17,7 @@ type Bits = Option<u64>;
 pub(super) fn fold(recipe: &Recipe, out: &mut impl Emit) -> Option<Value> {
     let plan = out.plan();
     let is_number = recipe.ty.is_int() || recipe.ty.is_float();
-    if !is_number || recipe.has_effect() || !recipe.inputs().all(|input| plan[input].op.is_constant()) {
+    if !is_number || !recipe.inputs().all(|input| plan[input].op.is_constant()) || recipe.has_effect() {
         return None;
     }
     let is_uniform = |input: Value| !matches!(plan[input].op, Op::ConstVector(_));

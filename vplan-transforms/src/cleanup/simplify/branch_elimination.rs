@@ -53,7 +53,7 @@ impl Reducer for BranchElimination {
     }
 
     fn on_input(&mut self, old: Old<'_>, out: &mut Out<'_>) -> Option<Value> {
-        if *old.op() != Op::Branch {
+        if !matches!(old.op(), Op::Branch) {
             return None;
         }
         let mut header = None;

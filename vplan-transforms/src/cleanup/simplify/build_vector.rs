@@ -18,7 +18,7 @@ pub(super) struct BuildVector;
 impl Reducer for BuildVector {
     /// Looks ahead, to act only on the last insert of a chain.
     fn on_input(&mut self, old: Old<'_>, out: &mut Out<'_>) -> Option<Value> {
-        let is_link = |it: Old<'_>| *it.op() == Op::Insert && it.operand(2).as_const().is_some();
+        let is_link = |it: Old<'_>| matches!(it.op(), Op::Insert) && it.operand(2).as_const().is_some();
         if !is_link(old) || old.users().all(is_link) {
             return None;
         }

@@ -25,7 +25,7 @@ pub(super) struct StoreElimination {
 
 impl Reducer for StoreElimination {
     fn on_input(&mut self, old: Old<'_>, out: &mut Out<'_>) -> Option<Value> {
-        old.entry(&self.overwritten).map(|()| out.nothing())
+        matches!(old.op(), Op::Store).then(|| old.entry(&self.overwritten))?.map(|()| out.nothing())
     }
 }
 

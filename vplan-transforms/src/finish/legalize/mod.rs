@@ -20,7 +20,7 @@ mod scalarize;
 mod shifts;
 mod wide;
 
-use vplan_core::{Feature, Plan, Target, Type};
+use vplan_core::{Binary, Cast, Feature, Op, Plan, Recipe, Target, Type, Unary};
 
 use crate::cleanup::Cse;
 use crate::copy::{Fixpoint, Reducer, copy};
@@ -50,6 +50,9 @@ fn legalize(plan: &mut Plan, context: &Context<'_>) {
 
 fn split_vectors(plan: &mut Plan, context: &Context<'_>) {
     let Some(register) = Register::of(plan, context.target) else { return };
+    if !super::any_recipe(plan, |recipe| !register.takes(plan, recipe)) {
+        return;
+    }
     let steps = conversions::Conversions(register, context.target)
         .then(masks::Masks(register))
         .then(shifts::Shifts(context.target))
@@ -66,8 +69,7 @@ fn split_vectors(plan: &mut Plan, context: &Context<'_>) {
 
 fn pad_vectors(plan: &mut Plan, context: &Context<'_>) {
     let Some(register) = Register::of(plan, context.target) else { return };
-    let recipes = || plan.blocks().flat_map(|block| plan.recipes(block));
-    if recipes().any(|value| pad::concerns(register, plan, &plan[value])) {
+    if super::any_recipe(plan, |recipe| pad::concerns(register, plan, recipe)) {
         *plan = copy(plan, pad::Pad::new(register).then(Cse::new(plan)));
         cleanup::remove_dead_recipes(plan, &[]);
     }
@@ -88,6 +90,39 @@ impl Register {
         (holds_any_lane && !target.has(Feature::AnyVectorType)).then_some(register)
     }
 
+    /// Whether `recipe` is sure to need neither splitting nor smaller steps.
+    fn takes(self, plan: &Plan, recipe: &Recipe) -> bool {
+        use Binary::*;
+        let Some(&last) = recipe.operands.last() else { return !recipe.ty.is_vector() };
+        let (result, operand) = (recipe.ty, plan.ty(last));
+        let fills = |ty: Type| {
+            ty.fixed_lanes().is_none_or(|count| match ty.is_bool() {
+                true => count.is_power_of_two() && count <= self.lanes(ty),
+                false => count == self.lanes(ty),
+            })
+        };
+        match recipe.op {
+            Op::Extract => fills(plan.ty(recipe.first())) && !matches!(plan[recipe.first()].op, Op::Load),
+            _ if !result.is_vector() && !operand.is_vector() => true,
+            _ if !fills(result) || !fills(operand) => false,
+            Op::Phi | Op::Select | Op::Splat | Op::Insert | Op::Unary(Unary::Freeze) => true,
+            Op::Binary(And | Or | Xor) | Op::Cast(Cast::SExt | Cast::ZExt) => true,
+            Op::Reduce(And | Or) => recipe.mask.is_none(),
+            _ if operand.is_bool() => false,
+            Op::Binary(Shl | LShr | AShr) => matches!(plan[last].op, Op::Const(_) | Op::Splat),
+            Op::Load | Op::Store => !plan.ty(recipe.address()).is_vector(),
+            Op::Cast(Cast::Bitcast) => !result.is_bool(),
+            Op::Cast(Cast::SiToFp | Cast::FpToSi) => result.bits() >= 32,
+            Op::Partial(_)
+            | Op::Shuffle(_)
+            | Op::Unary(_)
+            | Op::Binary(_)
+            | Op::Ternary(_)
+            | Op::Compare(_) => true,
+            _ => false,
+        }
+    }
+
     /// The bits in a lane of `ty`. A truth value takes at least a byte.
     fn lane_bits(self, ty: Type) -> u32 {
         if ty.is_ptr() { self.pointer_bits } else { ty.bits().next_power_of_two().max(8) }
@@ -95,6 +130,6 @@ impl Register {
 
     /// How many lanes of `ty` it holds.
     fn lanes(self, ty: Type) -> u32 {
-        self.bits / self.lane_bits(ty)
+        self.bits >> self.lane_bits(ty).ilog2()
     }
 }

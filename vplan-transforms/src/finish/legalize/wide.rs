@@ -30,6 +30,9 @@ impl ByRegister {
 impl Policy for ByRegister {
     fn parts(&self, recipe: &Recipe, out: &Out<'_>) -> Option<u32> {
         match recipe.op {
+            _ if !recipe.ty.is_vector() && !recipe.inputs().any(|input| out.ty(input).is_vector()) => {
+                return None;
+            }
             Op::Shuffle(_) | Op::Part(_) => return self.parts_of(recipe.ty),
             Op::Concat => return None,
             _ => {}

@@ -23,7 +23,7 @@ mod rearrange;
 mod reduce;
 mod scan;
 
-use vplan_core::{AccessForm, Cast, Emit, Flags, Op, Plan, Recipe, Target, Unary, Value};
+use vplan_core::{AccessForm, Binary, Cast, Emit, Flags, Op, Plan, Recipe, ReduceForm, Target, Unary, Value};
 
 pub(super) use self::per_lane::replicate;
 use crate::cleanup::Cse;
@@ -35,10 +35,50 @@ use crate::{Context, Pass, cleanup, lanes};
 pub(crate) const LOWER: Pass = Pass::new("lower", "expands the operations that the target lacks", lower);
 
 fn lower(plan: &mut Plan, context: &Context<'_>) {
-    let expansions = Fixpoint(Folding(FloatRules::of(context.target)).then(Lowering(context)));
-    *plan = copy(plan, LaneLoops.then(expansions).then(Cse::new(plan)));
+    let has_lane_loops = plan.blocks().any(|block| plan.hints(block).replicate.is_some());
+    if has_lane_loops || super::any_recipe(plan, |recipe| !stays(plan, recipe, context)) {
+        let expansions = Fixpoint(Folding(FloatRules::of(context.target)).then(Lowering(context)));
+        *plan = copy(plan, LaneLoops.then(expansions).then(Cse::new(plan)));
+    }
     cleanup::remove_dead_recipes(plan, &[]);
     cleanup::hoist(plan);
+}
+
+/// Whether lowering is sure to leave `recipe` as it is. Most recipes, and many whole plans, stay.
+fn stays(plan: &Plan, recipe: &Recipe, context: &Context<'_>) -> bool {
+    use Binary::*;
+    let target = context.target;
+    let last = || recipe.operands.last().map_or(recipe.ty, |&last| plan.ty(last));
+    let is_supported = || target.supports(&recipe.op, recipe.ty, last());
+    match recipe.op {
+        _ if recipe.mask.is_some() || recipe.flags.contains(Flags::REPLICATE) => false,
+        Op::Phi | Op::Unary(Unary::Freeze) | Op::Shuffle(_) => true,
+        // No scalar operation is simpler than these.
+        Op::Binary(Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr) | Op::PtrAdd(_) | Op::Select
+            if !recipe.ty.is_vector() =>
+        {
+            true
+        }
+        Op::Cast(_) if !recipe.ty.is_vector() && !last().is_vector() => true,
+        Op::Load | Op::Store => !AccessForm::goes_by_lane(plan, recipe, target),
+        Op::Extract | Op::Insert => recipe.operands.last().is_some_and(|&lane| plan.as_const(lane).is_some()),
+        Op::Splat => !matches!(plan[recipe.first()].op, Op::Extract),
+        Op::Select => !recipe.ty.is_bool() && is_supported(),
+        Op::Cast(cast @ (Cast::Trunc | Cast::ZExt)) => {
+            is_supported() && !target.prefers_shuffle(cast, recipe.ty, last())
+        }
+        Op::Reduce(op) if last().is_vector() => {
+            let is_intrinsic =
+                || context.reduce_with.is_none() && target.reduce_form(op, last()) == ReduceForm::Intrinsic;
+            is_supported()
+                && (last().is_bool() && last().fixed_lanes().is_some()
+                    || op.is_reorderable(recipe.flags) && is_intrinsic())
+        }
+        Op::Unary(_) | Op::Binary(_) | Op::Ternary(_) | Op::Compare(_) | Op::Cast(_) | Op::PtrAdd(_) => {
+            is_supported()
+        }
+        ref op => op.is_terminator(),
+    }
 }
 
 /// Makes each replicate region an ordinary loop, which may have several blocks.
@@ -58,7 +98,9 @@ pub(super) struct Lowering<'c>(pub(super) &'c Context<'c>);
 impl Reducer for Lowering<'_> {
     fn on_output(&mut self, recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
         let target = self.0.target;
-        if recipe.op.is_terminator() || lanes::lengths(out.plan(), recipe).any(|lanes| lanes.is_symbolic()) {
+        if stays(out.plan(), recipe, self.0)
+            || lanes::lengths(out.plan(), recipe).any(|lanes| lanes.is_symbolic())
+        {
             return None;
         }
         match recipe.op {
@@ -80,7 +122,6 @@ impl Reducer for Lowering<'_> {
             Op::Compress if compress::registers(recipe.ty, target) > 1 => {
                 Some(compress::compress(recipe, target, out))
             }
-            Op::Unary(Unary::Freeze) => None,
             Op::Part(_) | Op::Concat => rearrange::as_shuffle(recipe, out),
             _ if is_supported(recipe, target, out) => None,
             Op::LaneMask => Some(masks::lane_mask(recipe, target, out)),

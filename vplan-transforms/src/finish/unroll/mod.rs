@@ -57,7 +57,7 @@ impl Symbols {
 
 impl Reducer for Symbols {
     fn retype(&self, ty: Type) -> Type {
-        ty.with_lanes(ty.lanes().map(|lanes| self.resolve(lanes)))
+        ty.lanes().map_or(ty, |lanes| ty.with_lanes(self.resolve(lanes)))
     }
 
     fn on_output(&mut self, recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
@@ -102,8 +102,8 @@ impl Interleaving {
 impl Policy for Interleaving {
     fn parts(&self, _: &Recipe, out: &Out<'_>) -> Option<u32> {
         let old = out.origin();
-        let parts = self.choice.interleave * self.fields(old);
-        (parts > 1 && (is_in_vf(old) || old.inputs().any(is_in_vf))).then_some(parts)
+        let is_measured = is_in_vf(old) || old.inputs().any(is_in_vf);
+        is_measured.then(|| self.choice.interleave * self.fields(old)).filter(|&parts| parts > 1)
     }
 
     fn phi_parts(&self, phi: Old<'_>) -> Option<u32> {

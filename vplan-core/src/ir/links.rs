@@ -1,0 +1,190 @@
+//! Where each recipe stands in its block, and who uses it.
+//!
+//! All uses of a plan lie in one array. The inputs of a recipe have neighbouring places in it, and
+//! the uses of a value are a linked list through it. So making a recipe allocates nothing, and every
+//! edit takes constant time.
+
+use std::ops::{Index, IndexMut, Range};
+
+use super::{Block, Op, Recipe, Value};
+
+/// The place that ends a list. It holds no use, so it may be written to.
+const END: u32 = 0;
+
+/// What a plan keeps beside a recipe.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Node {
+    /// The value that has the slot now.
+    value: Value,
+    pub(super) block: Option<Block>,
+    pub(super) previous: Option<Value>,
+    pub(super) next: Option<Value>,
+    /// Its name, as a part of the plan's names.
+    pub(super) name: Option<Range<u32>>,
+    first_use: u32,
+    last_use: u32,
+    use_count: u32,
+    /// The places for its own inputs: the operands, then the mask, then room for more.
+    inputs: Range<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Use {
+    user: Value,
+    previous: u32,
+    next: u32,
+}
+
+/// The nodes of a plan, by the slots of their values, and its def-use chains.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Links {
+    nodes: Vec<Node>,
+    uses: Vec<Use>,
+}
+
+impl Index<Value> for Links {
+    type Output = Node;
+
+    #[inline(always)]
+    fn index(&self, value: Value) -> &Node {
+        self.nodes.get(value.slot()).filter(|node| node.value == value).expect("a value of this plan")
+    }
+}
+
+impl IndexMut<Value> for Links {
+    #[inline(always)]
+    fn index_mut(&mut self, value: Value) -> &mut Node {
+        self.nodes.get_mut(value.slot()).filter(|node| node.value == value).expect("a value of this plan")
+    }
+}
+
+impl Links {
+    pub(super) fn reserve(&mut self, values: usize) {
+        self.nodes.reserve(values);
+        self.uses.reserve(2 * values);
+    }
+
+    /// A bound on the slots of all values.
+    pub(super) fn slots(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// Adds the node of a new `value`, which is `recipe`.
+    #[inline(always)]
+    pub(super) fn add(&mut self, value: Value, recipe: &Recipe) {
+        if self.nodes.is_empty() {
+            self.uses.push(Use::default());
+        }
+        // Most phis get a second operand, and no more.
+        let room = input_count(recipe).max(if matches!(recipe.op, Op::Phi) { 2 } else { 0 });
+        let node = Node { value, inputs: self.make_room(room), ..Node::default() };
+        let first = node.inputs.start;
+        while self.nodes.len() < value.slot() {
+            self.nodes.push(Node::default());
+        }
+        match self.nodes.get_mut(value.slot()) {
+            Some(free) => *free = node,
+            None => self.nodes.push(node),
+        }
+        self.claim_from(first, value, recipe);
+    }
+
+    /// Forgets a value that nothing uses.
+    pub(super) fn remove(&mut self, value: Value) {
+        assert!(self[value].use_count == 0, "an erased recipe is still used");
+        self[value].value = Value::default();
+    }
+
+    #[inline(always)]
+    fn make_room(&mut self, count: u32) -> Range<u32> {
+        let first = self.uses.len() as u32;
+        self.uses.resize((first + count) as usize, Use::default());
+        first..first + count
+    }
+
+    #[inline(always)]
+    fn claim_from(&mut self, mut place: u32, user: Value, recipe: &Recipe) {
+        for &operand in &recipe.operands {
+            self.claim(place, user, operand);
+            place += 1;
+        }
+        if let Some(mask) = recipe.mask {
+            self.claim(place, user, mask);
+        }
+    }
+
+    /// Records the inputs of `user`, which has none on record. A phi that outgrows its room gets
+    /// twice as much.
+    pub(super) fn claim_inputs(&mut self, user: Value, recipe: &Recipe) {
+        if !self.has_room(user, input_count(recipe)) {
+            self[user].inputs = self.make_room(2 * input_count(recipe));
+        }
+        self.claim_from(self[user].inputs.start, user, recipe);
+    }
+
+    pub(super) fn release_inputs(&mut self, user: Value, recipe: &Recipe) {
+        for (place, input) in (self[user].inputs.start..).zip(recipe.inputs()) {
+            self.release(place, input);
+        }
+    }
+
+    pub(super) fn has_room(&self, user: Value, inputs: u32) -> bool {
+        self[user].inputs.len() >= inputs as usize
+    }
+
+    /// Makes `new` the input of `user` at `position`, in place of `old` if there was one.
+    pub(super) fn set_input(&mut self, user: Value, position: usize, old: Option<Value>, new: Value) {
+        let place = self[user].inputs.start + position as u32;
+        if let Some(old) = old {
+            self.release(place, old);
+        }
+        self.claim(place, user, new);
+    }
+
+    #[inline(always)]
+    fn claim(&mut self, place: u32, user: Value, input: Value) {
+        let node = &mut self[input];
+        let previous = std::mem::replace(&mut node.last_use, place);
+        node.use_count += 1;
+        if previous == END {
+            node.first_use = place;
+        }
+        self.uses[previous as usize].next = place;
+        self.uses[place as usize] = Use { user, previous, next: END };
+    }
+
+    #[inline]
+    fn release(&mut self, place: u32, input: Value) {
+        let Use { previous, next, .. } = self.uses[place as usize];
+        self.uses[previous as usize].next = next;
+        self.uses[next as usize].previous = previous;
+        let node = &mut self[input];
+        node.use_count -= 1;
+        if previous == END {
+            node.first_use = next;
+        }
+        if next == END {
+            node.last_use = previous;
+        }
+    }
+
+    /// Each use of `value`, oldest first: the user, and the place of the use.
+    #[inline]
+    pub(super) fn uses(&self, value: Value) -> impl ExactSizeIterator<Item = (Value, u32)> + '_ {
+        let Node { first_use: mut place, use_count, .. } = self[value];
+        (0..use_count).map(move |_| {
+            let Use { user, next, .. } = self.uses[place as usize];
+            (user, std::mem::replace(&mut place, next))
+        })
+    }
+
+    /// The position among the inputs of `user` of the use at `place`.
+    pub(super) fn position(&self, user: Value, place: u32) -> usize {
+        (place - self[user].inputs.start) as usize
+    }
+}
+
+#[inline(always)]
+fn input_count(recipe: &Recipe) -> u32 {
+    recipe.operands.len() as u32 + u32::from(recipe.mask.is_some())
+}
