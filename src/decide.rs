@@ -8,11 +8,7 @@ use vplan_cost::{Problem, Profile, Setting};
 use crate::search::Search;
 pub(crate) use crate::space::Limits;
 use crate::space::Space;
-use crate::{LoopReport, Planner, RecipeCost};
-
-/// The trip counts expected of a loop about which nothing is known. They are spread over a
-/// logarithmic scale, and leave all sorts of remainders.
-const USUAL_TRIP_COUNTS: [u64; 6] = [21, 45, 179, 505, 1300, 3415];
+use crate::{Goal, LoopReport, Planner, RecipeCost};
 
 /// Costs the forms of a loop and picks one.
 pub(crate) fn decide(planner: &Planner, mut problem: Problem<'_>, limits: Limits) -> LoopReport {
@@ -26,8 +22,9 @@ pub(crate) fn decide(planner: &Planner, mut problem: Problem<'_>, limits: Limits
     if forced.scalar {
         return refused(Reason::Disabled);
     }
+    let guesses = planner.cost_model().guesses();
     let space = Space::new(&problem, planner.target(), limits, forced, options.goal());
-    let trip_counts = trip_counts(&problem, options.trip_count());
+    let trip_counts = guesses.trip_counts_of(&problem, options.trip_count());
     let mut setting = Setting::new(planner.machine(), &trip_counts);
     (setting.target, setting.reduce_with) = (planner.target(), options.reduce_with());
     if options.explain() || !planner.has_default_model() {
@@ -36,8 +33,8 @@ pub(crate) fn decide(planner: &Planner, mut problem: Problem<'_>, limits: Limits
     let mut estimator = planner.cost_model().study(&problem, setting);
 
     let search = match planner.has_default_model() {
-        true => Ok(Search::guided(&space, &mut *estimator, options.goal())),
-        false => Search::exhaustive(&space, &mut *estimator, options.goal()),
+        true => Ok(Search::guided(&space, &mut *estimator, &guesses)),
+        false => Search::exhaustive(&space, &mut *estimator, &guesses),
     };
     let search = match search {
         Ok(search) => search,
@@ -53,6 +50,10 @@ pub(crate) fn decide(planner: &Planner, mut problem: Problem<'_>, limits: Limits
     report.features = problem.features;
     if let Some(choice) = winner.choice {
         report.notes = forced.unmet_by(choice);
+        // Forcing overrides cost, in short runs too.
+        if !must_vectorize && options.goal() == Goal::Speed {
+            report.min_trip_count = estimator.min_trip_count(choice);
+        }
     }
     if options.explain() {
         let plan = winner.choice.map_or(problem.scalar, |choice| &problem.sketch(choice.placement).plan);
@@ -63,21 +64,6 @@ pub(crate) fn decide(planner: &Planner, mut problem: Problem<'_>, limits: Limits
     }
     report.candidates = candidates;
     report
-}
-
-/// The trip counts to expect, all equally likely.
-fn trip_counts(problem: &Problem<'_>, stated: Option<u64>) -> Vec<u64> {
-    let most = problem.max_trip_count.unwrap_or(u64::MAX).max(1);
-    let mut counts =
-        match (problem.trip_count.or(stated), problem.scalar.hints(problem.header).expected_trips) {
-            (Some(exact), _) => vec![exact],
-            // An average says nothing about the remainder.
-            (None, Some(usual)) => [5, 7, 9, 11].map(|eighths| u64::from(usual) * eighths / 8).into(),
-            (None, None) => USUAL_TRIP_COUNTS.into(),
-        };
-    counts.iter_mut().for_each(|count| *count = (*count).clamp(1, most));
-    counts.dedup();
-    counts
 }
 
 fn describe(plan: &Plan, costs: Vec<(Value, f64)>) -> Vec<RecipeCost> {

@@ -51,6 +51,8 @@ pub struct LoopReport {
     pub features: Features,
     /// How it was vectorized, or why it was not.
     pub outcome: Result<Choice, Remark>,
+    /// Runs of fewer iterations than this take the scalar loop.
+    pub min_trip_count: u32,
     /// The forms that were costed, the scalar loop first. Empty if it was refused before that.
     pub candidates: Vec<Candidate>,
     /// The forced options that could not apply.
@@ -76,6 +78,7 @@ impl LoopReport {
             source,
             features,
             outcome,
+            min_trip_count: 1,
             candidates,
             notes,
             recipes,

@@ -6,14 +6,11 @@
 
 use smallvec::SmallVec;
 use vplan_core::{Choice, Lanes, Placement};
-use vplan_cost::{Bottleneck, Estimator, ModelError};
+use vplan_cost::{Bottleneck, Estimator, Guesses, ModelError};
 
 use crate::space::Space;
 use crate::{Candidate, Goal};
 
-/// Code twice as large must be about 4% faster. This is also the margin that a vector loop must
-/// have over the scalar one, since estimates err.
-const SIZE_EXPONENT: f32 = 0.06;
 /// A factor that scores this much worse than a wider one ends the descent.
 const HOPELESS: f64 = 1.15;
 /// How many main loops are tried with every tail.
@@ -22,15 +19,15 @@ const FINALISTS: usize = 2;
 pub(crate) struct Search<'a> {
     space: &'a Space,
     estimator: &'a mut dyn Estimator,
-    goal: Goal,
+    guesses: &'a Guesses,
     /// The candidates so far, the scalar loop first, each with its score.
     tried: Vec<(Candidate, f64)>,
 }
 
 impl<'a> Search<'a> {
     /// A search that costs the candidates that it finds promising.
-    pub(crate) fn guided(space: &'a Space, estimator: &'a mut dyn Estimator, goal: Goal) -> Self {
-        let mut search = Self { space, estimator, goal, tried: Vec::with_capacity(32) };
+    pub(crate) fn guided(space: &'a Space, estimator: &'a mut dyn Estimator, guesses: &'a Guesses) -> Self {
+        let mut search = Self { space, estimator, guesses, tried: Vec::with_capacity(32) };
         search.score(None);
         search.explore();
         search
@@ -40,13 +37,13 @@ impl<'a> Search<'a> {
     pub(crate) fn exhaustive(
         space: &'a Space,
         estimator: &'a mut dyn Estimator,
-        goal: Goal,
+        guesses: &'a Guesses,
     ) -> Result<Self, ModelError> {
         let choices = space.all();
         if choices.len() > 1 {
             estimator.prepare(&choices)?;
         }
-        let mut search = Self { space, estimator, goal, tried: Vec::with_capacity(choices.len()) };
+        let mut search = Self { space, estimator, guesses, tried: Vec::with_capacity(choices.len()) };
         choices.into_iter().for_each(|choice| _ = search.score(choice));
         Ok(search)
     }
@@ -131,13 +128,17 @@ impl<'a> Search<'a> {
             return score;
         }
         let estimate = self.estimator.estimate(choice);
-        let bulk = match self.goal {
-            Goal::Speed => (estimate.size as f32).powf(SIZE_EXPONENT).into(),
-            Goal::Size => estimate.size.sqrt(),
-        };
+        let is_bloated = !self.space.is_forced()
+            && self
+                .tried
+                .first()
+                .is_some_and(|(scalar, _)| self.guesses.is_bloated(&estimate, &scalar.estimate));
+        let score = self.guesses.score(&estimate, self.space.goal == Goal::Size);
+        // Among bloated candidates the search still finds its way to smaller ones.
+        let score = if is_bloated { self.tried[0].1 + score * estimate.size } else { score };
         let candidate = Candidate { choice, estimate };
         tracing::debug!(cycles = estimate.cycles, size = estimate.size, limit = %estimate.bottleneck, "{candidate}");
-        self.tried.push((candidate, estimate.cycles * bulk));
-        estimate.cycles * bulk
+        self.tried.push((candidate, score));
+        score
     }
 }

@@ -39,7 +39,7 @@ pub(crate) struct Space {
     min_lanes: u32,
     max_lanes: u32,
     forced: Overrides,
-    goal: Goal,
+    pub(crate) goal: Goal,
 }
 
 impl Space {
@@ -89,6 +89,11 @@ impl Space {
             strategies.sort_by_key(|tail| !matches!(tail, Tail::Epilogue | Tail::Scalar));
         }
         Self { widths, placements, strategies, min_lanes: limits.min_lanes, max_lanes, forced, goal }
+    }
+
+    /// Whether the user has set the factor.
+    pub(crate) fn is_forced(&self) -> bool {
+        self.forced.vf.is_some()
     }
 
     /// Every candidate, the scalar loop first.

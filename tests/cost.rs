@@ -73,7 +73,7 @@ fn lanes(choice: Choice) -> u32 {
 #[test]
 fn a_carried_chain_takes_its_latency_until_interleaving_hides_it() {
     let slow = || target("x86-64-v3", "[vector]\nfadd = { latency = 16 }");
-    let alone = estimate(SUM, slow(), "--vf 8 --interleave 1");
+    let alone = estimate(SUM, slow(), "--vf 8 --interleave 1 --reductions out-of-loop");
     assert_eq!(alone.bottleneck, Bottleneck::Latency);
     assert!((16.0..17.0).contains(&(8.0 * alone.per_element)), "{alone:?}");
     let chosen = report(SUM, slow(), "--vf 8 --trip-count 4000");
@@ -101,8 +101,11 @@ fn the_busiest_unit_is_named() {
 #[test]
 fn accumulators_beyond_the_registers_spill() {
     let cramped = || target("x86-64-v3", "[core]\nvector-registers = 4");
-    assert_eq!(estimate(SUM, cramped(), "--vf 8 --interleave 8").bottleneck, Bottleneck::Spills);
-    assert!(choice(SUM, cramped(), "--trip-count 4000").interleave < 8);
+    assert_eq!(
+        estimate(SUM, cramped(), "--vf 8 --interleave 8 --reductions out-of-loop").bottleneck,
+        Bottleneck::Spills
+    );
+    assert!(choice(SUM, cramped(), "--trip-count 4000 --reductions out-of-loop").interleave < 8);
 }
 
 #[test]

@@ -5,19 +5,13 @@ use std::cell::OnceCell;
 use vplan_core::analysis::{self, Cfg, Loops};
 use vplan_core::text::Listing;
 use vplan_core::{AccessForm, Choice, Hints, Lanes, Placement, Plan, Reason, Refusal, Tail, Type};
-use vplan_cost::{Problem, Sketch};
+use vplan_cost::Problem;
 use vplan_transforms::{Analysis, CHAIN, Context, Kernel, PREPARE, Summary, screen};
 
 use super::draft::Draft;
 use super::features;
 use crate::decide::{Limits, decide};
 use crate::{LoopId, LoopReport, Overrides, Planner, Remark, Stage};
-
-/// With no more iterations than this, reducing in the loop may beat reducing after it.
-const FEW_ITERATIONS: u64 = 32;
-
-/// The iterations expected of a search within another loop, such as for the end of a match or a word.
-const INNER_SEARCH_TRIPS: u32 = 6;
 
 /// A loop in a canonical function.
 pub(super) struct Site<'a, 'f> {
@@ -38,7 +32,7 @@ pub(super) struct Attempt {
     /// The abstract form that won, if one did.
     winner: Option<Draft>,
     /// Whether that form runs only if a stride turns out to be 1.
-    is_a_gamble: bool,
+    is_versioned: bool,
 }
 
 /// The scalar loop with its reductions placed one way, and what follows from that.
@@ -54,7 +48,7 @@ impl Attempt {
     pub(super) fn gain(&self) -> Option<f64> {
         self.winner
             .as_ref()
-            .map(|_| if self.is_a_gamble { 1.0 } else { self.report.speedup().unwrap_or(1.0) })
+            .map(|_| if self.is_versioned { 1.0 } else { self.report.speedup().unwrap_or(1.0) })
     }
 
     /// Whether the loop ends by combining or searching its lanes, which the loop around it would not.
@@ -71,9 +65,8 @@ impl Attempt {
         }
     }
 
-    pub(super) fn into_parts(self) -> (LoopReport, Option<(Draft, Choice)>) {
-        let winner = self.winner.zip(self.report.choice());
-        (self.report, winner)
+    pub(super) fn into_parts(self) -> (LoopReport, Option<Draft>) {
+        (self.report, self.winner)
     }
 }
 
@@ -95,7 +88,7 @@ impl Site<'_, '_> {
     fn refuse_with(&self, remark: Remark) -> Attempt {
         let mut report = LoopReport::new(self.name.clone(), self.hints().source, Err(remark));
         report.features = features::count(self.function, self.loops, self.id);
-        Attempt { report, winner: None, is_a_gamble: false }
+        Attempt { report, winner: None, is_versioned: false }
     }
 
     fn remark(&self, plan: &Plan, refusal: Refusal) -> Remark {
@@ -126,7 +119,7 @@ impl Site<'_, '_> {
         let kernel = Kernel::extract(function, self.loops, self.id, preheader);
         let (mut scalar, header) = (kernel.plan().clone(), kernel.header());
 
-        let context = planner.context();
+        let mut context = planner.context();
         let mut prepared = Draft::new(kernel, self.is_observed);
         prepared.run(planner.passes(Stage::Scalar).chain(PREPARE), &context);
         prepared.remove_dead_recipes();
@@ -135,25 +128,27 @@ impl Site<'_, '_> {
         for (inner, trips) in variants[0].analysis.inner_trip_counts() {
             scalar.hints_mut(inner).expected_trips = Some(trips);
         }
-        if summary.exits_early && (self.hints().inner || self.loops[self.id].parent.is_some()) {
-            scalar.hints_mut(header).expected_trips.get_or_insert(INNER_SEARCH_TRIPS);
+        if let Some(cause) = summary
+            .serial
+            .filter(|_| summary.is_all_serial && !planner.cost_model().guesses().tries_serial_loops)
+        {
+            return Err(self.remark(variants[0].flat.kernel.plan(), cause));
         }
 
-        // One sketch holds an unmasked and a masked loop, from which the cost of every tail follows.
-        let whole_trips =
+        let unmasked_count =
             summary.max_trip_count.map(|count| count.saturating_sub(summary.keeps_last_iteration.into()));
-        let is_short = forced.vf.zip(whole_trips).is_some_and(|(vf, count)| count < vf.min_count().into());
-        let must_mask = summary.can_mask && is_short && forced.tail.is_none();
-        let can_mask = must_mask || (summary.can_mask && self.could_mask(forced.tail));
-        let sketched = if can_mask { Tail::MaskedEpilogue } else { Tail::Scalar };
-        let mut drafts = Vec::new();
-        let mut sketches = Vec::new();
-        for variant in &variants {
-            let (mut draft, headers) = variant.flat.widen(&variant.analysis, sketched, &context);
-            let plan = std::mem::replace(draft.kernel.plan_mut(), Plan::new(""));
-            sketches.push(Sketch::new(plan, headers[0], can_mask.then(|| headers[1]), variant.placement));
-            drafts.push(draft);
-        }
+        let is_short = forced.vf.zip(unmasked_count).is_some_and(|(vf, count)| count < vf.min_count().into());
+        let must_mask = is_short && forced.tail.is_none();
+        context.may_fold_tail = must_mask || self.could_mask(forced.tail);
+        let mut drafts: Vec<Draft> =
+            variants.iter().map(|variant| variant.flat.widen(&variant.analysis, &context)).collect();
+        let sketches =
+            drafts.iter().zip(&variants).map(|(draft, variant)| draft.sketch(variant.placement, context));
+        let sketches = sketches
+            .collect::<Option<Vec<_>>>()
+            .ok_or_else(|| self.remark(function, Reason::NeverEntered.into()))?;
+        let can_mask = sketches.iter().all(|sketch| sketch.masked.is_some());
+        let must_mask = must_mask && can_mask;
         let Summary { trip_count, max_lanes, can_scale, .. } = summary;
         let mut problem = Problem::new(&scalar, header, &sketches);
         problem.id = &self.name;
@@ -185,13 +180,7 @@ impl Site<'_, '_> {
                     .iter()
                     .position(|variant| variant.placement == choice.placement)
                     .unwrap_or_default();
-                Some(if choice.tail == sketched {
-                    let mut draft = drafts.swap_remove(position);
-                    *draft.kernel.plan_mut() = sketches.swap_remove(position).plan;
-                    draft
-                } else {
-                    variants[position].flat.widen(&variants[position].analysis, choice.tail, &context).0
-                })
+                Some(drafts.swap_remove(position))
             }
             (Err(remark), Some(cause)) if remark.reason == Reason::NotProfitable => {
                 *remark = self.remark(variants[0].flat.kernel.plan(), cause);
@@ -202,7 +191,7 @@ impl Site<'_, '_> {
                 None
             }
         };
-        Ok(Attempt { report, winner, is_a_gamble: summary.assumes_unit_stride })
+        Ok(Attempt { report, winner, is_versioned: summary.assumes_unit_stride })
     }
 
     /// Whether a masked loop is worth sketching: it is asked for, or the target has masked accesses.
@@ -230,16 +219,13 @@ impl Site<'_, '_> {
             (context.choice.placement, context.header) = (placement, Some(flat.kernel.header()));
             flat.run(CHAIN, &context);
             flat.remove_dead_recipes();
-            let (plan, header) = (flat.kernel.plan(), flat.kernel.header());
-            let analysis = Analysis::new(plan, header, context.target, lanes)
-                .map_err(|refusal| self.remark(plan, refusal))?;
-            let summary = analysis.summary(plan, context.target);
+            let analysis =
+                flat.analyse(&context, lanes).map_err(|refusal| self.remark(flat.kernel.plan(), refusal))?;
+            let summary = analysis.summary(flat.kernel.plan(), context.target);
             Ok::<_, Remark>(Variant { placement, flat, analysis, summary })
         };
         let first = place(prepared, forced.unwrap_or(Placement::OutOfLoop))?;
-        let is_short = first.summary.max_trip_count.is_some_and(|count| count <= FEW_ITERATIONS);
-        let is_open =
-            forced.is_none() && (first.summary.has_counts || (first.summary.has_reductions && is_short));
+        let is_open = forced.is_none() && first.summary.has_reductions;
         let second = is_open.then(|| place(first.flat.clone(), Placement::InLoop).ok()).flatten();
         let is_as_free = |other: &Variant| {
             other.summary.serial.is_none() && other.summary.can_mask == first.summary.can_mask

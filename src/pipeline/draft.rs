@@ -1,7 +1,11 @@
 //! One loop on its way through the passes.
 
-use vplan_core::{Block, Choice, Plan, Stamp, Tail};
-use vplan_transforms::{Analysis, COMBINE, Context, FINISH, Kernel, Pass, TIDY, remove_unreachable_blocks};
+use vplan_core::analysis::Cfg;
+use vplan_core::{Choice, Lanes, PhiKind, Placement, Plan, Refusal, Stamp, Tail};
+use vplan_cost::Sketch;
+use vplan_transforms::{
+    Analysis, COMBINE, Context, FINISH, Kernel, Pass, SKELETON, TIDY, remove_unreachable_blocks,
+};
 
 use crate::{Planner, Stage, Step};
 
@@ -42,23 +46,52 @@ impl Draft {
         }
     }
 
-    /// The abstract vector form of this scalar loop, with the headers of its vector loops.
-    pub(super) fn widen(&self, analysis: &Analysis, tail: Tail, context: &Context<'_>) -> (Self, Vec<Block>) {
-        let span = tracing::debug_span!("pass", name = "widen").entered();
-        let (kernel, headers) = self.kernel.widen(analysis, context.target, tail);
-        drop(span);
-        let mut draft = Self { kernel, history: self.history.clone(), swept: None };
-        draft.record("widen");
-        draft.remove_dead_recipes();
-        draft.run(COMBINE.iter().chain(TIDY), context);
-        draft.remove_dead_recipes();
-        (draft, headers)
+    /// Proves that the scalar loop can be widened, and gives its phis their kinds.
+    pub(super) fn analyse(
+        &mut self,
+        context: &Context<'_>,
+        lanes: Option<Lanes>,
+    ) -> Result<Analysis, Refusal> {
+        let (_span, header) =
+            (tracing::debug_span!("pass", name = "classify-phis").entered(), self.kernel.header());
+        let analysis = Analysis::new(self.kernel.plan_mut(), header, context, lanes)?;
+        self.record("classify-phis");
+        Ok(analysis)
     }
 
-    /// Takes an abstract loop to one that the host can emit.
-    pub(super) fn finish(mut self, planner: &Planner, choice: Choice) -> Self {
+    /// The one vector body of this scalar loop, combined.
+    pub(super) fn widen(&self, analysis: &Analysis, context: &Context<'_>) -> Self {
+        let kernel = tracing::debug_span!("pass", name = "widen-body")
+            .in_scope(|| self.kernel.widen(analysis, context));
+        let mut draft = Self { kernel, history: self.history.clone(), swept: None };
+        draft.kernel.remove_dead_recipes();
+        draft.record("widen-body");
+        draft.run(COMBINE.iter().chain(TIDY), context);
+        draft.remove_dead_recipes();
+        draft
+    }
+
+    /// What the cost model sees of a vector body: an unmasked loop, and if it can be a masked one,
+    /// from which the cost of every tail follows. There is none if its guards can never pass.
+    pub(super) fn sketch(&self, placement: Placement, mut context: Context<'_>) -> Option<Sketch> {
+        let mut plan = self.kernel.plan().clone();
+        context.choice.tail = if self.kernel.can_fold_tail() { Tail::MaskedEpilogue } else { Tail::Mask };
+        SKELETON.iter().chain(&TIDY[..1]).for_each(|pass| pass.run(&mut plan, &context));
+        let cfg = Cfg::new(&plan);
+        let is_index = |phi| plan[phi].kind == Some(PhiKind::CanonicalInduction);
+        let mut headers = cfg.order().iter().copied().filter(|&block| plan.phis(block).any(is_index));
+        let (unmasked, masked) = (headers.next(), headers.next().filter(|_| self.kernel.can_fold_tail()));
+        Some(Sketch::new(plan, unmasked?, masked, placement))
+    }
+
+    /// Takes the winner's vector body to loops that the host can emit.
+    pub(super) fn finish(mut self, planner: &Planner, choice: Choice, min_trip_count: u32) -> Self {
         let mut context = planner.context();
-        context.choice = choice;
+        (context.choice, context.min_trip_count) = (choice, min_trip_count);
+        self.run(SKELETON, &context);
+        // The series of that name ends here.
+        self.record("widen");
+        self.run(TIDY, &context);
         self.run(
             planner.passes(Stage::Abstract).chain(FINISH).chain(planner.passes(Stage::Concrete)),
             &context,

@@ -17,12 +17,6 @@ use self::attempt::{Attempt, Site};
 pub use self::blocks::BlockReport;
 use crate::{LoopId, Planner, Report, Step};
 
-/// An inner loop that gains this much leaves no room for the loop around it.
-const AMPLE_SPEEDUP: f64 = 3.0;
-
-/// Inner loops tend to be short. One that ends across its lanes keeps this much of its gain then.
-const SHORT_RUNS: f64 = 0.6;
-
 pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn FnMut(&Step<'_>)>) -> Report {
     // A host can keep the instructions of unchanged recipes only in the very plan that it made.
     let untouched = plan.clone();
@@ -36,7 +30,7 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
     let ids: Vec<analysis::LoopId> = loops.ids().collect();
     let ordinal = |id| ids.binary_search_by(|other| other.cmp(&id).reverse()).expect("it is a loop");
 
-    let listing = OnceCell::new();
+    let (listing, guesses) = (OnceCell::new(), planner.cost_model().guesses());
 
     // Inner loops come first.
     let mut attempts: Vec<Option<Attempt>> = ids.iter().map(|_| None).collect();
@@ -59,14 +53,12 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
         let is_short_lived =
             inner().any(|child| attempts[child].as_ref().is_some_and(Attempt::ends_across_lanes));
         let rival = inner().filter_map(|child| attempts[child].as_ref()?.gain()).reduce(f64::max);
-        let rival = rival.map(|gain| if is_short_lived { gain * SHORT_RUNS } else { gain });
+        let rival = rival.map(|gain| guesses.to_beat(gain, is_short_lived));
         let mut attempt = match rival {
-            Some(gain) if gain >= AMPLE_SPEEDUP && !is_short_lived && !site.is_asked_for() => {
-                site.refuse(Reason::OtherLoopChosen)
-            }
+            Some(None) if !site.is_asked_for() => site.refuse(Reason::OtherLoopChosen),
             _ => site.attempt(),
         };
-        match (attempt.gain(), rival) {
+        match (attempt.gain(), rival.flatten()) {
             (Some(gain), Some(rival)) if gain <= rival && !site.is_asked_for() => attempt.withdraw(),
             (Some(_), _) => inner().for_each(|child| attempts[child].iter_mut().for_each(Attempt::withdraw)),
             (None, _) => {}
@@ -93,8 +85,14 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
                 observer(&Step { name: "exit-when-settled", plan: &function, choice: None });
             }
         }
-        for (draft, choice) in drafts.into_iter().flatten() {
-            draft.finish(planner, choice).splice(&mut function, choice, &mut observer);
+        for (each, draft) in report.loops.iter().zip(drafts) {
+            if let Some((draft, choice)) = draft.zip(each.choice()) {
+                draft.finish(planner, choice, each.min_trip_count).splice(
+                    &mut function,
+                    choice,
+                    &mut observer,
+                );
+            }
         }
         remove_unreachable_blocks(&mut function);
         if loops.ids().any(|id| loops[id].parent.is_some()) {

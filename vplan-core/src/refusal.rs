@@ -43,6 +43,8 @@ pub enum Reason {
     InexactFloats,
     /// The forced vectorization factor is not legal for this loop and target.
     ForcedWidth,
+    /// A check before the vector loop can never pass.
+    NeverEntered,
     /// No vector loop is expected to be faster.
     NotProfitable,
     /// Another loop of the nest is vectorized instead.
@@ -103,6 +105,7 @@ impl Reason {
                 "the forced vectorization factor is not legal here",
                 Some("force a smaller or a fixed one, or none"),
             ),
+            Self::NeverEntered => ("a check before the vector loop could never pass", None),
             Self::NotProfitable => {
                 ("the scalar loop is expected to be faster", Some("force a vectorization factor"))
             }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use vplan_core::{Choice, Plan, ReduceForm, Target, Value};
 
-use crate::{Machine, Problem, Unit};
+use crate::{Guesses, Machine, Problem, Unit};
 
 /// Predicts how long a loop takes in each of its forms.
 pub trait CostModel: Send + Sync {
@@ -19,6 +19,12 @@ pub trait CostModel: Send + Sync {
     fn estimate_block(&self, plan: &Plan, setting: Setting<'_>) -> Estimate {
         crate::block::estimate(plan, setting)
     }
+
+    /// What the planner takes for granted: the likely trip counts, which loop of a nest to try, and
+    /// what code size is worth.
+    fn guesses(&self) -> Guesses {
+        Guesses::default()
+    }
 }
 
 /// A cost model at work on one loop. In each method, `None` is the scalar loop.
@@ -31,6 +37,12 @@ pub trait Estimator {
 
     /// The cost of the whole loop, at the trip counts in the [`Setting`].
     fn estimate(&mut self, choice: Option<Choice>) -> Estimate;
+
+    /// The fewest iterations for which `choice` beats the scalar loop. Shorter runs take that loop,
+    /// after one compare.
+    fn min_trip_count(&mut self, _choice: Choice) -> u32 {
+        1
+    }
 
     /// The cycles that each recipe of the loop's body would take in a trip if it ran alone. The
     /// values are those of the scalar plan, or of the sketch with the choice's placement.

@@ -5,11 +5,13 @@
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use vplan_core::analysis::{LoopId, Loops, origins};
-use vplan_core::{Binary, Block, Builder, Emit, Op, ParamFacts, Plan, Recipe, Tail, Target, Type, Value};
+use vplan_core::{Binary, Block, Builder, Emit, Op, ParamFacts, Plan, Recipe, Type, Value};
 
+use crate::Context;
 use crate::analysis::Analysis;
 use crate::cleanup::{remove_dead_recipes, remove_unreachable_blocks};
-use crate::widen::{Widened, widen};
+use crate::skeleton::VectorLoop;
+use crate::widen::widen_body;
 
 /// How far above a live-in its arithmetic is followed, to find common bases and offsets.
 const LIVE_IN_DEPTH: u32 = 8;
@@ -91,29 +93,23 @@ impl Kernel {
         remove_dead_recipes(&mut self.plan, &self.phis);
     }
 
-    /// This kernel widened, with the headers of its vector loops. In place of the scalar loop it has
-    /// one more exit: the function's own loop, which no transform has touched, goes on from there.
-    ///
-    /// A tail under a mask needs [`Summary::can_mask`](crate::Summary::can_mask).
-    pub fn widen(&self, analysis: &Analysis, target: &dyn Target, tail: Tail) -> (Self, Vec<Block>) {
-        let Widened { mut plan, headers, resume } = widen(&self.plan, analysis, target, tail);
+    /// This kernel widened. In place of the scalar loop it has one more exit: the function's own loop,
+    /// which no transform has touched, goes on from there.
+    pub fn widen(&self, analysis: &Analysis, context: &Context<'_>) -> Self {
+        let (mut plan, resume) = widen_body(&self.plan, analysis, context);
         let values: Vec<Value> =
             self.phis.iter().filter_map(|&phi| plan[phi].incoming_from(resume)).collect();
         let exit = Op::Return(self.destinations.len() as u32 - 1);
         plan.replace(plan.terminator(resume).expect("it jumps"), Recipe::new(exit, Type::VOID, &values));
         remove_unreachable_blocks(&mut plan);
         let (arguments, destinations) = (self.arguments.clone(), self.destinations.clone());
-        (
-            Self {
-                plan,
-                phis: Vec::new(),
-                arguments,
-                destinations,
-                may_fall_back: analysis.may_fall_back(&self.plan),
-                ..*self
-            },
-            headers,
-        )
+        let may_fall_back = analysis.may_fall_back(&self.plan);
+        Self { plan, phis: Vec::new(), arguments, destinations, may_fall_back, ..*self }
+    }
+
+    /// Once it is widened, whether the tail of its vector loop can be folded.
+    pub fn can_fold_tail(&self) -> bool {
+        VectorLoop::all(&self.plan).iter().any(|found| found.header_mask.is_some())
     }
 
     /// Puts the kernel's plan in front of the loop that it came from. That loop may become

@@ -21,6 +21,7 @@
 mod access_facts;
 mod address;
 mod analysis;
+mod carried;
 mod cleanup;
 mod combine;
 pub mod copy;
@@ -35,6 +36,7 @@ pub mod pattern;
 mod pipeline;
 mod prepare;
 mod reduce;
+mod skeleton;
 mod slp;
 mod widen;
 
@@ -74,13 +76,30 @@ pub const PREPARE: &[Pass] = &[
 pub const CHAIN: &[Pass] =
     &[reduce::SPLIT_FMULADD, reduce::FOLD_CONDITIONAL_LINKS, reduce::ADJUST_IN_LOOP_REDUCTIONS];
 
-/// The passes that leave in an abstract loop only what it must do in every trip.
+/// The passes that put a tail, an epilogue and guards around the winner, in order.
+#[doc(hidden)]
+pub const SKELETON: &[Pass] =
+    &[skeleton::FOLD_TAIL, skeleton::ADD_EPILOGUE, skeleton::ADD_GUARDS, skeleton::SEAL_VECTOR_LOOPS];
+
+/// The passes that take a flat scalar loop to one vector body, in order.
+const BODY: &[Pass] = &[carried::CLASSIFY_PHIS, widen::WIDEN_BODY, widen::FORM_INTERLEAVE_GROUPS];
+
+const WIDEN: Pass = Pass::new(
+    "widen",
+    "the series from `if-convert` and `classify-phis` to `seal-vector-loops`, without combining",
+    |plan, context| {
+        [prepare::IF_CONVERT].iter().chain(BODY).chain(SKELETON).for_each(|pass| pass.run(plan, context));
+    },
+);
+
+/// The passes that leave in an abstract loop only what it must do in every iteration.
 #[doc(hidden)]
 pub const TIDY: &[Pass] = &[cleanup::HOIST, cleanup::SHARE_RECIPES, cleanup::MERGE_LOADS];
 
 /// The passes that make the arithmetic of an abstract plan cheaper before it is costed, in order.
 #[doc(hidden)]
 pub const COMBINE: &[Pass] = &[
+    widen::FORM_INTERLEAVE_GROUPS,
     combine::READ_BITMAPS,
     combine::REROLL_FIELDS,
     combine::COLLAPSE_GROUPS,
@@ -127,13 +146,15 @@ pub fn passes() -> impl Iterator<Item = &'static Pass> {
         first,
         PREPARE,
         CHAIN,
-        &[widen::WIDEN],
+        BODY,
         COMBINE,
         TIDY,
+        SKELETON,
         &[slp::PACK_BLOCKS],
         COMBINE_BLOCK,
         FINISH,
         PARTS,
+        &[WIDEN],
     ]
     .into_iter()
     .flatten()

@@ -18,6 +18,8 @@ pub struct Context<'a> {
     pub read_ahead: Option<bool>,
     /// Whether the tail may yet be folded, so that the vector body needs a header mask.
     pub may_fold_tail: bool,
+    /// The fewest iterations for which the vector loops are worth entering.
+    pub min_trip_count: u32,
     /// The header of the loop at hand, while it is scalar. Without one, every loop is meant.
     pub header: Option<Block>,
 }
@@ -32,6 +34,7 @@ impl<'a> Context<'a> {
             placement_is_forced: true,
             read_ahead: None,
             may_fold_tail: true,
+            min_trip_count: 1,
             header: None,
         }
     }

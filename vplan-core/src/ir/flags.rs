@@ -48,6 +48,11 @@ bitflags::bitflags! {
         /// The `active-lane-mask` guards only against the end of its vector loop, so that every lane
         /// may be taken as active for as long as that loop runs whole vector iterations.
         const HEADER_MASK = 1 << 19;
+        /// The gather or scatter reaches one field of records that lie side by side, and is meant to
+        /// become one access with those next to it.
+        const GROUPED = 1 << 20;
+        /// In a whole vector iteration, all bytes of the records of this grouped load can be read.
+        const PADDED = 1 << 21;
     }
 }
 

@@ -107,7 +107,8 @@ impl Lanes {
         if !self.is_symbolic() {
             return self;
         }
-        Self { scale: width.scale, ..Self::fixed(self.count_with(width.min_count())) }
+        let count = self.count_with(width.count.into());
+        Self { scale: width.scale, ..Self::fixed(count) }
     }
 
     /// `factor` times as many lanes, if a vector can be that long.

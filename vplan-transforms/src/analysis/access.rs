@@ -1,13 +1,16 @@
 //! How each load and store moves through memory.
 
-use vplan_core::{Block, Op, Plan, Type, Value, sign_extend};
+use vplan_core::{Block, Op, Plan, Type, Value, ValueMap, sign_extend};
 
+use super::Assumptions;
 use super::body::Body;
-use super::carried::{Carried, Kind};
 use super::condition::Condition;
 use super::evolution::Evolution;
-use super::polynomial::{Affine, Atom, Polynomial};
+use super::exits::Exits;
+use super::polynomial::{AddRec, Atom, Polynomial};
+use super::schedule::Task;
 use super::updates::Update;
+use crate::carried::{Carried, ConditionalInduction, Kind};
 use crate::facts::Range;
 
 /// The most bytes in a record that is taken apart byte by byte.
@@ -48,8 +51,8 @@ pub(crate) enum Pattern {
     Spaced,
     /// Those of the active lanes are consecutive, upwards or downwards.
     Packed { is_reversed: bool },
-    /// A store in every iteration, at the counter whose phi has this position. The next iteration
-    /// overwrites it unless the counter advances.
+    /// A store in every iteration, at the conditional induction whose phi has this position. The next iteration
+    /// overwrites it unless that advances.
     Trailing(usize),
     /// `period` lanes in a row share an element, and the next share the one `stride` further on. The
     /// address is that of the first iteration.
@@ -61,7 +64,7 @@ pub(crate) enum Pattern {
 }
 
 impl Pattern {
-    /// Whether the access follows a counter.
+    /// Whether the access follows a conditional induction.
     pub(crate) fn is_packed(self) -> bool {
         matches!(self, Self::Packed { .. } | Self::Trailing(_))
     }
@@ -71,34 +74,42 @@ impl Pattern {
     }
 }
 
-/// The accesses of a loop, in order.
+/// The accesses of a loop.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Accesses {
-    pub(crate) list: Vec<Access>,
-    /// The run-time strides that are taken to be 1, which a guard must check.
-    pub(crate) unit_strides: Vec<Atom>,
+pub(crate) struct Memory {
+    /// In the order of the body.
+    pub(crate) accesses: Vec<Access>,
+    pub(super) positions: ValueMap<usize>,
+    /// The fewest lanes that their patterns allow.
+    pub(crate) min_lanes: u32,
+    /// The loads that give an index to an access in lanes where the scalar loop skips it.
+    pub(crate) frozen: Vec<Value>,
+    /// Whether no byte may be read that the scalar loop does not read.
+    pub(super) is_checked: bool,
     /// What the addresses rest on.
-    pub(crate) assumes: Vec<usize>,
+    pub(super) assumes: Vec<usize>,
 }
 
-impl Accesses {
-    /// `is_bound` says which live-ins the trip count depends on: those are not taken to be 1.
-    pub(crate) fn of(
+impl Memory {
+    pub(super) fn of(
         plan: &Plan,
         body: &Body,
         evolution: &mut Evolution<'_>,
         carried: &[Carried],
         updates: &[Update],
-        is_bound: impl Fn(Atom) -> bool,
+        exits: &Exits,
+        Assumptions { unit_strides, .. }: &mut Assumptions,
     ) -> Self {
+        // A stride that the trip count depends on is the length of a row, and hardly 1.
+        let is_bound = |atom| exits.bounds.iter().any(|bound| bound.limit.atoms().any(|other| other == atom));
         let iteration = Atom::Iteration(body.flat.header);
         let mut all = Self::default();
         let is_own =
             |&&value: &&Value| plan[value].is_access() && updates.iter().all(|update| update.load != value);
         for &recipe in body.values.iter().filter(is_own) {
             let is_store = plan[recipe].op == Op::Store;
-            let ty = if is_store { plan.ty(plan[recipe].operands[1]) } else { plan.ty(recipe) };
-            let mut form = evolution.form(plan[recipe].operands[0], true);
+            let ty = plan.ty(plan[recipe].stored().unwrap_or(recipe));
+            let mut form = evolution.form(plan[recipe].address(), true);
             form.polynomial.constant =
                 sign_extend(form.polynomial.constant as u64, plan.layout().pointer_bits);
             let access = Access {
@@ -117,22 +128,36 @@ impl Accesses {
                 update: updates.iter().copied().find(|update| update.store == recipe),
             };
             let stride = access.run_time_stride(iteration).filter(|&stride| !is_bound(stride));
-            all.unit_strides.extend(stride.filter(|stride| !all.unit_strides.contains(stride)));
+            unit_strides.extend(stride.filter(|stride| !unit_strides.contains(stride)));
             all.assumes.extend(form.assumes);
-            all.list.push(access);
+            all.positions.insert(recipe, all.accesses.len());
+            all.accesses.push(access);
         }
-        for access in &mut all.list {
-            all.unit_strides.iter().for_each(|&stride| access.address = access.address.assuming_one(stride));
+        for access in &mut all.accesses {
+            unit_strides.iter().for_each(|&stride| access.address = access.address.assuming_one(stride));
             access.pattern = access.find_pattern(plan, iteration, carried);
         }
         all
+    }
+
+    /// One lane at a time, an address that is no add-recurrence is computed as it stands.
+    pub(super) fn index_serial_accesses(&mut self, tasks: &[Task]) {
+        let serial = tasks
+            .iter()
+            .filter_map(|task| if let Task::Serial(members) = task { Some(members) } else { None });
+        for &position in serial.flatten().filter_map(|&member| self.positions.get(member)) {
+            let pattern = &mut self.accesses[position].pattern;
+            if pattern.is_packed() || pattern.is_periodic() {
+                *pattern = Pattern::Indexed;
+            }
+        }
     }
 }
 
 impl Access {
     /// The live-in whose being 1 would make this access consecutive.
     fn run_time_stride(&self, iteration: Atom) -> Option<Atom> {
-        let step = Affine::of(&self.address, iteration)?.step;
+        let step = AddRec::of(&self.address, iteration)?.step;
         let [(monomial, bytes)] = step.terms() else { return None };
         let &[stride] = &monomial[..] else { return None };
         (bytes.unsigned_abs() == self.size as u64 && step.constant == 0).then_some(stride)
@@ -147,8 +172,10 @@ impl Access {
         let is_known = |atom| matches!(atom, Atom::Invariant { .. } | Atom::Iteration(_));
         if !self.address.atoms().all(is_known) {
             let packs = |(position, phi): (usize, &Carried)| {
-                let Kind::Counter { when, .. } = &phi.kind else { return None };
-                let step = Affine::of(&self.address, Atom::Advances(phi.phi))?.step.as_constant()?;
+                let Kind::ConditionalInduction(ConditionalInduction { when, .. }) = &phi.kind else {
+                    return None;
+                };
+                let step = AddRec::of(&self.address, Atom::Advances(phi.phi))?.step.as_constant()?;
                 match self.mask {
                     _ if step.unsigned_abs() != self.size as u64 || !self.is_regular() || self.is_nested => {
                         None
@@ -246,7 +273,7 @@ pub(crate) struct Extent {
     pub(crate) width: i64,
     /// A loop's header, and the most bytes that one of its iterations moves the access by.
     pub(crate) spans: Vec<(Block, Polynomial)>,
-    /// Whether a span is a counter's, which may move by less.
+    /// Whether a span is a conditional induction's, which may move by less.
     pub(crate) is_counted: bool,
     /// It moves only once in this many iterations.
     pub(crate) every: u32,

@@ -3,10 +3,9 @@
 use vplan_core::{Cast, Op, Plan, Value, ValueMap};
 
 use super::access::Pattern;
-use super::carried::Kind;
 use super::evolution::Evolution;
 use super::periodic::Division;
-use super::polynomial::Affine;
+use super::polynomial::AddRec;
 use super::schedule::Task;
 use super::updates::Update;
 use super::{Analysis, LiveOut};
@@ -17,14 +16,14 @@ pub(crate) struct Demand {
     needed: ValueMap<()>,
     varying: ValueMap<()>,
     /// The needed values that become vector inductions of their own.
-    pub(crate) inductions: ValueMap<Affine>,
-    /// Those that count lanes from 0 over and over, alike in every trip, each with its period.
+    pub(crate) inductions: ValueMap<AddRec>,
+    /// Those that count lanes from 0 over and over, alike in every vector iteration, each with its period.
     pub(crate) remainders: ValueMap<u32>,
 }
 
 impl Demand {
-    /// Whether the vector loop computes `value`. Addresses and counters mostly follow from their
-    /// laws instead.
+    /// Whether the vector loop computes `value`. Addresses and inductions mostly follow from their
+    /// add-recurrences instead.
     pub(crate) fn needs(&self, value: Value) -> bool {
         self.needed.contains_key(value)
     }
@@ -44,19 +43,14 @@ impl Demand {
     fn find_needed(&mut self, plan: &Plan, analysis: &Analysis, evolution: &mut Evolution<'_>) {
         let body = &analysis.body;
         let mut work: Vec<Value> = analysis.exits.early.iter().map(|(test, _)| test.value).collect();
-        let stores = analysis.accesses.iter().filter(|access| access.is_store).map(|store| store.recipe);
-        work.extend(stores.filter(|store| !analysis.sunk.contains(store)));
+        let stores =
+            analysis.memory.accesses.iter().filter(|access| access.is_store).map(|store| store.recipe);
+        work.extend(stores.filter(|store| !analysis.phis.sunk.contains(store)));
         work.extend(analysis.live_outs.iter().flatten().filter_map(|(_, out)| match out {
             LiveOut::LastLane(value) => Some(*value),
             _ => None,
         }));
-        for phi in &analysis.carried {
-            match &phi.kind {
-                Kind::Induction(_) | Kind::FloatInduction { .. } => {}
-                Kind::Counter { when, .. } => work.extend(when.0.iter().map(|literal| literal.value)),
-                _ => work.extend([phi.phi, phi.next]),
-            }
-        }
+        work.extend(analysis.phis.carried.iter().flat_map(|phi| phi.kind.needs(phi)));
         for nested in body.flat.nested() {
             work.extend(nested.body.exits().map(|exit| exit.stay.value).chain(nested.guard));
         }
@@ -66,17 +60,17 @@ impl Demand {
             }
             let recipe = &plan[value];
             let could_count = matches!(recipe.op, Op::Phi | Op::Cast(Cast::Trunc)) && !body.is_nested(value);
-            let is_periodic = analysis.min_lanes > 1 && !body.is_nested(value);
-            if let Some(law) = could_count.then(|| evolution.affine(value)).flatten() {
-                self.inductions.insert(value, law);
+            let is_periodic = analysis.memory.min_lanes > 1 && !body.is_nested(value);
+            if let Some(add_rec) = could_count.then(|| evolution.add_rec(value)).flatten() {
+                self.inductions.insert(value, add_rec);
             } else if let Some(period) =
                 is_periodic.then(|| Division::remainder(plan, evolution, value)).flatten()
-                && period <= analysis.min_lanes
+                && period <= analysis.memory.min_lanes
             {
                 self.remainders.insert(value, period);
             } else if let Some(access) = analysis.access(value) {
-                let address = (access.pattern == Pattern::Indexed).then_some(recipe.operands[0]);
-                let data = access.update.map_or(recipe.operands.get(1).copied(), Update::input);
+                let address = (access.pattern == Pattern::Indexed).then_some(recipe.address());
+                let data = access.update.map_or(recipe.stored(), Update::input);
                 work.extend(data.into_iter().chain(address).chain(access.mask));
             } else {
                 work.extend(recipe.inputs());
@@ -97,7 +91,7 @@ impl Demand {
                 continue;
             }
             // A load from one address gives one value, whichever lanes ask for it.
-            let differs = |&user: &Value| plan[user].op != Op::Load || plan[user].operands[0] == value;
+            let differs = |&user: &Value| plan[user].op != Op::Load || plan[user].address() == value;
             work.extend(body.users(plan, value).filter(differs));
             // Lanes that leave an inner loop at different times take different results with them.
             if plan[value].op == Op::Branch {

@@ -5,7 +5,8 @@ use vplan_core::analysis::may_alias;
 use vplan_core::{Block, Plan, Reason, Refusal};
 
 use super::access::{Access, Extent, Pattern};
-use super::polynomial::{Affine, Atom, Polynomial};
+use super::exits::Bound;
+use super::polynomial::{AddRec, Atom, Polynomial};
 
 /// The most run-time checks that a loop may need.
 const MAX_CHECKS: usize = 128;
@@ -70,8 +71,8 @@ pub(crate) struct Search<'a> {
     /// A constant that the iteration number does not exceed.
     pub(crate) last_iteration: Option<u64>,
     /// The inner loops whose trip counts have a bound.
-    pub(crate) bounded: &'a [Block],
-    /// Whether the loop may stop short of its bounds, or those are only presumed.
+    pub(crate) inner_bounds: &'a [(Block, Bound)],
+    /// Whether the loop may stop short of its bounds, or those are only speculated.
     pub(crate) may_stop_short: bool,
     /// Whether to check distances where that is possible. It is cheaper than checking extents, and
     /// passes more often, but pins the order of the accesses.
@@ -91,7 +92,7 @@ impl Search<'_> {
                 let mut pair = Pair { search: &self, found: &mut found, earlier, later, a, b };
                 if independent && !a.is_nested && !b.is_nested {
                     pair.keep_order(Cause::Known);
-                } else if pair.by_law().is_none() && pair.by_extents(&mut groups).is_none() {
+                } else if pair.by_evolution().is_none() && pair.by_extents(&mut groups).is_none() {
                     pair.keep_both_orders(Cause::Unknown);
                 }
                 if found.spacings.len() + found.disjoint.len() > MAX_CHECKS {
@@ -123,8 +124,8 @@ impl Pair<'_> {
         self.found.edges.push(Edge { from: self.later, to: self.earlier, cause });
     }
 
-    /// Settles the pair from the laws that its addresses follow, if they are alike.
-    fn by_law(&mut self) -> Option<()> {
+    /// Settles the pair from the add-recurrences of its addresses, if they are alike.
+    fn by_evolution(&mut self) -> Option<()> {
         let (a, b, iteration) = (self.a, self.b, Atom::Iteration(self.search.header));
         if a.pattern.is_periodic() || b.pattern.is_periodic() {
             return None;
@@ -135,11 +136,12 @@ impl Pair<'_> {
         if b.pattern.is_packed() {
             return self.packing_in_place();
         }
-        let (first, second) = (Affine::of(&a.address, iteration)?, Affine::of(&b.address, iteration)?);
+        let (first, second) = (AddRec::of(&a.address, iteration)?, AddRec::of(&b.address, iteration)?);
         let step = Some(first.step).filter(|step| *step == second.step)?;
         let gap = second.start.plus(&first.start, -1);
         match (gap.as_constant(), step.as_constant()) {
             (Some(gap), Some(step)) => self.at_constant_distance(gap.into(), step.into()),
+            // If the step exceeds the gap and both sizes, they can meet only within one iteration.
             (Some(gap), None) if gap.unsigned_abs() < 1 << 24 => {
                 self.found.spacings.insert(Spacing::Apart {
                     bytes: step,
@@ -148,6 +150,7 @@ impl Pair<'_> {
                 });
                 self.keep_order(Cause::Known);
             }
+            // The order of the body is wrong only if `b` runs ahead of `a` by less than a vector.
             (None, Some(step))
                 if self.search.by_distance && a.size == b.size && step.unsigned_abs() == a.size as u64 =>
             {
@@ -162,6 +165,15 @@ impl Pair<'_> {
     }
 
     /// `b` starts `gap` bytes after `a`, and both move by `step`.
+    ///
+    /// Let `a` be `d` iterations later than `b`, and the step positive. Measured from the start of `a`
+    /// in the iteration of `b`, `a` covers `d * step .. d * step + size_a` and `b` covers
+    /// `gap .. gap + size_b`. They share a byte if `gap - size_a < d * step < gap + size_b`. A negative
+    /// step is the mirror image, in which each access begins at its last byte.
+    ///
+    /// For `d <= 0` the scalar loop makes `a` first, and so does the vector loop if it keeps the order
+    /// of the body. For `d > 0` it makes `b` first: either the two change places, or they never fall in
+    /// one vector iteration, which holds for up to `d` lanes.
     fn at_constant_distance(&mut self, gap: i128, step: i128) {
         let (size_a, size_b) = (i128::from(self.a.size), i128::from(self.b.size));
         if step == 0 {
@@ -206,15 +218,20 @@ impl Pair<'_> {
     /// A packed access that starts no further on than a consecutive one never gets ahead of it.
     fn packing_in_place(&mut self) -> Option<()> {
         let (a, b) = (self.a, self.b);
-        let counter = b.address.atoms().find(|atom| matches!(atom, Atom::Advances(_)))?;
+        let advances = b.address.atoms().find(|atom| matches!(atom, Atom::Advances(_)))?;
         let start = a.address.split(Atom::Iteration(self.search.header)).0;
-        let lead = b.address.split(counter).0.distance_from(&start)?;
+        let lead = b.address.split(advances).0.distance_from(&start)?;
         (a.pattern == Pattern::Strided(1) && a.size == b.size && lead <= 0)
             .then(|| self.keep_order(Cause::Known))
     }
 
     /// With an inner loop involved, lanes must not meet at all. That holds if both accesses keep to
-    /// one column of a table: lanes do not overlap, and a row is longer than all of them.
+    /// one column of a table.
+    ///
+    /// Lane `l` of either is at `base + l * step + r * row`, for some whole number `r` that the inner
+    /// iterations give. Two lanes of a vector are at least `step` and less than `lanes * step` apart.
+    /// If a row is at least `lanes * step` long, no whole number of rows makes up for that, so only
+    /// accesses of one lane meet, and a lane keeps the order of the scalar loop.
     fn across_nest(&mut self) -> Option<()> {
         let (a, b, outer) = (self.a, self.b, Atom::Iteration(self.search.header));
         let Pattern::Strided(elements) = a.pattern else { return None };
@@ -275,7 +292,11 @@ impl Dependences {
     /// The position of an extent that covers `access`, if it has bounds.
     fn group(&mut self, search: &Search<'_>, access: &Access) -> Option<usize> {
         let extent = access.extent(search.plan, search.header)?;
-        if !extent.spans.iter().all(|(of, _)| *of == search.header || search.bounded.contains(of)) {
+        if !extent
+            .spans
+            .iter()
+            .all(|(of, _)| *of == search.header || search.inner_bounds.iter().any(|(inner, _)| inner == of))
+        {
             return None;
         }
         let is_walked = matches!(access.pattern, Pattern::Uniform | Pattern::Strided(_));

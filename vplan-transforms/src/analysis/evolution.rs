@@ -1,12 +1,14 @@
-//! How integers and addresses change from one iteration to the next: inductions, and everything
-//! computed from them, as polynomials in the iteration number.
+//! Scalar evolution: how integers and addresses change from one iteration to the next. Inductions,
+//! and everything computed from them, are polynomials in the iteration number.
+
+use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use vplan_core::{Binary, Block, Cast, Flags, Op, Plan, Value, ValueMap, sign_extend};
 
 use super::flat::Flat;
-use super::polynomial::{Affine, Atom, Polynomial};
+use super::polynomial::{AddRec, Atom, Polynomial};
 
 /// Expressions are followed this deep, and beyond it count as unknowns.
 const MAX_DEPTH: u32 = 24;
@@ -15,7 +17,7 @@ const MAX_DEPTH: u32 = 24;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct NoWrap {
     /// Its start, and a constant step.
-    pub(crate) value: Affine,
+    pub(crate) value: AddRec,
     pub(crate) bits: u32,
     pub(crate) signed: bool,
 }
@@ -70,13 +72,13 @@ pub(crate) struct Evolution<'p> {
     /// Has an entry for each value of the loop.
     inside: &'p ValueMap<usize>,
     /// The values of the loop that are taken not to change.
-    presumed: FxHashSet<Value>,
+    speculated: FxHashSet<Value>,
     /// The loop that each header phi belongs to.
     owners: FxHashMap<Value, &'p Flat>,
     /// The phis that advance by a constant under a condition, with that constant.
-    counters: FxHashMap<Value, i64>,
+    conditional: FxHashMap<Value, i64>,
     known: FxHashMap<(Value, bool), Form>,
-    pub(crate) assumptions: Vec<NoWrap>,
+    assumptions: Vec<NoWrap>,
     depth: u32,
 }
 
@@ -84,14 +86,14 @@ impl<'p> Evolution<'p> {
     pub(crate) fn new(plan: &'p Plan, flat: &'p Flat, inside: &'p ValueMap<usize>) -> Self {
         let nest = flat.nested().map(|nested| &nested.body).chain([flat]);
         let owners = nest.flat_map(|flat| flat.phis.iter().map(move |&phi| (phi, flat))).collect();
-        let (presumed, counters, known) = Default::default();
+        let (speculated, conditional, known) = Default::default();
         Self {
             plan,
             header: flat.header,
             inside,
-            presumed,
+            speculated,
             owners,
-            counters,
+            conditional,
             known,
             assumptions: Vec::new(),
             depth: 0,
@@ -99,12 +101,18 @@ impl<'p> Evolution<'p> {
     }
 
     pub(crate) fn is_invariant(&self, value: Value) -> bool {
-        !self.inside.contains_key(value) || self.presumed.contains(&value)
+        !self.inside.contains_key(value) || self.speculated.contains(&value)
     }
 
     /// Takes these values of the loop for invariants.
-    pub(crate) fn presuming(self, values: &[Value]) -> Self {
-        Self { presumed: values.iter().copied().collect(), ..self }
+    pub(crate) fn speculating(self, values: &[Value]) -> Self {
+        Self { speculated: values.iter().copied().collect(), ..self }
+    }
+
+    /// The assumptions at these positions, each once.
+    pub(crate) fn assumed<'a>(&self, positions: impl Iterator<Item = &'a usize>) -> Vec<NoWrap> {
+        let positions: BTreeSet<usize> = positions.copied().collect();
+        positions.into_iter().map(|position| self.assumptions[position].clone()).collect()
     }
 
     /// The number of the loop's current iteration.
@@ -113,16 +121,16 @@ impl<'p> Evolution<'p> {
     }
 
     /// Says that `phi` advances by `step` in some iterations, and stays as it is in the others.
-    pub(crate) fn declare_counter(&mut self, phi: Value, step: i64) {
-        self.counters.insert(phi, step);
+    pub(crate) fn declare_conditional_induction(&mut self, phi: Value, step: i64) {
+        self.conditional.insert(phi, step);
         self.known.clear();
     }
 
-    /// `value` as an affine function of the loop's iteration, with no assumption.
-    pub(crate) fn affine(&mut self, value: Value) -> Option<Affine> {
+    /// `value` as an add-recurrence of the loop, with no assumption.
+    pub(crate) fn add_rec(&mut self, value: Value) -> Option<AddRec> {
         let ty = self.plan.ty(value);
         let form = (ty.is_int() || ty.is_ptr()).then(|| self.form(value, true))?;
-        Affine::of(&form.unconditional()?, Atom::Iteration(self.header))
+        AddRec::of(&form.unconditional()?, Atom::Iteration(self.header))
     }
 
     /// The form of an integer or an address, whose exactness is that of a `signed` extension.
@@ -200,8 +208,8 @@ impl<'p> Evolution<'p> {
 
     /// `x / divisor`, where `x` counts up from a constant by a multiple of the divisor.
     fn quotient(&mut self, x: Value, divisor: i64, signed: bool) -> Option<Form> {
-        let law = Affine::of(&self.form(x, signed).polynomial, self.iteration())?;
-        let (start, step) = (law.start.as_constant()?, law.step.as_constant()?);
+        let add_rec = AddRec::of(&self.form(x, signed).polynomial, self.iteration())?;
+        let (start, step) = (add_rec.start.as_constant()?, add_rec.step.as_constant()?);
         let is_small = |number| (0..1 << 24).contains(&number);
         (divisor > 1 && step > 0 && is_small(start) && is_small(step) && step % divisor == 0).then_some(())?;
         let mut form = self.extended(x, signed);
@@ -209,7 +217,7 @@ impl<'p> Evolution<'p> {
             form = self.assuming_no_wrap(form, 32, false)?;
         }
         let polynomial = Polynomial::from(start / divisor).plus(&self.iteration().into(), step / divisor);
-        (Affine::of(&form.polynomial, self.iteration()) == Some(law)).then_some(Form {
+        (AddRec::of(&form.polynomial, self.iteration()) == Some(add_rec)).then_some(Form {
             polynomial,
             exact: true,
             ..form
@@ -237,11 +245,11 @@ impl<'p> Evolution<'p> {
         Some(Form::exactly(0).plus(&y, factor).exact_if(no_wrap))
     }
 
-    /// The form of a header phi to which every iteration adds the same amount, or of a counter.
+    /// The form of a header phi to which every iteration adds the same amount, or of a conditional induction.
     fn induction(&mut self, phi: Value, signed: bool) -> Option<Form> {
         let (plan, flat) = (self.plan, *self.owners.get(&phi)?);
         let start = self.form(flat.start(plan, phi), signed);
-        if let Some(&step) = self.counters.get(&phi) {
+        if let Some(&step) = self.conditional.get(&phi) {
             return Some(start.plus(&Form::exactly(Atom::Advances(phi)), step).exact_if(false));
         }
         match self.step(phi, flat, signed) {
@@ -275,9 +283,9 @@ impl<'p> Evolution<'p> {
         let is_other = matches!(self.plan[next].op, Op::Phi | Op::Cast(Cast::ZExt | Cast::SExt));
         is_other.then(|| self.known.insert((phi, signed), self.unknown(phi, signed)))?;
         let mut form = self.form(next, signed);
-        let law = Affine::of(&form.polynomial, Atom::Iteration(flat.header))?;
-        form.polynomial = form.polynomial.plus(&law.step, -1);
-        (law.start.plus(&law.step, -1) == start.polynomial).then(|| form.and(start))
+        let add_rec = AddRec::of(&form.polynomial, Atom::Iteration(flat.header))?;
+        form.polynomial = form.polynomial.plus(&add_rec.step, -1);
+        (add_rec.start.plus(&add_rec.step, -1) == start.polynomial).then(|| form.and(start))
     }
 
     /// The exact form of `x` extended to 64 bits.
@@ -292,7 +300,7 @@ impl<'p> Evolution<'p> {
     /// `form`, made exact by assuming that it always fits in `bits` bits.
     pub(crate) fn assuming_no_wrap(&mut self, mut form: Form, bits: u32, signed: bool) -> Option<Form> {
         let variable = form.polynomial.atoms().find(|atom| matches!(atom, Atom::Advances(_)));
-        let value = Affine::of(&form.polynomial, variable.unwrap_or(Atom::Iteration(self.header)))?;
+        let value = AddRec::of(&form.polynomial, variable.unwrap_or(Atom::Iteration(self.header)))?;
         let step = value.step.as_constant()?.unsigned_abs();
         // With a large step it would wrap too soon to be worth a guard.
         if step == 0 || !(8..=32).contains(&bits) || step >= 1 << (bits - 4) {

@@ -1,19 +1,23 @@
 //! When a loop ends: the exits whose iteration can be computed in advance, and the others.
 
-use vplan_core::{Plan, Predicate, Value, sign_extend, truncate};
+use vplan_core::{Block, Plan, Predicate, Refusal, Value, sign_extend, truncate};
 
+use super::body::Body;
 use super::condition::{Condition, Literal};
 use super::evolution::Evolution;
 use super::flat::Flat;
-use super::polynomial::{Affine, Atom, Polynomial};
+use super::graph::Graph;
+use super::polynomial::{AddRec, Atom, Polynomial};
+use super::schedule::order_exit_test;
+use crate::carried::{Kind, Phis};
 
-/// A test that keeps the loop going while a counter has not reached a limit.
+/// A test that keeps the loop going while an induction has not reached a limit.
 #[derive(Clone, Debug)]
 pub(crate) struct Bound {
-    /// The counter at the first test.
-    pub(crate) counter: Polynomial,
+    /// The induction at the first test.
+    pub(crate) induction: Polynomial,
     pub(crate) limit: Polynomial,
-    /// How much nearer to the limit each iteration brings the counter. Unless this is a constant, a
+    /// How much nearer to the limit each iteration brings the induction. Unless this is a constant, a
     /// guard must check that it is positive.
     pub(crate) step: Polynomial,
     pub(crate) descending: bool,
@@ -24,13 +28,13 @@ pub(crate) struct Bound {
 /// How a [`Bound`] compares.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Test {
-    /// `!=`. A guard must check that the counter does not step over the limit.
+    /// `!=`. A guard must check that the induction does not step over the limit.
     Unequal,
     /// `<`, `<=`, `>` or `>=`.
     Ordered {
         signed: bool,
         inclusive: bool,
-        /// Whether a guard must check that the counter passes the limit before it wraps.
+        /// Whether a guard must check that the induction passes the limit before it wraps.
         may_wrap: bool,
     },
 }
@@ -46,6 +50,10 @@ pub(crate) struct Exits {
     /// The start and the candidates of each search that lanes can share only while they meet no NaN.
     /// The vector loops leave a NaN to the scalar loop.
     pub(crate) numbers: Vec<(Value, Value)>,
+    /// For each node of the body, whether an early exit depends on it.
+    pub(crate) decided_by: Vec<bool>,
+    /// A bound for each inner loop that has one.
+    pub(crate) inner_bounds: Vec<(Block, Bound)>,
     /// What the bounds rest on.
     pub(crate) assumes: Vec<usize>,
 }
@@ -65,6 +73,27 @@ impl Exits {
             }
         }
         exits
+    }
+
+    /// Adds what follows once the phis have their kinds, and puts the test of the early exits into `flow`.
+    pub(super) fn complete(
+        &mut self,
+        plan: &Plan,
+        body: &Body,
+        phis: &Phis,
+        evolution: &mut Evolution<'_>,
+        flow: &mut Graph,
+    ) -> Result<(), Refusal> {
+        self.numbers.extend(phis.carried.iter().filter_map(|phi| match &phi.kind {
+            Kind::Extremum(extremum) => Some((phi.start, extremum.must_be_a_number()?)),
+            _ => None,
+        }));
+        self.decided_by = order_exit_test(plan, body, self, flow)?;
+        for inner in body.flat.nested().map(|nested| &nested.body) {
+            let bound = Self::of(plan, inner, evolution).bounds.pop();
+            self.inner_bounds.extend(bound.map(|bound| (inner.header, bound)));
+        }
+        Ok(())
     }
 
     /// Whether the loop is known to run more iterations than 31 bits can number.
@@ -91,14 +120,14 @@ impl Bound {
         let bits = plan.layout().bits(plan.ty(x));
         let signed = predicate.is_signed();
         let forms = [x, y].map(|side| evolution.form(side, signed));
-        let affine = |side: usize| Affine::of(&forms[side].polynomial, Atom::Iteration(flat.header));
-        let (mut counter, mut limit, mut predicate) = (affine(0)?, affine(1)?, predicate);
-        if counter.step.as_constant() == Some(0) {
-            (counter, limit, predicate) = (limit, counter, predicate.swapped());
+        let add_rec = |side: usize| AddRec::of(&forms[side].polynomial, Atom::Iteration(flat.header));
+        let (mut induction, mut limit, mut predicate) = (add_rec(0)?, add_rec(1)?, predicate);
+        if induction.step.as_constant() == Some(0) {
+            (induction, limit, predicate) = (limit, induction, predicate.swapped());
         }
         let limit_moves = limit.step.as_constant() != Some(0);
         let exact = [x, y].iter().zip(&forms).all(|(&side, form)| form.exact || evolution.is_invariant(side));
-        let mut step = counter.step.plus(&limit.step, -1);
+        let mut step = induction.step.plus(&limit.step, -1);
         step.constant = sign_extend(step.constant as u64, bits);
         let descending = match predicate {
             Eq => return None,
@@ -114,14 +143,14 @@ impl Bound {
         let test =
             if predicate == Ne { Test::Unequal } else { Test::Ordered { signed, inclusive, may_wrap } };
         assumes.extend(forms.iter().flat_map(|form| &form.assumes));
-        Some(Self { counter: counter.start, limit: limit.start, step, descending, bits, test })
+        Some(Self { induction: induction.start, limit: limit.start, step, descending, bits, test })
     }
 
     /// The number of the iteration in which the test fails, if that is a constant.
     pub(crate) fn constant(&self) -> Option<u64> {
         let (step, sign) = (self.step.as_constant()? as u64, if self.descending { -1 } else { 1 });
         let Test::Ordered { signed, inclusive, .. } = self.test else {
-            let distance = self.limit.distance_from(&self.counter)?.wrapping_mul(sign);
+            let distance = self.limit.distance_from(&self.induction)?.wrapping_mul(sign);
             let distance = truncate(distance as u64, self.bits);
             return distance.is_multiple_of(step).then_some(distance / step);
         };
@@ -134,7 +163,7 @@ impl Bound {
             })
         };
         let distance =
-            (number(&self.limit)? - number(&self.counter)?) * i128::from(sign) + i128::from(inclusive);
+            (number(&self.limit)? - number(&self.induction)?) * i128::from(sign) + i128::from(inclusive);
         Some(u64::try_from(distance.max(0)).ok()?.div_ceil(step))
     }
 }

@@ -1,5 +1,7 @@
-//! What must come before what within one trip of the vector loop.
+//! What must come before what within one iteration of the vector loop.
 
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
 use smallvec::SmallVec;
 
 /// A directed graph on the numbers below some bound.
@@ -50,42 +52,24 @@ impl Graph {
         found
     }
 
-    /// Tarjan's algorithm, without recursion. The order is that of `preferred`, which names every
-    /// node, as far as the edges allow: a library's would not keep it.
+    /// The components in the order of `preferred`, which names every node, as far as the edges allow.
     pub(crate) fn components(&self, preferred: impl IntoIterator<Item = usize>) -> Components {
-        const NONE: usize = usize::MAX;
-        let mut found = Components { nodes: Vec::with_capacity(self.len()), rank: vec![NONE; self.len()] };
-        let mut lowest = vec![NONE; self.len()];
-        let (mut open, mut path, mut ranks) = (Vec::new(), Vec::new(), 0..);
-        for root in preferred {
-            let mut entering = (lowest[root] == NONE).then_some(root);
-            loop {
-                if let Some(node) = entering.take() {
-                    lowest[node] = open.len();
-                    path.push((node, open.len(), self.needs(node).iter()));
-                    open.push(node);
-                }
-                let Some((node, depth, needs)) = path.last_mut() else { break };
-                let (node, depth) = (*node, *depth);
-                match needs.as_slice().first() {
-                    Some(&next) if lowest[next] == NONE => entering = Some(next),
-                    Some(&next) => {
-                        needs.next();
-                        if found.rank[next] == NONE {
-                            lowest[node] = lowest[node].min(lowest[next]);
-                        }
-                    }
-                    None => {
-                        path.pop();
-                        if lowest[node] == depth {
-                            let rank = ranks.next().unwrap_or_default();
-                            open[depth..].sort_unstable();
-                            open[depth..].iter().for_each(|&member| found.rank[member] = rank);
-                            found.nodes.extend(open.drain(depth..));
-                        }
-                    }
-                }
-            }
+        // Kosaraju's search takes its roots in the order of their numbers, and finishes what a root needs first.
+        let (mut graph, mut numbers) =
+            (DiGraph::<usize, ()>::with_capacity(self.len(), 2 * self.len()), vec![None; self.len()]);
+        for node in preferred {
+            numbers[node].get_or_insert_with(|| graph.add_node(node));
+        }
+        let number = |node: usize| numbers[node].expect("every node is named");
+        for (later, needs) in self.needs.iter().enumerate() {
+            graph.extend_with_edges(needs.iter().map(|&earlier| (number(earlier), number(later))));
+        }
+        let mut found = Components { nodes: Vec::with_capacity(self.len()), rank: vec![0; self.len()] };
+        for (rank, members) in kosaraju_scc(&graph).iter().rev().enumerate() {
+            let first = found.nodes.len();
+            found.nodes.extend(members.iter().map(|&member| graph[member]));
+            found.nodes[first..].sort_unstable();
+            found.nodes[first..].iter().for_each(|&node| found.rank[node] = rank);
         }
         found
     }

@@ -1,9 +1,10 @@
 //! Interleave groups: strided accesses that together walk an array of small records.
 
 use smallvec::{SmallVec, smallvec};
-use vplan_core::Value;
+use vplan_core::{Feature, Target, Value};
 
 use super::access::{Access, Pattern};
+use super::dependence::Search;
 use super::graph::Graph;
 
 /// The most fields that a record may have, and the most if the loop skips more than half of them.
@@ -43,10 +44,11 @@ impl Group {
 /// Groups the strided accesses that are `is_alone` in their task. `rank` gives each node's place in
 /// the schedule, and no access moves across an edge of `graph`.
 pub(super) fn find_groups(
-    accesses: &[Access],
+    Search { plan, accesses, .. }: Search<'_>,
     is_alone: impl Fn(Value) -> bool,
     graph: &Graph,
     rank: &[usize],
+    target: &dyn Target,
 ) -> Vec<Group> {
     let stride = |access: &Access| match access.pattern {
         Pattern::Strided(stride) if (2..=MAX_FACTOR).contains(&stride.abs()) && is_alone(access.recipe) => {
@@ -81,7 +83,9 @@ pub(super) fn find_groups(
         let field_in = |group: &Group| {
             let first = &accesses[group.members[0].1];
             let is_alike = (group.stride, first.is_store, first.ty) == (stride, access.is_store, access.ty)
-                && (access.is_store || first.mask == access.mask);
+                && (access.is_store || first.mask == access.mask)
+                && (plan[first.recipe].class == plan[access.recipe].class
+                    || !target.has(Feature::ExclusiveClasses));
             let bytes = access
                 .address
                 .distance_from(&first.address)
@@ -106,7 +110,7 @@ pub(super) fn find_groups(
     }
     groups.retain(|group| group.stride.abs() <= MAX_SPARSE_FACTOR.max(2 * group.members.len() as i64));
     for group in &mut groups {
-        // A store that reached into the next trip's records, even under a mask, would stall their load.
+        // A store that reached into the next vector iteration's records, even under a mask, would stall their load.
         let (first, highest) = (&accesses[group.members[0].1], group.fields().max().unwrap_or_default());
         let neighbours = accesses.iter().filter(|_| group.is_store).filter_map(|other| {
             let field = other.address.distance_from(&first.address)?.div_euclid(first.size);
@@ -117,6 +121,10 @@ pub(super) fn find_groups(
             false => group.fields().max().map(|highest| highest + group.stride + 1),
         };
         group.members.iter_mut().for_each(|(field, _)| *field -= origin.unwrap_or_default());
+    }
+    if target.has(Feature::CheckedMemory) {
+        groups
+            .retain(|group| group.is_store || (0..group.factor()).all(|field| group.member(field).is_some()));
     }
     groups.retain_mut(|group| anchor(group, accesses).is_some());
     groups

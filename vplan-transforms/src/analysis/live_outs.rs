@@ -3,18 +3,18 @@
 use vplan_core::{Plan, Value};
 
 use super::body::Body;
-use super::carried::{Carried, Kind};
 use super::evolution::Evolution;
 use super::exits::Exits;
 use super::flat::Step;
-use super::polynomial::Affine;
+use super::polynomial::AddRec;
+use crate::carried::Carried;
 
 /// How a value that is used after the loop follows from the vector loop.
 #[derive(Clone, Debug)]
 pub(crate) enum LiveOut {
     Invariant(Value),
-    /// By its law, at the last iteration.
-    Affine(Affine),
+    /// By its add-recurrence, at the last iteration.
+    AddRec(AddRec),
     /// It is what the header phi at this position would hold next.
     Carried(usize),
     /// From the lane of the last iteration.
@@ -37,20 +37,15 @@ pub(super) fn live_outs(
     {
         return None;
     }
-    let is_partial = |value| {
-        carried.iter().any(|phi| match &phi.kind {
-            Kind::Extremum(extremum) => extremum.dependents.contains(&value),
-            kind => kind.is_partial() && phi.is_on_cycle(value),
-        })
-    };
+    let is_partial = |value| carried.iter().any(|phi| phi.kind.hides(phi, value));
     let describe = |phi: Value| {
         let value = plan[phi].incoming_from(exit.from)?;
         let out = if !body.contains(value) {
             LiveOut::Invariant(value)
         } else if let Some(position) = carried.iter().position(|phi| phi.next == value) {
             LiveOut::Carried(position)
-        } else if let Some(law) = evolution.affine(value) {
-            LiveOut::Affine(law)
+        } else if let Some(add_rec) = evolution.add_rec(value) {
+            LiveOut::AddRec(add_rec)
         } else {
             (!is_partial(value)).then_some(LiveOut::LastLane(value))?
         };

@@ -2,9 +2,9 @@
 
 use vplan_core::{Binary, Cast, Op, Plan, Value};
 
-use super::access::{Access, Pattern};
+use super::access::{Access, Memory, Pattern};
 use super::evolution::Evolution;
-use super::polynomial::{Affine, Atom, Polynomial};
+use super::polynomial::{AddRec, Atom, Polynomial};
 
 /// The most iterations that share an element, and the most elements in a cycle.
 const MAX_REPEATS: u32 = 64;
@@ -58,9 +58,9 @@ impl Division {
             And if is_remainder => evolution.form(x, true),
             _ => evolution.extended(x, matches!(op, SDiv | SRem | AShr)),
         };
-        let law = Affine::of(&form.polynomial, evolution.iteration())?;
-        let start = law.start.as_constant().filter(|start| (0..1 << 30).contains(start))?;
-        (law.step.as_constant() == Some(1) && start % i64::from(period) == 0).then_some(())?;
+        let add_rec = AddRec::of(&form.polynomial, evolution.iteration())?;
+        let start = add_rec.start.as_constant().filter(|start| (0..1 << 30).contains(start))?;
+        (add_rec.step.as_constant() == Some(1) && start % i64::from(period) == 0).then_some(())?;
         assumes.extend(form.assumes);
         let scale = if op == And && !is_remainder { period } else { 1 };
         let first = if is_remainder { 0 } else { start / i64::from(period) * i64::from(scale) };
@@ -80,30 +80,29 @@ impl Division {
     }
 }
 
-/// Gives each such load, and each update of a bitmap, its pattern, and as its address that of the first iteration. Returns the
-/// fewest lanes that a trip then needs, which is at most `lanes`.
+/// Gives each such load, and each update of a bitmap, its pattern, and as its address that of the
+/// first iteration. The fewest lanes that the loop then needs are at most `lanes`.
 pub(super) fn find_periodic_loads(
     plan: &Plan,
     evolution: &mut Evolution<'_>,
-    accesses: &mut [Access],
+    memory: &mut Memory,
     lanes: u32,
-    assumes: &mut Vec<usize>,
-) -> u32 {
-    let mut least = 1;
-    for load in accesses {
+) {
+    memory.min_lanes = 1;
+    for load in &mut memory.accesses {
         let is_certain = !load.is_store && plan[load.recipe].mask.is_none() && !load.is_nested;
         if load.pattern == Pattern::Indexed
             && (is_certain || load.update.is_some())
             && load.is_regular()
-            && let Some((pattern, address)) = periodic(plan, evolution, load, assumes)
+            && let Some((pattern, address)) = periodic(plan, evolution, load, &mut memory.assumes)
             && let Pattern::Repeated { period, .. } | Pattern::Cyclic(period) = pattern
             && period <= lanes
+            && !(memory.is_checked && matches!(pattern, Pattern::Repeated { stride: 2.., .. }))
         {
             (load.pattern, load.address) = (pattern, address);
-            least = least.max(period.next_power_of_two());
+            memory.min_lanes = memory.min_lanes.max(period.next_power_of_two());
         }
     }
-    least
 }
 
 fn periodic(
@@ -114,8 +113,9 @@ fn periodic(
 ) -> Option<(Pattern, Polynomial)> {
     let index = load.address.atoms().find(|atom| !matches!(atom, Atom::Invariant { .. }))?;
     let Atom::Varying { value, signed } = index else { return None };
-    let law = Affine::of(&load.address, index)?;
-    let step = law.step.as_constant().filter(|step| (1..1 << 16).contains(step) && step % load.size == 0)?;
+    let add_rec = AddRec::of(&load.address, index)?;
+    let step =
+        add_rec.step.as_constant().filter(|step| (1..1 << 16).contains(step) && step % load.size == 0)?;
     let Division { period, is_remainder, first, scale } = Division::of(plan, evolution, value, assumes)?;
     // A narrow quotient is read as the number that it is only while its top bit is clear.
     (is_remainder || scale == 1 || !signed).then_some(())?;
@@ -126,5 +126,5 @@ fn periodic(
             (period.is_power_of_two() && stride <= MAX_STRIDE).then_some(Pattern::Repeated { period, stride })
         }
     };
-    Some((pattern?, law.start.offset(first * step)))
+    Some((pattern?, add_rec.start.offset(first * step)))
 }

@@ -12,11 +12,11 @@ const MAX_DEGREE: usize = 3;
 pub(crate) enum Atom {
     /// A value from outside the loop.
     Invariant { value: Value, signed: bool },
-    /// A value from inside the loop that follows no known law.
+    /// A value from inside the loop that follows no known add_rec.
     Varying { value: Value, signed: bool },
     /// The number of the current iteration, from 0, of the loop with this header.
     Iteration(Block),
-    /// How many earlier iterations have advanced the counter that this phi holds.
+    /// How many earlier iterations have advanced the conditional induction that this phi holds.
     Advances(Value),
 }
 
@@ -136,14 +136,14 @@ impl Polynomial {
     }
 }
 
-/// `start + step * i` in iteration `i`, where neither part changes in the loop.
+/// An add-recurrence: `start + step * i` in iteration `i`, where neither part changes in the loop.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Affine {
+pub(crate) struct AddRec {
     pub(crate) start: Polynomial,
     pub(crate) step: Polynomial,
 }
 
-impl Affine {
+impl AddRec {
     /// `polynomial` as a function of `variable`, if it is affine in that alone.
     pub(crate) fn of(polynomial: &Polynomial, variable: Atom) -> Option<Self> {
         let (start, step) = polynomial.split(variable);

@@ -1,24 +1,27 @@
 //! Which accesses may be carried out where the scalar loop would not have: ahead of an early exit,
 //! out of order although they may trap, or without their mask.
 
-use vplan_core::{AccessForm, Binary, Feature, Flags, Lanes, Op, Plan, Reason, Refusal, Target, Value};
+use vplan_core::{AccessForm, Binary, Feature, Flags, Lanes, Op, Plan, Reason, Refusal, Value};
 
-use super::access::{Access, Extent, Pattern};
+use super::access::{Access, Extent, Memory, Pattern};
 use super::body::Body;
 use super::condition::{Condition, Literal};
+use super::dependence::Dependences;
 use super::exits::Exits;
 use super::groups::MAX_SPARSE_FACTOR;
 use super::polynomial::Atom;
+use crate::Context;
+
+/// The bytes that one tag protects.
+pub(crate) const GRANULE_BYTES: i64 = 16;
 
 pub(super) struct Safety<'a> {
     pub(super) plan: &'a Plan,
     pub(super) body: &'a Body,
     pub(super) exits: &'a Exits,
-    pub(super) target: &'a dyn Target,
+    pub(super) context: &'a Context<'a>,
     /// A constant that no iteration number in the vector loop exceeds.
     pub(super) last_iteration: Option<u64>,
-    /// For each node, whether an early exit depends on it.
-    pub(super) decides_exit: &'a [bool],
 }
 
 /// Where the certain access that follows a conditional one is made.
@@ -33,30 +36,35 @@ enum Between {
 impl Safety<'_> {
     /// Makes each access safe, and returns the extents that a guard must find within the
     /// accessible bytes of their parameters.
-    pub(super) fn secure(&self, accesses: &mut [Access]) -> Result<Vec<(Extent, Value)>, Refusal> {
-        let mut within = Vec::new();
+    pub(super) fn secure(&self, memory: &mut Memory) -> Result<Vec<(Extent, Value)>, Refusal> {
+        let (accesses, mut within) = (&mut memory.accesses, Vec::new());
         for position in 0..accesses.len() {
             let access = &accesses[position];
             let may_trap = self.plan[access.recipe].flags.contains(Flags::MAY_TRAP);
-            let is_ahead = self.decides_exit[access.node];
+            let is_ahead = self.exits.decided_by[access.node];
             let could_lose_mask = access.mask.is_some() && !access.is_store;
             if !(may_trap || is_ahead || could_lose_mask) {
                 continue;
             }
-            let bounds = self.bounds(access);
+            // A sanitizer minds a load even from memory that is known to be there.
+            if memory.is_checked && is_ahead {
+                return Err(Reason::UnsafeReadAhead.at(access.recipe));
+            }
+            let bounds = self.bounds(access).filter(|_| !memory.is_checked);
             let header = self.body.flat.header;
             let is_proven = bounds.as_ref().is_some_and(|(extent, base)| {
                 extent.is_dereferenceable(self.plan, *base, header, self.last_iteration)
             });
             let is_touched_anyway = !may_trap && !is_ahead && self.is_touched_anyway(access, accesses);
-            let neighbours = (!may_trap && !is_ahead && could_lose_mask)
+            let neighbours = (!may_trap && !is_ahead && could_lose_mask && !memory.is_checked)
                 .then(|| self.lies_between(access, accesses))
                 .flatten();
+            let can_speculate = is_ahead && !may_trap && self.can_speculate(access, accesses);
             let access = &mut accesses[position];
             access.needs_next = !is_proven && !is_touched_anyway && neighbours == Some(Between::Iterations);
             if is_proven || is_touched_anyway || neighbours.is_some() {
                 access.is_unguarded = could_lose_mask || is_ahead;
-            } else if is_ahead && !may_trap && self.can_speculate(access) {
+            } else if can_speculate {
                 access.is_speculative = true;
             } else if is_ahead || may_trap {
                 let has_length = |&(_, base): &(Extent, Value)| {
@@ -72,7 +80,17 @@ impl Safety<'_> {
                 access.mask = None;
             }
         }
+        memory.frozen = self.loaded_indices(&memory.accesses);
         Ok(within)
+    }
+
+    /// Where memory is tagged, no vector that is read ahead is longer than a granule.
+    pub(super) fn keep_within_granules(&self, memory: &Memory, dependences: &mut Dependences) {
+        let ahead =
+            memory.accesses.iter().filter(|load| load.is_speculative && load.pattern != Pattern::Uniform);
+        for load in ahead.filter(|_| self.context.target.has(Feature::TaggedMemory)) {
+            dependences.limit_lanes((GRANULE_BYTES / load.size) as u32);
+        }
     }
 
     /// The extent of an access, even in lanes that the scalar loop skips, and its base.
@@ -82,7 +100,7 @@ impl Safety<'_> {
             Atom::Varying { value, .. } => self.is_loaded(value),
             _ => true,
         };
-        let runs_anyway = self.plan[access.recipe].mask.is_none() && !self.decides_exit[access.node];
+        let runs_anyway = self.plan[access.recipe].mask.is_none() && !self.exits.decided_by[access.node];
         let extent = access
             .extent(self.plan, header)
             .filter(|_| runs_anyway || access.address.atoms().all(is_never_poison))?;
@@ -90,7 +108,7 @@ impl Safety<'_> {
     }
 
     /// The loads that the addresses of unguarded accesses rest on. Memory may hold poison.
-    pub(super) fn loaded_indices(&self, accesses: &[Access]) -> Vec<Value> {
+    fn loaded_indices(&self, accesses: &[Access]) -> Vec<Value> {
         let atoms = accesses.iter().filter(|access| access.is_unguarded).flat_map(|it| it.address.atoms());
         let load = |atom| match atom {
             Atom::Varying { value, .. } if self.plan[value].op == Op::Load => Some(value),
@@ -114,7 +132,7 @@ impl Safety<'_> {
 
     /// Whether every iteration touches the bytes of `access`, whatever its mask.
     fn is_touched_anyway(&self, access: &Access, all: &[Access]) -> bool {
-        let is_lawful = matches!(access.pattern, Pattern::Uniform | Pattern::Strided(_) | Pattern::Spaced);
+        let is_regular = matches!(access.pattern, Pattern::Uniform | Pattern::Strided(_) | Pattern::Spaced);
         let covers = |other: &&Access| {
             !other.is_nested && other.size >= access.size && other.address == access.address
         };
@@ -122,11 +140,16 @@ impl Safety<'_> {
             .iter()
             .filter(covers)
             .map(|other| Condition::of_mask(self.plan, self.plan[other.recipe].mask));
-        is_lawful && Condition::cover_all(&cases.collect::<Vec<_>>())
+        is_regular && Condition::cover_all(&cases.collect::<Vec<_>>())
     }
 
     /// Whether a field of a small record lies after one that every iteration touches and before
-    /// another. So few bytes between two that can be read are readable too.
+    /// another.
+    ///
+    /// The three addresses differ by constants, so they come from one pointer and lie in one object.
+    /// An object has no holes, and so every byte between two that are touched can be read. The later
+    /// access is a field of the same record, or else the earlier one again in the next iteration, which
+    /// only a loop with no early exit is sure to make.
     fn lies_between(&self, field: &Access, all: &[Access]) -> Option<Between> {
         let Pattern::Strided(stride @ 2..=MAX_SPARSE_FACTOR) = field.pattern else { return None };
         let is_certain = |other: &&Access| self.plan[other.recipe].mask.is_none() && !other.is_nested;
@@ -141,7 +164,8 @@ impl Safety<'_> {
     }
 
     /// Whether the load can stay within pages that the scalar loop touches.
-    fn can_speculate(&self, load: &Access) -> bool {
+    fn can_speculate(&self, load: &Access, all: &[Access]) -> bool {
+        let target = self.context.target;
         let Pattern::Strided(stride) = load.pattern else {
             return load.pattern == Pattern::Uniform && load.mask.is_none();
         };
@@ -152,8 +176,16 @@ impl Safety<'_> {
             (load.mask.is_none() || self.body.nodes[*branch] > load.node)
                 && Condition::of(self.plan, stay.value, !stay.holds).implies(&guard)
         };
-        let can_mask = self.target.supports_access(AccessForm::Masked, load.ty.with_lanes(Lanes::VF), false);
-        self.target.has(Feature::SpeculativeLoads)
+        // Granule after granule is read with no test between, so the first lane of each must be real,
+        // and streams must reach their ends together.
+        let is_in_step = |other: &Access| other.pattern == Pattern::Uniform || other.size == load.size;
+        let suits_granules = stride.abs() == 1
+            && self.exits.early.iter().all(|(_, branch)| self.body.nodes[*branch] > load.node)
+            && all.iter().filter(|other| self.exits.decided_by[other.node]).all(is_in_step);
+        let can_mask = target.supports_access(AccessForm::Masked, load.ty.with_lanes(Lanes::VF), false);
+        target.has(Feature::SpeculativeLoads)
+            && self.context.read_ahead != Some(false)
+            && (suits_granules || !target.has(Feature::TaggedMemory))
             && self.exits.early.iter().all(is_needed_to_leave)
             && if can_mask {
                 stride.abs() <= MAX_SPARSE_FACTOR

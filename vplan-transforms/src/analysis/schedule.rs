@@ -1,4 +1,4 @@
-//! The order of work in one trip of the vector loop.
+//! The order of work in one iteration of the vector loop.
 //!
 //! Data flow, memory dependences and the test of the early exits are edges of one graph. Sorting it
 //! sinks the users of a recurrence, reorders statements around a backward dependence and puts every
@@ -6,21 +6,21 @@
 
 use std::cell::OnceCell;
 
-use vplan_core::{Op, Plan, Reason, Refusal, Value, ValueMap};
+use vplan_core::{Op, Plan, Reason, Refusal, Target, Value, ValueMap};
 
 use super::access::Pattern;
 use super::body::Body;
-use super::carried::{Carried, Kind};
 use super::dependence::{Cause, Dependences, Search};
 use super::exits::Exits;
 use super::flat::Step;
 use super::graph::{Components, Graph};
 use super::groups::{Group, MAX_SPARSE_FACTOR, find_groups};
+use crate::carried::{Carried, Kind, Serial};
 
 /// With more distance checks than this, checks on grouped extents are cheaper.
 const MAX_DISTANCE_CHECKS: usize = 24;
 
-/// The most elements that one trip takes from an array of long records.
+/// The most elements that one vector iteration takes from an array of long records.
 const MAX_GROUP_LANES: u32 = 4096;
 
 /// A piece of work.
@@ -92,6 +92,7 @@ pub(super) fn schedule(
     flow: &Graph,
     carried: &mut [Carried],
     search: Search<'_>,
+    target: &dyn Target,
 ) -> Result<Schedule, Refusal> {
     let accesses = search.accesses;
     let node = |access: usize| accesses[access].node;
@@ -120,7 +121,9 @@ pub(super) fn schedule(
     for edge in &dependences.edges {
         if components.are_joined(node(edge.from), node(edge.to)) {
             let (from, to) = (&accesses[edge.from], &accesses[edge.to]);
-            let reason = if edge.cause == Cause::Unknown { Reason::UnknownAlias } else { Reason::Dependence };
+            let are_two_pointers =
+                edge.cause == Cause::Unknown && from.base(search.plan) != to.base(search.plan);
+            let reason = if are_two_pointers { Reason::UnknownAlias } else { Reason::Dependence };
             let is_within_a_lane = from.node == to.node && edge.cause == Cause::Known;
             match from.is_nested || to.is_nested {
                 true if is_within_a_lane => {}
@@ -133,7 +136,7 @@ pub(super) fn schedule(
     for nodes in components.iter() {
         tasks.extend(task(body, nodes, carried, &mut serial)?);
     }
-    group_accesses(&mut tasks, search, &graph, &components);
+    group_accesses(&mut tasks, search, &graph, &components, target);
     for task in &tasks {
         if let Task::Group(group) = task
             && i64::from(group.factor()) > MAX_SPARSE_FACTOR
@@ -181,7 +184,7 @@ fn task(
     let first = nodes[0];
     if let Some(phi) = carried.get(first) {
         match phi.kind {
-            Kind::Serial(reason) => drop(serial.get_or_insert(reason.at(phi.phi))),
+            Kind::Serial(Serial(reason)) => drop(serial.get_or_insert(reason.at(phi.phi))),
             _ if nodes.len() == 1 + phi.links.len() => return Ok(Some(Task::Carry(first))),
             _ => {}
         }
@@ -198,22 +201,23 @@ fn task(
         return Err(cause.recipe.map_or(Reason::UnsafeExit.into(), |recipe| Reason::UnsafeExit.at(recipe)));
     }
     for &phi in nodes.iter().take_while(|&&node| node < body.flat.phis.len()) {
-        // Other recipes count on the form of these.
-        use Kind::*;
-        if matches!(
-            carried[phi].kind,
-            Counter { .. } | Extremum(_) | Follower { .. } | RunningSum | SumOfSums { .. }
-        ) {
+        if !carried[phi].kind.permits().serial {
             return Err(cause);
         }
-        carried[phi].kind = Kind::Serial(cause.reason);
+        carried[phi].kind = Kind::Serial(Serial(cause.reason));
     }
     let members = nodes.iter().map(|&node| body.value(node)).collect::<Option<_>>();
     members.map(|members| Some(Task::Serial(members))).ok_or(cause)
 }
 
 /// Puts one task for each interleave group in the place of its members'.
-fn group_accesses(tasks: &mut Vec<Task>, search: Search<'_>, graph: &Graph, components: &Components) {
+fn group_accesses(
+    tasks: &mut Vec<Task>,
+    search: Search<'_>,
+    graph: &Graph,
+    components: &Components,
+    target: &dyn Target,
+) {
     let alone = |(place, task): (usize, &Task)| {
         if let Task::Recipe(value) = task { Some((*value, place)) } else { None }
     };
@@ -221,7 +225,7 @@ fn group_accesses(tasks: &mut Vec<Task>, search: Search<'_>, graph: &Graph, comp
     let place_of = |recipe| {
         places.get_or_init(|| tasks.iter().enumerate().filter_map(alone).collect()).get(recipe).copied()
     };
-    let groups = find_groups(search.accesses, |recipe| place_of(recipe).is_some(), graph, &components.rank);
+    let groups = find_groups(search, |recipe| place_of(recipe).is_some(), graph, &components.rank, target);
     let Some(places) = places.into_inner() else { return };
     let mut is_absorbed = vec![false; tasks.len()];
     for group in groups {

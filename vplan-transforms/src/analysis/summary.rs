@@ -1,27 +1,27 @@
 //! What the planner needs to know of an analysed loop.
 
 use vplan_core::{
-    AccessForm, Binary, Block, Cast, Choice, Feature, Lanes, Op, Plan, Refusal, Tail, Target, Unary, Value,
+    AccessForm, Binary, Block, Choice, Feature, Lanes, Op, Plan, Refusal, Tail, Target, Unary, Value,
 };
 
 use super::Analysis;
 use super::access::{Access, Pattern};
-use super::carried::Kind;
 use super::dependence::Spacing;
 use super::polynomial::Atom;
 use super::schedule::Task;
+use crate::carried::{Kind, seldom_changes};
 
 /// The limits within which a loop can be widened, and what bears on the cost of doing so.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Summary {
-    /// The most iterations that one trip may cover, if dependences set a limit.
+    /// The most iterations that one vector iteration may cover, if dependences set a limit.
     pub max_lanes: Option<u32>,
     /// The fewest lanes that a vector loop may have.
     pub min_lanes: u32,
     /// Whether the vectors may be scalable.
     pub can_scale: bool,
-    /// Whether a trip can run under a mask.
+    /// Whether a vector iteration can run under a mask.
     pub can_mask: bool,
     /// The number of iterations that the vector loops can cover, if it is a constant.
     pub trip_count: Option<u64>,
@@ -39,14 +39,16 @@ pub struct Summary {
     pub assumes_unit_stride: bool,
     /// Whether some reduction could be in-loop and is not.
     pub has_reductions: bool,
-    /// Whether one of those counts the iterations in which a condition holds.
-    pub has_counts: bool,
     /// How many phis hold a reduction of any kind.
     pub reductions: u32,
     /// How many run-time checks tell its accesses apart.
     pub checks: u32,
     /// Why part of the body runs one lane at a time, if it does.
     pub serial: Option<Refusal>,
+    /// Whether all of it does.
+    pub is_all_serial: bool,
+    /// Whether all its phis are inductions and all its invariants real, so that it can start at any iteration.
+    pub is_stateless: bool,
 }
 
 impl Summary {
@@ -64,7 +66,7 @@ impl Summary {
 impl Analysis {
     /// The header of each inner loop whose number of iterations is a constant, with that number.
     pub fn inner_trip_counts(&self) -> impl Iterator<Item = (Block, u32)> + '_ {
-        self.inner_bounds.iter().filter_map(|(header, bound)| {
+        self.exits.inner_bounds.iter().filter_map(|(header, bound)| {
             Some((*header, u32::try_from(bound.constant()?).ok()?.checked_add(1)?))
         })
     }
@@ -77,19 +79,11 @@ impl Analysis {
             .last_iteration_at_most()
             .and_then(|last| last.checked_add(self.live_outs.is_some().into()));
         let exits_early = !self.exits.early.is_empty();
-        let reductions = || self.carried.iter().filter(|phi| matches!(phi.kind, Kind::Reduction { .. }));
-        let is_flag = |x: Value| plan[x].op == Op::Cast(Cast::ZExt) && plan.ty(plan[x].operands[0]).is_bool();
-        let counts = |&link: &Value| {
-            let (Op::Binary(Binary::Add), &[x, y]) = (&plan[link].op, &plan[link].operands[..]) else {
-                return false;
-            };
-            is_flag(x) || is_flag(y) || (plan[link].mask.is_some() && plan.as_const(y).is_some())
-        };
         Summary {
             max_lanes: dependences.max_lanes,
-            min_lanes: self.min_lanes,
+            min_lanes: self.memory.min_lanes,
             can_scale: dependences.max_lanes.is_none()
-                && self.min_lanes == 1
+                && self.memory.min_lanes == 1
                 && self.weaves().all(|members| matches!(members, 1 | 2 | 4 | 8))
                 && self.schedule.serial.is_none()
                 && self.body.values.iter().all(|&value| self.scales(plan, value, target)),
@@ -100,12 +94,15 @@ impl Analysis {
             keeps_last_iteration: self.keeps_last_iteration(),
             forwarding_distance: dependences.forwarding_distance,
             has_open_distance: self.has_open_distance(plan),
-            assumes_unit_stride: !self.unit_strides.is_empty(),
-            has_reductions: reductions().next().is_some(),
-            has_counts: reductions().any(|phi| phi.links.iter().any(counts)),
-            reductions: self.carried.iter().filter(|phi| phi.kind.is_partial()).count() as u32,
+            assumes_unit_stride: !self.assumptions.unit_strides.is_empty(),
+            has_reductions: self.phis.carried.iter().any(|phi| matches!(phi.kind, Kind::Reduction(_))),
+            reductions: self.phis.carried.iter().filter(|phi| !phi.kind.permits().reading_lanes).count()
+                as u32,
             checks: (dependences.spacings.len() + dependences.disjoint.len()) as u32,
             serial: self.schedule.serial,
+            is_all_serial: self.schedule.serial.is_some() && !self.has_parallel_work(plan),
+            is_stateless: self.phis.carried.iter().all(|phi| phi.is_induction())
+                && self.assumptions.invariants.is_empty(),
         }
     }
 
@@ -117,13 +114,13 @@ impl Analysis {
 
     /// Whether a guard fails on ordinary input.
     pub(crate) fn may_fall_back(&self, plan: &Plan) -> bool {
-        !self.unit_strides.is_empty() || self.has_open_distance(plan)
+        !self.assumptions.unit_strides.is_empty() || self.has_open_distance(plan)
     }
 
     pub(crate) fn can_mask(&self) -> bool {
         self.schedule.serial.is_none()
-            && !self.carried.iter().any(|phi| matches!(phi.kind, Kind::Linear))
-            && !self.accesses.iter().any(|access| access.needs_next)
+            && self.phis.carried.iter().all(|phi| phi.kind.permits().header_mask)
+            && !self.memory.accesses.iter().any(|access| access.needs_next)
     }
 
     /// Whether an unmasked load of a whole record would read past the last element.
@@ -132,11 +129,31 @@ impl Analysis {
             |task: &Task| matches!(task, Task::Group(group) if !group.is_store && group.overshoots());
         let skips = |access: &Access| {
             matches!(access.pattern, Pattern::Repeated { stride: 2.., .. })
-                || access.packed_record(self.header()).is_some()
+                || self.packed_record(access).is_some()
                 || access.needs_next
         };
         self.exits.early.is_empty()
-            && (self.schedule.tasks.iter().any(overshoots) || self.accesses.iter().any(skips))
+            && (self.schedule.tasks.iter().any(overshoots) || self.memory.accesses.iter().any(skips))
+    }
+
+    /// For a load that takes its records apart byte by byte, their size.
+    pub(crate) fn packed_record(&self, load: &Access) -> Option<u32> {
+        load.packed_record(self.header()).filter(|_| self.exits.early.is_empty() && !self.memory.is_checked)
+    }
+
+    /// Whether any work is done for all lanes at once.
+    fn has_parallel_work(&self, plan: &Plan) -> bool {
+        self.schedule.tasks.iter().any(|task| match task {
+            Task::Serial(members) => seldom_changes(plan, self, members),
+            Task::LeaveEarly => false,
+            &Task::Recipe(value) => {
+                !matches!(plan[value].op, Op::PtrAdd(_))
+                    && !self.demand.is_uniform(value)
+                    && self.demand.needs(value)
+            }
+            &Task::Carry(phi) => !self.phis.carried[phi].is_induction(),
+            Task::Group(_) | Task::Loop(_) => true,
+        })
     }
 
     /// How many vectors each group or ordered chain weaves into one. Back ends cannot split a
@@ -144,8 +161,8 @@ impl Analysis {
     fn weaves(&self) -> impl Iterator<Item = u32> {
         self.schedule.tasks.iter().filter_map(|task| match task {
             Task::Group(group) => Some(group.factor()),
-            &Task::Carry(phi) if matches!(self.carried[phi].kind, Kind::InLoopReduction) => {
-                Some(self.carried[phi].links.len() as u32)
+            &Task::Carry(phi) if matches!(self.phis.carried[phi].kind, Kind::InLoopReduction(_)) => {
+                Some(self.phis.carried[phi].links.len() as u32)
             }
             _ => None,
         })

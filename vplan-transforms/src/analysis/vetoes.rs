@@ -2,14 +2,14 @@
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
-use vplan_core::{Op, Plan, Reason, Refusal, Value};
+use vplan_core::{Cast, Feature, Flags, Op, Plan, Reason, Refusal, Target, Value};
 
 use super::Analysis;
 use super::access::{Access, Pattern};
 use super::body::Body;
-use super::carried::Kind;
 use super::schedule::Task;
 use super::updates::Term;
+use crate::floats::computes_on_floats;
 
 impl Analysis {
     /// Refuses a dependence of an access that is done before or after the loop.
@@ -18,42 +18,48 @@ impl Analysis {
             Some(Term::Bit(_)) => access.pattern != Pattern::Repeated { period: access.ty.bits(), stride: 1 },
             _ => false,
         };
-        if let Some(access) = self.accesses.iter().find(is_misread) {
+        if let Some(access) = self.memory.accesses.iter().find(is_misread) {
             return Err(Reason::Dependence.at(access.recipe));
         }
         let is_moved = |position: usize| {
-            let Access { recipe, pattern, update, .. } = &self.accesses[position];
+            let Access { recipe, pattern, update, .. } = &self.memory.accesses[position];
             update.is_some()
-                || self.sunk.contains(recipe)
-                || self.presumed.contains(recipe)
+                || self.phis.sunk.contains(recipe)
+                || self.assumptions.invariants.contains(recipe)
                 || matches!(pattern, Pattern::Cyclic(_))
         };
         let edge =
             self.schedule.dependences.edges.iter().find(|edge| is_moved(edge.from) || is_moved(edge.to));
-        edge.map_or(Ok(()), |edge| Err(Reason::UnknownAlias.at(self.accesses[edge.to].recipe)))
+        edge.map_or(Ok(()), |edge| Err(Reason::UnknownAlias.at(self.memory.accesses[edge.to].recipe)))
     }
 
-    /// Refuses serial work that would have to run ahead, or that leaves nothing for the lanes.
-    pub(super) fn check_serial_work(&self, plan: &Plan) -> Result<(), Refusal> {
-        let Some(cause) = self.schedule.serial else { return Ok(()) };
-        let mut is_worth_it = false;
+    /// Refuses serial work that would have to run ahead of an exit.
+    pub(super) fn check_serial_exits(&self) -> Result<(), Refusal> {
         for task in &self.schedule.tasks {
-            match task {
-                Task::Serial(members) if self.decides_exit[self.body.nodes[members[0]]] => {
-                    return Err(Reason::UnsafeExit.at(members[0]));
-                }
-                Task::Serial(members) => is_worth_it |= self.seldom_changes(plan, members),
-                Task::LeaveEarly => {}
-                Task::Recipe(value) => {
-                    let is_work =
-                        !matches!(plan[*value].op, Op::PtrAdd(_)) && !self.demand.is_uniform(*value);
-                    is_worth_it |= is_work && self.demand.needs(*value);
-                }
-                Task::Carry(phi) => is_worth_it |= !matches!(self.carried[*phi].kind, Kind::Induction(_)),
-                Task::Group(_) | Task::Loop(_) => is_worth_it = true,
+            if let Task::Serial(members) = task
+                && self.exits.decided_by[self.body.nodes[members[0]]]
+            {
+                return Err(Reason::UnsafeExit.at(members[0]));
             }
         }
-        if is_worth_it { Ok(()) } else { Err(cause) }
+        Ok(())
+    }
+
+    /// Refuses float arithmetic that the target's vectors would not do as its scalars do.
+    pub(super) fn check_floats(&self, plan: &Plan, target: &dyn Target) -> Result<(), Refusal> {
+        let is_exact = |value: Value| {
+            !plan[value].flags.contains(Flags::AFN)
+                && !matches!(plan[value].op, Op::Cast(Cast::FpToSi | Cast::FpToUi))
+        };
+        let is_widened = |value| self.demand.needs(value) && !self.demand.is_uniform(value);
+        let mut values =
+            self.body.values.iter().copied().filter(|_| target.has(Feature::InexactFloatVectors));
+        let update = |value| self.access(value).and_then(|access| access.update);
+        let culprit = values.find(|&value| match update(value) {
+            Some(update) => update.op.is_float() && !update.flags.contains(Flags::AFN),
+            None => computes_on_floats(plan, &plan[value]) && is_exact(value) && is_widened(value),
+        });
+        culprit.map_or(Ok(()), |value| Err(Reason::InexactFloats.at(value)))
     }
 }
 

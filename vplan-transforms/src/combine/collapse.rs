@@ -19,6 +19,7 @@ use vplan_core::{Builder, Emit, Flags, Op, Plan, Recipe, Type, Value};
 use super::fields::leading_field;
 use super::{supersede, vector_recipes};
 use crate::pattern::{Pattern, any, extended};
+use crate::skeleton::is_header_mask;
 
 /// A value for each member of a group, or `None` where any will do.
 type Bundle = SmallVec<[Option<Value>; 4]>;
@@ -138,7 +139,9 @@ impl Tree {
     }
 
     fn is_invariant(&self, plan: &Plan, value: Value) -> bool {
-        plan[value].op == Op::Splat || plan.block_of(value) != plan.block_of(self.root)
+        plan[value].op == Op::Splat
+            || is_header_mask(plan, value)
+            || plan.block_of(value) != plan.block_of(self.root)
     }
 
     /// The vector that the root would put together again from `bundle`.

@@ -12,6 +12,7 @@ use super::{supersede, vector_recipes};
 use crate::cleanup::remove_dead_recipes;
 use crate::facts::{Range, Ranges};
 use crate::pattern::{Pattern, any, extended};
+use crate::skeleton::is_header_mask;
 
 pub(super) fn narrow_extrema(plan: &mut Plan) {
     let (mut ranges, stamp) = (Ranges::default(), plan.stamp());
@@ -58,7 +59,9 @@ fn narrow(plan: &mut Plan, ranges: &mut Ranges, phi: Value) -> Option<()> {
         let start = ranges.read(plan, plan[total].operands[0], by_sign);
         if is_min { start.high <= terms.high } else { start.low >= terms.low }
     });
-    let may_take_none = mask.is_some() || select.is_some();
+    // Under the header mask alone, the first lane always takes one.
+    let may_take_none =
+        mask.is_some() || select.is_some_and(|select| !is_header_mask(plan, plan[select].first()));
     (is_private && (by_sign || !signed) && (identity_loses || !may_take_none)).then_some(())?;
 
     let narrow_op = if signed { op } else { [UMax, UMin][usize::from(is_min)] };

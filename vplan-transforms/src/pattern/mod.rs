@@ -8,7 +8,7 @@
 //! use vplan_transforms::pattern::{Pattern, add, any, int, lshr, zext};
 //!
 //! let plan: Plan = "func @f(i8 %x, i32 %y) {
-//!       %wide = zext i32 %x
+//!       %wide = zext %x to i32
 //!       %sum = add %y, %wide
 //!       %half = lshr %sum, 1
 //!       return %half

@@ -16,7 +16,7 @@ use vplan_core::{Builder, Emit, Flags, Op, Plan, Value};
 use crate::analysis::body::Body;
 use crate::analysis::evolution::Evolution;
 use crate::analysis::flat::{Flat, Step};
-use crate::analysis::polynomial::{Affine, Atom, Polynomial};
+use crate::analysis::polynomial::{AddRec, Atom, Polynomial};
 use crate::cleanup::share_recipes;
 
 /// Loops with more accesses are left alone, and deeper expressions are not followed.
@@ -117,8 +117,8 @@ impl<'p> Memory<'p> {
         let is_spared_by = |accesses: &[(Value, Option<Polynomial>)]| {
             accesses.iter().all(|access| self.leaves_alone(access, load, &address))
         };
-        if let Some(law) = Affine::of(&address, Atom::Iteration(self.body.flat.header)) {
-            let next = address.clone().plus(&law.step, 1);
+        if let Some(add_rec) = AddRec::of(&address, Atom::Iteration(self.body.flat.header)) {
+            let next = address.clone().plus(&add_rec.step, 1);
             let is_stored = self
                 .accesses
                 .iter()
@@ -130,15 +130,15 @@ impl<'p> Memory<'p> {
         let (Atom::Varying { value: phi, signed }, true) = (chosen, is_spared_by(&self.accesses)) else {
             return None;
         };
-        let law = Affine::of(&address, chosen).filter(|_| self.body.flat.phis.contains(&phi))?;
-        self.follow(load, &law, (phi, signed), self.body.flat.next(self.plan, phi), MAX_DEPTH)
+        let add_rec = AddRec::of(&address, chosen).filter(|_| self.body.flat.phis.contains(&phi))?;
+        self.follow(load, &add_rec, (phi, signed), self.body.flat.next(self.plan, phi), MAX_DEPTH)
     }
 
     /// What `load`, whose address is `law` of a phi, gives when that phi is `index`.
     fn follow(
         &mut self,
         load: Value,
-        law: &Affine,
+        add_rec: &AddRec,
         phi: (Value, bool),
         index: Value,
         depth: u32,
@@ -147,11 +147,11 @@ impl<'p> Memory<'p> {
             return Some(Known::Same);
         }
         if let (Op::Select, &[condition, yes, no]) = (&self.plan[index].op, &self.plan[index].operands[..]) {
-            let [yes, no] = [yes, no].map(|arm| self.follow(load, law, phi, arm, depth.checked_sub(1)?));
+            let [yes, no] = [yes, no].map(|arm| self.follow(load, add_rec, phi, arm, depth.checked_sub(1)?));
             return Some(Known::Either(condition, Box::new([yes?, no?])));
         }
         let index = self.evolution.extended(index, phi.1).unconditional()?;
-        self.held_at(load, &law.start.clone().plus(&law.step.times(&index)?, 1), self.accesses.len())
+        self.held_at(load, &add_rec.start.clone().plus(&add_rec.step.times(&index)?, 1), self.accesses.len())
     }
 
     /// What a load like `load` finds at `address` after the first `count` accesses.

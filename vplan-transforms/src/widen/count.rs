@@ -4,7 +4,6 @@ use vplan_core::{Binary, Emit, Predicate, Type, Value};
 
 use super::Widener;
 use crate::analysis::access::Extent;
-use crate::analysis::carried::{Carried, Kind};
 use crate::analysis::evolution::NoWrap;
 use crate::analysis::exits::{Bound, Test};
 use crate::analysis::polynomial::Atom;
@@ -27,10 +26,12 @@ impl Widener<'_> {
         let mut count = self.code.binary_int(Binary::Add, count, runs_to_the_end.into());
 
         let mut horizons: Vec<Value> =
-            analysis.no_wrap.iter().map(|value| self.until_it_wraps(value)).collect();
-        horizons.extend(analysis.within.iter().map(|(extent, base)| self.until_it_leaves(extent, *base)));
-        let takes_notes = |phi: &Carried| matches!(phi.kind, Kind::LastMatch { .. } | Kind::Extremum(_));
-        if analysis.carried.iter().any(takes_notes) && !analysis.exits.is_vast() {
+            analysis.assumptions.no_wrap.iter().map(|value| self.until_it_wraps(value)).collect();
+        horizons.extend(
+            analysis.assumptions.within.iter().map(|(extent, base)| self.until_it_leaves(extent, *base)),
+        );
+        if analysis.phis.carried.iter().any(|phi| !phi.kind.permits().long_loops) && !analysis.exits.is_vast()
+        {
             horizons.push(self.code.int(Type::I64, i32::MAX.into()));
         }
         for horizon in horizons {
@@ -47,12 +48,12 @@ impl Widener<'_> {
     /// The number of the iteration in which a bound's test fails.
     pub(super) fn last_iteration(&mut self, bound: &Bound) -> Value {
         let ty = Type::int(bound.bits);
-        let [counter, limit, mut step] =
-            [&bound.counter, &bound.limit, &bound.step].map(|x| self.code.invariant(x, ty));
+        let [induction, limit, mut step] =
+            [&bound.induction, &bound.limit, &bound.step].map(|x| self.code.invariant(x, ty));
         if bound.step.as_constant().is_none() {
             step = self.positive(step);
         }
-        let (from, to) = if bound.descending { (limit, counter) } else { (counter, limit) };
+        let (from, to) = if bound.descending { (limit, induction) } else { (induction, limit) };
         let distance = self.code.binary(Binary::Sub, to, from);
         let Test::Ordered { signed, inclusive, may_wrap } = bound.test else {
             let (overshoot, zero) = (self.code.binary(Binary::URem, distance, step), self.code.int(ty, 0));

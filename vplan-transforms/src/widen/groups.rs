@@ -1,105 +1,72 @@
-//! Interleave groups: one wide access for all fields of a trip's records.
-//!
-//! ```text
-//! %re = load %p[2 * i]           %records = load <vf*2 x f32> %p[2 * i]
-//! %im = load %p[2 * i + 1]  =>   %re = deinterleave %records, 0 of 2
-//!                                %im = deinterleave %records, 1 of 2
-//! ```
+//! Accesses to the fields of small records.
 
-use vplan_core::{AccessForm, AliasClass, Emit, Flags, Op, Type, Value};
+use vplan_core::{Binary, Emit, Flags, Lanes, Op, Type, Value};
 
-use super::trip::Trip;
+use super::body::{VectorBody, guarding_the_end};
 use crate::analysis::access::Access;
 use crate::analysis::groups::Group;
 
-impl Trip<'_, '_> {
+impl VectorBody<'_, '_> {
+    /// Puts the members of an interleave group side by side, as gathers or scatters from one vector
+    /// of records, for [`interleave`](super::interleave) to make one access of.
     pub(super) fn group(&mut self, group: &Group) {
         let analysis = self.analysis;
-        let members = || group.members.iter().map(|&(field, position)| (field, &analysis.accesses[position]));
+        let members =
+            || group.members.iter().map(|&(field, position)| (field, &analysis.memory.accesses[position]));
         let (field, first) = members().next().expect("a group has members");
         self.code.b.set_source(self.scalar[first.recipe].source);
-        let has_gaps = (0..group.factor()).any(|field| group.member(field).is_none());
-        let may_overshoot = group.overshoots() && !analysis.keeps_last_iteration();
-        let is_masked = self.active.is_some()
-            || members().any(|(_, access)| access.mask.is_some())
-            || if group.is_store { has_gaps } else { may_overshoot };
-        if is_masked
-            && !self.target.supports_access(
-                AccessForm::Masked,
-                first.ty.with_lanes(self.lanes),
-                group.is_store,
-            )
-        {
-            return members().for_each(|(_, access)| self.recipe(access.recipe));
-        }
+        let record = self.address(&first.address.clone().offset(-field * first.size));
+        let (record, steps) = (self.code.spread(record), self.code.step_vector(Type::I32));
+        let offsets = self.binary_int(Binary::Mul, steps, group.stride);
+        let records = self.ptr_add(record, offsets, first.size as u64);
+        let is_padded = !group.is_store && analysis.keeps_last_iteration();
+        let flags = if is_padded { Flags::GROUPED | Flags::PADDED } else { Flags::GROUPED };
 
-        let mut recipe = self.secured(first).with_mask(is_masked.then(|| self.fields_in_use(group)));
-        for other in members().map(|(_, access)| self.secured(access)) {
-            recipe.flags = (recipe.flags & other.flags) | ((recipe.flags | other.flags) & Flags::SPECULATIVE);
-            recipe.align = recipe.align.min(other.align);
-            recipe.class = if recipe.class == other.class { recipe.class } else { AliasClass::UNKNOWN };
-        }
-        let address = self.address(&first.address.clone().offset(-field * first.size));
-        let address =
-            if group.stride < 0 { self.in_last_lane(address, group.stride * first.size) } else { address };
-        let ty = first.ty.with_lanes(self.lanes);
-        let stored = group.is_store.then(|| {
-            let unused = self.poison(ty);
-            self.interleave(group, unused, |trip, access| trip.vector(trip.scalar[access.recipe].operands[1]))
-        });
-        let wide = first.ty.with_lanes(self.lanes.times(group.factor()));
-        if let Some(records) = self.load_or_store(&recipe, wide, address, stored) {
-            for (field, access) in members() {
-                let lanes = self.op(Op::Deinterleave(field as u32), ty, &[records]);
-                let lanes = if group.stride < 0 { self.reverse(lanes) } else { lanes };
-                self.define(access.recipe, lanes);
+        // Loads share a mask.
+        let mut mask = None;
+        for (field, access) in members() {
+            if group.is_store || access.recipe == first.recipe {
+                mask = self.mask_of(access);
+            }
+            let field = self.int(self.ty(steps), field);
+            let addresses = self.code.b.ptr_add(records, field, first.size as u64);
+            let stored = self.scalar[access.recipe].stored().map(|value| self.vector(value));
+            let mut recipe = self.secured(access).with_mask(mask);
+            recipe.flags |= flags;
+            if let Some(loaded) =
+                self.load_or_store(&recipe, access.ty.with_lanes(Lanes::VF), addresses, stored)
+            {
+                self.define(access.recipe, loaded);
             }
         }
     }
 
     /// Loads records of so many `bytes` as bytes, and puts together those of one field.
     pub(super) fn field_of_packed_records(&mut self, load: &Access, bytes: u32) -> Value {
-        let (address, ty) = (self.address(&load.address), Type::I8.with_lanes(self.lanes));
-        let records = self.emit(
-            self.secured(load).retyped(ty.with_lanes(self.lanes.times(bytes)), &[address]).with_align(1),
-        );
+        let (address, ty, whole) =
+            (self.address(&load.address), Type::I8.with_lanes(Lanes::VF), Lanes::VF.times(bytes));
+        let mask = self.mask_to_last_lane(whole, |body, last| {
+            let before = body.binary_int(Binary::Mul, last, bytes.into());
+            body.binary_int(Binary::Add, before, load.size)
+        });
+        let records = self.secured(load).retyped(ty.with_lanes(whole), &[address]);
+        let records = self.emit(records.with_align(1).with_mask(mask));
         let parts: Vec<Value> =
             (0..load.size as u32).map(|at| self.op(Op::Deinterleave(at), ty, &[records])).collect();
-        let field = self.op(Op::Interleave, ty.with_lanes(self.lanes.times(load.size as u32)), &parts);
-        self.bitcast(field, load.ty.with_lanes(self.lanes))
+        let field = self.op(Op::Interleave, ty.with_lanes(Lanes::VF.times(load.size as u32)), &parts);
+        self.bitcast(field, load.ty.with_lanes(Lanes::VF))
     }
 
-    /// The mask of the wide access.
-    fn fields_in_use(&mut self, group: &Group) -> Value {
-        let ty = Type::BOOL.with_lanes(self.lanes);
-        let factor = group.factor();
-        let used = (0..factor).filter(|&field| group.member(field).is_some());
-        let is_prefix =
-            group.members.iter().all(|&(_, access)| self.analysis.accesses[access].mask.is_none())
-                && group.stride > 0
-                && (!group.is_store || used.clone().count() == factor as usize);
-        if let Some(fill) = self.fill.filter(|_| is_prefix) {
-            let unused_at_end = factor - 1 - used.max().expect("a group has members");
-            return fill.elements(self.code, factor, unused_at_end);
-        }
-        let (none, all) = (self.int(ty, 0), self.int(ty, 1));
-        self.interleave(group, none, |trip, access| trip.mask_of(access).unwrap_or(all))
-    }
-
-    /// The lanes of each field, or `gap`, in the order of memory.
-    fn interleave(
+    /// Under a header mask, the mask for a load of `lanes` elements, of which `used` gives the number
+    /// from the last active lane.
+    pub(super) fn mask_to_last_lane(
         &mut self,
-        group: &Group,
-        gap: Value,
-        lanes_of: impl Fn(&mut Self, &Access) -> Value,
-    ) -> Value {
-        let analysis = self.analysis;
-        let fields = (0..group.factor()).map(|field| {
-            let Some(position) = group.member(field) else { return gap };
-            let lanes = lanes_of(self, &analysis.accesses[position]);
-            if group.stride < 0 { self.reverse(lanes) } else { lanes }
-        });
-        let fields: Vec<Value> = fields.collect();
-        self.op(Op::Interleave, self.ty(gap).with_lanes(self.lanes.times(group.factor())), &fields)
+        lanes: Lanes,
+        used: impl FnOnce(&mut Self, Value) -> Value,
+    ) -> Option<Value> {
+        self.header_mask?;
+        let (zero, last) = (self.int(Type::I64, 0), self.last_lane());
+        let used = used(self, last);
+        Some(self.emit(guarding_the_end(lanes, zero, used)))
     }
 }

@@ -1,12 +1,13 @@
 //! Loads and stores, each in the form that the pattern of its addresses allows.
 
-use vplan_core::{Binary, Emit, Flags, Op, Recipe, Type, Value};
+use vplan_core::{Binary, Emit, Flags, Lanes, Op, Recipe, Type, Value};
 
-use super::trip::{Trip, last_of};
+use super::body::VectorBody;
 use crate::analysis::access::{Access, Pattern};
 use crate::analysis::polynomial::{Atom, Polynomial};
+use crate::carried::advancing_lanes;
 
-impl Trip<'_, '_> {
+impl VectorBody<'_, '_> {
     pub(super) fn access(&mut self, access: &Access) {
         let operands = &self.scalar[access.recipe].operands;
         let address = match access.pattern {
@@ -18,10 +19,7 @@ impl Trip<'_, '_> {
                 let loaded = self.cyclic_load(access, period);
                 return self.define(access.recipe, loaded);
             }
-            _ if let Some(bytes) = access.packed_record(self.analysis.header())
-                && self.analysis.keeps_last_iteration()
-                && self.active.is_none() =>
-            {
+            _ if let Some(bytes) = self.analysis.packed_record(access) => {
                 let loaded = self.field_of_packed_records(access, bytes);
                 return self.define(access.recipe, loaded);
             }
@@ -39,37 +37,37 @@ impl Trip<'_, '_> {
         let is_reversed =
             matches!(access.pattern, Pattern::Strided(-1) | Pattern::Packed { is_reversed: true });
         if is_reversed {
-            [&mut mask, &mut stored].into_iter().flatten().for_each(|lanes| *lanes = self.reverse(*lanes));
+            [&mut mask, &mut stored]
+                .into_iter()
+                .flatten()
+                .for_each(|lanes| *lanes = self.code.reverse(*lanes));
         }
         recipe.flags.set(Flags::PACKED, access.pattern.is_packed());
         let address = match access.pattern {
             Pattern::Strided(1) | Pattern::Packed { is_reversed: false } => address,
-            Pattern::Strided(-1) => self.in_last_lane(address, -access.size),
+            Pattern::Strided(-1) => last_address(self, address, -access.size),
             Pattern::Packed { is_reversed: true } => {
                 let count = self.op(Op::CountTrue, Type::I64, &[mask.expect("a packed access has a mask")]);
                 let others = self.binary_int(Binary::Sub, count, 1);
                 self.code.advance(address, &(-access.size).into(), others, &[])
             }
-            Pattern::Trailing(counter) => {
-                mask = Some(self.kept_lanes(counter));
+            Pattern::Trailing(position) => {
+                mask = Some(self.kept_lanes(position));
                 address
             }
             Pattern::Indexed => address,
             _ => {
                 let step = access.address.split(Atom::Iteration(self.analysis.header())).1;
-                let (first, steps) = (
-                    self.splat(address, self.lanes),
-                    self.op(Op::StepVector, Type::I32.with_lanes(self.lanes), &[]),
-                );
+                let (first, steps) = (self.code.spread(address), self.code.step_vector(Type::I32));
                 self.code.advance(first, &step, steps, &self.bindings)
             }
         };
         if !access.is_regular() {
             recipe.flags |= Flags::REPLICATE;
         }
-        let ty = access.ty.with_lanes(self.lanes);
+        let ty = access.ty.with_lanes(Lanes::VF);
         if let Some(loaded) = self.load_or_store(&recipe.with_mask(mask), ty, address, stored) {
-            let loaded = if is_reversed { self.reverse(loaded) } else { loaded };
+            let loaded = if is_reversed { self.code.reverse(loaded) } else { loaded };
             self.define(access.recipe, loaded);
         }
     }
@@ -77,7 +75,7 @@ impl Trip<'_, '_> {
     /// The lanes that make an access. Past an early exit its mask may be poison.
     pub(super) fn mask_of(&mut self, access: &Access) -> Option<Value> {
         let mask = access.mask.map(|mask| self.vector(mask));
-        let is_ahead = self.analysis.decides_exit[access.node];
+        let is_ahead = self.analysis.exits.decided_by[access.node];
         let mask = mask.map(|mask| if is_ahead { self.code.freeze(mask) } else { mask });
         self.nest_masks(self.active, mask)
     }
@@ -85,16 +83,6 @@ impl Trip<'_, '_> {
     /// The address in the first lane.
     pub(super) fn address(&mut self, address: &Polynomial) -> Value {
         self.code.polynomial(address, Type::PTR, &self.bindings)
-    }
-
-    /// The address in the last lane of a full trip, when lanes lie `step` bytes apart.
-    pub(super) fn in_last_lane(&mut self, first: Value, step: i64) -> Value {
-        let last = last_of(self.code, self.lanes, None);
-        self.code.advance(first, &step.into(), last, &[])
-    }
-
-    pub(super) fn reverse(&mut self, x: Value) -> Value {
-        self.op(Op::Reverse, self.ty(x), &[x])
     }
 
     /// The recipe of an access, with what is true of it in the vector loop. The guards have shown
@@ -129,7 +117,7 @@ impl Trip<'_, '_> {
             .map(|mask| self.uniform(mask).unwrap_or_else(|| self.any(lanes.expect("it is masked"))));
         let stored = self.scalar[access.recipe].operands.get(1).map(|&value| match lanes {
             Some(lanes) if !is_plain && self.uniform(value).is_none() => {
-                let (reversed, last) = (self.reverse(lanes), last_of(self.code, self.lanes, None));
+                let (reversed, last) = (self.code.reverse(lanes), self.code.last_of_all_lanes());
                 let from_the_end = self.op(Op::FirstTrue, Type::I64, &[reversed]);
                 let (lane, vector) = (self.binary(Binary::Sub, last, from_the_end), self.vector(value));
                 self.extract(vector, lane)
@@ -142,13 +130,21 @@ impl Trip<'_, '_> {
         }
     }
 
-    /// The lanes of a trailing store that no later lane overwrites: those that advance the counter,
+    /// The lanes of a trailing store that no later lane overwrites: those that advance the conditional induction,
     /// and the last.
-    fn kept_lanes(&mut self, counter: usize) -> Value {
-        let advancing = self.advancing_lanes(counter);
+    fn kept_lanes(&mut self, position: usize) -> Value {
+        let advancing = advancing_lanes(self, position);
         let (ty, zero, last) = (self.ty(advancing), self.int(Type::I64, 0), self.last_lane());
         let before_last = self.op(Op::LaneMask, ty, &[zero, last]);
         let all = self.int(ty, 1);
         self.select(before_last, advancing, self.active.unwrap_or(all))
     }
+}
+
+/// The address in the last of all lanes, when they lie `step` bytes apart.
+pub(super) fn last_address(code: &mut impl Emit, first: Value, step: i64) -> Value {
+    let width = code.lane_count(Lanes::VF, Type::I64);
+    let last = code.binary_int(Binary::Sub, width, 1);
+    let distance = code.binary_int(Binary::Mul, last, step);
+    code.ptr_add(first, distance, 1)
 }

@@ -3,9 +3,9 @@
 //! If its exits are the same for all lanes, they stay branches. Otherwise a lane that leaves is
 //! masked off and keeps its results, and the loop goes on while any lane is left.
 
-use vplan_core::{Binary, Block, Emit, Type, Value};
+use vplan_core::{Binary, Block, Emit, Lanes, Type, Value};
 
-use super::trip::Trip;
+use super::body::VectorBody;
 use crate::analysis::flat::{Exit, Nested, Step};
 use crate::analysis::polynomial::Atom;
 
@@ -21,7 +21,7 @@ struct Inner<'a> {
     arrivals: Vec<(Block, Vec<Value>)>,
 }
 
-impl Trip<'_, '_> {
+impl VectorBody<'_, '_> {
     pub(super) fn inner_loop(&mut self, nested: &Nested) {
         let (scalar, demand) = (self.scalar, &self.analysis.demand);
         let (body, outside) = (&nested.body, self.active);
@@ -49,7 +49,7 @@ impl Trip<'_, '_> {
         starts.extend(phis.iter().map(|&phi| self.shaped_like(phi, body.start(scalar, phi))));
         let diverges = body.exits().any(|exit| !demand.is_uniform(exit.stay.value));
         if diverges {
-            let all = self.int(Type::BOOL.with_lanes(self.lanes), 1);
+            let all = self.int(Type::BOOL.with_lanes(Lanes::VF), 1);
             starts.extend([self.active.unwrap_or(all)].into_iter().chain(unset));
         }
         let before = self.code.b.block();
@@ -117,7 +117,7 @@ impl Trip<'_, '_> {
 
     /// The type that a value has in the vector loop.
     fn type_of(&self, value: Value) -> Type {
-        self.scalar.ty(value).with_lanes((!self.analysis.demand.is_uniform(value)).then_some(self.lanes))
+        self.scalar.ty(value).with_lanes((!self.analysis.demand.is_uniform(value)).then_some(Lanes::VF))
     }
 
     /// `value` as an operand of `phi`: a scalar if that is one.

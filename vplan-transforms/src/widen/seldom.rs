@@ -1,12 +1,12 @@
-//! Work that a trip can mostly skip.
+//! Work that a vector iteration can mostly skip.
 
 use vplan_core::{Emit, Predicate, Type, Value};
 
-use super::trip::Trip;
+use super::body::VectorBody;
 
-impl Trip<'_, '_> {
+impl VectorBody<'_, '_> {
     /// What `work` gives if any of `lanes` asks for it, and otherwise the `usual` values.
-    pub(super) fn seldom(
+    pub(crate) fn seldom(
         &mut self,
         lanes: Value,
         usual: &[Value],
@@ -26,7 +26,7 @@ impl Trip<'_, '_> {
     }
 
     /// The lanes in which the numbers `x` and `y` differ in any bit.
-    pub(super) fn differs(&mut self, x: Value, y: Value) -> Value {
+    pub(crate) fn differs(&mut self, x: Value, y: Value) -> Value {
         let bits = self.ty(x).with_element(Type::int(self.ty(x).bits()));
         let [x, y] = [x, y].map(|number| self.bitcast(number, bits));
         self.compare(Predicate::Ne, x, y)

@@ -1,8 +1,8 @@
 //! Reductions that live in memory.
 
-use vplan_core::{Binary, Emit, Op, Predicate, Type, Value};
+use vplan_core::{Binary, Emit, Lanes, Op, PhiKind, Predicate, Type, Value};
 
-use super::trip::Trip;
+use super::body::VectorBody;
 use crate::analysis::access::Access;
 use crate::analysis::updates::{Term, Update};
 
@@ -15,7 +15,7 @@ pub(super) struct Deferred<'a> {
     touched: Option<Value>,
 }
 
-impl<'a> Trip<'a, '_> {
+impl<'a> VectorBody<'a, '_> {
     pub(super) fn update(&mut self, access: &'a Access, update: Update) {
         let (lanes, ty) = (self.mask(access.mask), access.ty);
         let term = match update.term {
@@ -23,16 +23,16 @@ impl<'a> Trip<'a, '_> {
             Term::Bit(flag) => return self.set_bits(access, lanes, flag),
         };
         let op = combining(update);
-        let identity = self.constant(ty, op.identity(ty, update.flags).expect("it reduces"));
-        let shares = self.splat_phi(identity);
+        let identity = self.identity(op, ty, update.flags);
+        let shares = self.splat_phi(identity, PhiKind::Reduction(op));
         let next = self.binary_with(update.op, shares, term, update.flags);
         let next = lanes.map_or(next, |lanes| self.select(lanes, next, shares));
         self.pass_on(shares, next);
-        // The first trip may be abandoned before any lane takes part.
+        // The first vector iteration may be abandoned before any lane takes part.
         let is_certain = access.mask.is_none() && self.leaving.is_none();
         let touched = (!is_certain).then(|| {
             let (no, all) = (self.int(Type::BOOL, 0), self.int(self.ty(next).mask(), 1));
-            let touched = self.splat_phi(no);
+            let touched = self.splat_phi(no, PhiKind::AnyOf);
             let next = self.binary(Binary::Or, touched, lanes.unwrap_or(all));
             self.pass_on(touched, next);
             touched
@@ -53,8 +53,8 @@ impl<'a> Trip<'a, '_> {
 
     /// Sets the bit of each of `lanes` in which `flag` holds: a mask is those words already.
     fn set_bits(&mut self, access: &Access, lanes: Option<Value>, flag: Option<Value>) {
-        let (width, all) = (access.ty.bits(), self.int(Type::BOOL.with_lanes(self.lanes), 1));
-        let ty = access.ty.with_lanes(self.lanes.divided(width).expect("a trip has whole words"));
+        let (width, all) = (access.ty.bits(), self.int(Type::BOOL.with_lanes(Lanes::VF), 1));
+        let ty = access.ty.with_lanes(Lanes::VF.divided(width).expect("a vector iteration has whole words"));
         let flags = flag.map(|flag| self.vector(flag));
         let bits = self.nest_masks(lanes, flags).unwrap_or(all);
         let bits = self.bitcast(bits, ty);

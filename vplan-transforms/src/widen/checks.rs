@@ -32,7 +32,7 @@ impl Widener<'_> {
             let holds = if test.holds { value } else { self.code.not(value) };
             self.require(holds);
         }
-        for &stride in &analysis.unit_strides {
+        for &stride in &analysis.assumptions.unit_strides {
             let (stride, one) = (self.code.invariant(&stride.into(), Type::I64), self.code.int(Type::I64, 1));
             self.require_that(Predicate::Eq, stride, one);
         }
@@ -41,9 +41,9 @@ impl Widener<'_> {
         }
     }
 
-    /// Requires the accesses to lie far enough apart for trips of `lanes` lanes. Where this fails, a
+    /// Requires the accesses to lie far enough apart for the width of the loop. Where this fails, a
     /// narrower loop may still pass.
-    pub(super) fn require_spacings(&mut self, lanes: Lanes) {
+    pub(super) fn require_spacings(&mut self) {
         let ty = Type::int(self.scalar.layout().pointer_bits);
         for spacing in &self.analysis.schedule.dependences.spacings {
             let (distance, step, extra) = match spacing {
@@ -55,9 +55,9 @@ impl Widener<'_> {
                     (self.code.unary(Unary::Abs, bytes), *step, *extra)
                 }
             };
-            let lanes = self.code.lane_count(lanes, ty);
-            let trip = self.code.binary_int(Binary::Mul, lanes, step);
-            let least = self.code.binary_int(Binary::Add, trip, extra);
+            let lanes = self.code.lane_count(Lanes::VF, ty);
+            let covered = self.code.binary_int(Binary::Mul, lanes, step);
+            let least = self.code.binary_int(Binary::Add, covered, extra);
             self.require_that(Predicate::Uge, distance, least);
         }
     }
@@ -84,7 +84,7 @@ impl Widener<'_> {
         let (header, bits) = (self.analysis.header(), self.scalar.layout().pointer_bits);
         let (ty, iteration) = (Type::int(bits), Atom::Iteration(header));
         let mut start = extent.start.clone();
-        // A counter may not have moved at all, so its span begins with the loop.
+        // A conditional induction may not have moved at all, so its span begins with the loop.
         let from = if extent.is_counted { self.code.int(Type::I64, 0) } else { from };
         for (_, step) in extent.spans.iter().filter(|&&(of, _)| of == header) {
             start = start.plus(&step.times(&iteration.into()).unwrap_or_default(), 1);
@@ -93,7 +93,7 @@ impl Widener<'_> {
         let mut low = self.code.resize(start, Type::I64, false);
         let mut high = self.code.binary_int(Binary::Add, low, extent.width);
         for (of, step) in &extent.spans {
-            let last = match self.analysis.inner_bounds.iter().find(|(inner, _)| inner == of) {
+            let last = match self.analysis.exits.inner_bounds.iter().find(|(inner, _)| inner == of) {
                 Some((_, bound)) => self.last_iteration(bound),
                 None => {
                     let count = self.code.binary(Binary::Sub, to, from);

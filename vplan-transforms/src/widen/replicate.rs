@@ -9,13 +9,14 @@
 //! ```
 
 use rustc_hash::FxHashMap;
-use vplan_core::{Binary, Cast, Emit, Flags, Op, Predicate, Type, Value};
+use vplan_core::{Binary, Cast, Emit, Flags, Lanes, Op, PhiKind, Predicate, Type, Value};
 
-use super::trip::Trip;
+use super::body::VectorBody;
 use crate::analysis::access::Pattern;
 use crate::analysis::polynomial::Atom;
+use crate::carried::{Running, seldom_changes};
 
-/// One lane of a trip.
+/// One lane of a body.
 struct Lane {
     position: Value,
     /// The number of its iteration.
@@ -23,23 +24,24 @@ struct Lane {
     values: FxHashMap<Value, Value>,
 }
 
-impl Trip<'_, '_> {
+impl VectorBody<'_, '_> {
     pub(super) fn serial(&mut self, members: &[Value]) {
         let (scalar, analysis) = (self.scalar, self.analysis);
-        let is_steady = analysis.seldom_changes(scalar, members);
+        let is_steady = seldom_changes(scalar, analysis, members);
         let members: Vec<Value> =
             members.iter().copied().filter(|&member| analysis.demand.needs(member)).collect();
         let phis = members.iter().take_while(|&&member| scalar[member].op == Op::Phi);
         let positions: Vec<usize> = phis.map(|&phi| analysis.body.nodes[phi]).collect();
         let start = self.start;
-        let across: Vec<Value> = positions.iter().map(|&at| self.header_phi(|_| start.state[at])).collect();
+        let across: Vec<Value> =
+            positions.iter().map(|&at| self.header_phi(start.phis[at], PhiKind::Serial)).collect();
         let results = match is_steady {
             true => self.unless_steady(&members, &across),
             false => self.lane_by_lane(&members, &across),
         };
         for ((position, &phi), &next) in positions.into_iter().zip(&across).zip(&results) {
             self.pass_on(phi, next);
-            self.running[position] = Some(phi.into());
+            self.running[position] = Running::alone(phi);
         }
         let defined = members.iter().filter(|&&member| scalar.ty(member) != Type::VOID);
         defined.zip(&results[across.len()..]).for_each(|(&member, &lanes)| self.define(member, lanes));
@@ -50,26 +52,26 @@ impl Trip<'_, '_> {
         let (phis, recipes) = members.split_at(starts.len());
         let mut usual: Vec<Value> = starts.iter().map(|&start| self.code.freeze(start)).collect();
         phis.iter().zip(&usual).for_each(|(&phi, &start)| {
-            let lanes = self.splat(start, self.lanes);
+            let lanes = self.splat(start, Lanes::VF);
             self.define(phi, lanes);
         });
         recipes.iter().for_each(|&recipe| _ = self.widen(recipe, Flags::empty()));
         usual.extend(members.iter().map(|&member| self.vector(member)));
-        let mut changes = self.int(Type::BOOL.with_lanes(self.lanes), 0);
+        let mut changes = self.int(Type::BOOL.with_lanes(Lanes::VF), 0);
         for &phi in phis {
             let (old, new) = (self.vector(phi), self.vector(self.analysis.body.flat.next(self.scalar, phi)));
             let differs = self.differs(new, old);
             let differs = self.code.freeze(differs);
             changes = self.binary(Binary::Or, changes, differs);
         }
-        self.seldom(changes, &usual, |trip| trip.lane_by_lane(members, starts))
+        self.seldom(changes, &usual, |body| body.lane_by_lane(members, starts))
     }
 
     /// The values of the phis after the last lane, from `starts`; then the lanes of each member.
     fn lane_by_lane(&mut self, members: &[Value], starts: &[Value]) -> Vec<Value> {
         let (scalar, before) = (self.scalar, self.code.b.block());
         let region = self.code.go_on("replicate");
-        self.plan_mut().hints_mut(region).replicate = Some(self.lanes);
+        self.plan_mut().hints_mut(region).replicate = Some(Lanes::VF);
         let zero = self.int(Type::I64, 0);
         let position = self.code.b.phi(Type::I64, &[(before, zero)]);
         let index = self.binary(Binary::Add, self.index, position);
@@ -83,7 +85,7 @@ impl Trip<'_, '_> {
             };
             lane.values.insert(member, value);
             if scalar.ty(member) != Type::VOID {
-                let empty = self.poison(scalar.ty(member).with_lanes(self.lanes));
+                let empty = self.poison(scalar.ty(member).with_lanes(Lanes::VF));
                 let filling = self.code.b.phi(self.ty(empty), &[(before, empty)]);
                 let filled = self.op(Op::Insert, self.ty(empty), &[filling, value, position]);
                 self.plan_mut().add_incoming(filling, region, filled);
@@ -97,7 +99,7 @@ impl Trip<'_, '_> {
             results.push(next);
         }
         let (next, width) =
-            (self.binary_int(Binary::Add, position, 1), self.lane_count(self.lanes, Type::I64));
+            (self.binary_int(Binary::Add, position, 1), self.lane_count(Lanes::VF, Type::I64));
         self.plan_mut().add_incoming(position, region, next);
         let (goes_on, after) =
             (self.compare(Predicate::Ne, next, width), self.code.b.add_block("replicate.end"));
@@ -137,7 +139,7 @@ impl Trip<'_, '_> {
             !matches!(self.scalar[operand].op, Op::PtrAdd(_)) || self.uniform(operand).is_some()
         };
         let scalar = match (self.analysis.demand.inductions.get(value), &recipe.op) {
-            (Some(law), _) => self.code.law(law, recipe.ty, lane.index),
+            (Some(add_rec), _) => self.code.add_rec(add_rec, recipe.ty, lane.index),
             (_, Op::Cast(Cast::ZExt | Cast::SExt))
                 if !self.analysis.demand.remainders.contains_key(value) =>
             {

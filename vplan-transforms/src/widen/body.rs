@@ -1,41 +1,41 @@
 //! The body of a vector loop: each recipe of the scalar loop, for all lanes at once.
 
 use vplan_core::{
-    Binary, Block, Emit, Flags, Lanes, Op, Plan, Predicate, Recipe, Target, Type, Value, ValueMap,
+    Binary, Block, Emit, Flags, Lanes, Op, PhiKind, Plan, Predicate, Recipe, Target, Type, Value, ValueMap,
+    float_promises,
 };
 
 use super::Widener;
-use super::carried::Running;
-use super::code::{Bindings, Code};
-use super::fill::Fill;
-use super::progress::Progress;
-use super::stage::{Masking, Stage};
+use super::expander::{Bindings, Expander};
+use super::state::State;
 use super::updates::Deferred;
 use crate::analysis::Analysis;
 use crate::analysis::condition::{Condition, Literal};
-use crate::analysis::polynomial::{Affine, Atom};
+use crate::analysis::polynomial::Atom;
 use crate::analysis::schedule::Task;
+use crate::carried::{Carried, Running, widen_induction};
 
-/// Builds one vector loop.
-pub(super) struct Trip<'a, 'w> {
-    pub(super) scalar: &'a Plan,
-    pub(super) analysis: &'a Analysis,
-    pub(super) target: &'a dyn Target,
-    pub(super) code: &'w mut Code<'a>,
-    pub(super) lanes: Lanes,
+/// Builds the vector loop.
+pub(crate) struct VectorBody<'a, 'w> {
+    pub(crate) scalar: &'a Plan,
+    pub(crate) analysis: &'a Analysis,
+    pub(crate) target: &'a dyn Target,
+    pub(crate) code: &'w mut Expander<'a>,
     /// Where the loop starts, and the iteration before which it stops.
-    pub(super) start: &'w Progress,
+    pub(crate) start: &'w State,
     pub(super) stop: Value,
-    pub(super) preheader: Block,
-    pub(super) header: Block,
-    /// The number of the iteration in the first lane.
-    pub(super) index: Value,
-    pub(super) bindings: Bindings,
+    preheader: Block,
+    header: Block,
+    /// The number of the iteration in the first lane; after the loop, of the first that is not done.
+    pub(crate) index: Value,
+    pub(crate) bindings: Bindings,
+    /// The lanes before the end of the loop, if its tail may be folded.
+    pub(super) header_mask: Option<Value>,
+    /// How many those are; after the loop, how many they were in the last vector iteration.
+    pub(super) length: Value,
     /// The lanes at work. At least one always is.
     pub(super) active: Option<Value>,
-    /// How full this trip is, if the last may not be full.
-    pub(super) fill: Option<Fill>,
-    /// The block for a trip in which some lanes would leave early, and those lanes.
+    /// The block for a vector iteration in which some lanes would leave early, and those lanes.
     pub(super) leaving: Option<(Block, Value)>,
     vectors: ValueMap<Value>,
     uniforms: ValueMap<Value>,
@@ -43,39 +43,34 @@ pub(super) struct Trip<'a, 'w> {
     cycles: Vec<(Value, Value)>,
     pub(super) running: Vec<Option<Running>>,
     pub(super) deferred: Vec<Deferred<'a>>,
-    /// After the loop, the lane of the last iteration.
-    last_lane: Option<Value>,
 }
 
-impl<'a, 'w> Trip<'a, 'w> {
+impl<'a, 'w> VectorBody<'a, 'w> {
     /// Starts a loop after the current block.
-    pub(super) fn begin(
-        widener: &'w mut Widener<'a>,
-        stage: Stage,
-        start: &'w Progress,
-        stop: Value,
-        name: &'static str,
-    ) -> Self {
-        let Widener { scalar, analysis, target, ref mut code, .. } = *widener;
-        let preheader = code.b.block();
-        let header = code.go_on(name);
+    pub(super) fn begin(widener: &'w mut Widener<'a>, start: &'w State, stop: Value) -> Self {
+        let Widener { scalar, analysis, target, ref mut code, is_masked, .. } = *widener;
+        let (preheader, width) = (code.b.block(), code.lane_count(Lanes::VF, Type::I64));
+        let header = code.go_on("vector.body");
         let hints = code.plan_mut().hints_mut(header);
         (hints.vectorized, hints.source) = (true, scalar.hints(analysis.header()).source);
         let index = code.b.phi(Type::I64, &[(preheader, start.index)]);
         code.plan_mut().set_value_name(index, "index");
-
-        let fill = (stage.masking != Masking::None)
-            .then(|| Fill::new(code, stage, target, preheader, [start.index, index, stop]));
+        code.plan_mut().set_kind(index, Some(PhiKind::CanonicalInduction));
+        let header_mask = is_masked.then(|| {
+            let mask = code.emit(guarding_the_end(Lanes::VF, index, stop));
+            code.plan_mut().set_value_name(mask, "active");
+            mask
+        });
         Self {
             bindings: Bindings::from_slice(&[(Atom::Iteration(analysis.header()), index)]),
+            length: header_mask.map_or(width, |mask| code.op(Op::CountTrue, Type::I64, &[mask])),
+            active: header_mask,
             vectors: ValueMap::with_capacity(scalar.size()),
             uniforms: ValueMap::new(),
             cycles: Vec::new(),
-            running: vec![None; analysis.carried.len()],
-            lanes: stage.lanes,
+            running: vec![None; analysis.phis.carried.len()],
             deferred: Vec::new(),
             leaving: None,
-            last_lane: None,
             scalar,
             analysis,
             target,
@@ -85,8 +80,7 @@ impl<'a, 'w> Trip<'a, 'w> {
             preheader,
             header,
             index,
-            active: fill.map(|fill| fill.active),
-            fill,
+            header_mask,
         }
     }
 
@@ -103,69 +97,126 @@ impl<'a, 'w> Trip<'a, 'w> {
         }
     }
 
+    /// Widens the header phi at `position` and the cycle through it.
+    fn carry(&mut self, position: usize) {
+        let carried = &self.analysis.phis.carried[position];
+        self.code.b.set_source(self.scalar[carried.phi].source);
+        self.running[position] = carried.kind.widen(self, carried, self.start.phis[position]);
+        if let Some((running, name)) = self.running[position].zip(self.scalar.value_name(carried.phi)) {
+            self.plan_mut().set_value_name(running.phi, name);
+        }
+    }
+
     /// Closes the loop, and works out in the middle block how far it came. `abandoned` is the block
-    /// for a trip that does nothing.
-    pub(super) fn end(&mut self, following: Value, goes_on: Value, abandoned: Option<Block>) -> Progress {
+    /// for a vector iteration that does nothing.
+    pub(super) fn end(&mut self, following: Value, abandoned: Option<Block>) -> State {
         let (latch, middle) = (self.code.b.block(), self.code.b.add_block("middle.block"));
+        let goes_on = self.compare(Predicate::Ne, following, self.stop);
         self.code.branch(goes_on, self.header, middle);
         for &(phi, next) in self.cycles.iter().chain(&[(self.index, following)]) {
             self.code.plan_mut().add_incoming(phi, latch, next);
         }
-        let (mut index, mut last_lane) =
-            (self.stop, self.code.at(latch, |code| last_of(code, self.lanes, self.fill)));
+        let unfinished = std::mem::replace(&mut self.index, self.stop);
         self.code.b.switch_to(middle);
         if let Some(abandoned) = abandoned {
-            let last_of_full_trip = self.code.at(abandoned, |code| {
+            // Any vector iteration before that one was full.
+            let width = self.code.at(abandoned, |code| {
+                let width = code.lane_count(Lanes::VF, Type::I64);
                 code.jump(middle);
-                code.at(abandoned, |code| last_of(code, self.lanes, None))
+                width
             });
             let mut merge =
                 |before, after| self.code.b.phi(self.code.ty(after), &[(abandoned, before), (latch, after)]);
             self.cycles.iter_mut().for_each(|(phi, next)| *next = merge(*phi, *next));
-            (index, last_lane) = (merge(self.index, index), merge(last_of_full_trip, last_lane));
+            (self.index, self.length) = (merge(unfinished, self.stop), merge(width, self.length));
         }
-        self.last_lane = Some(last_lane);
         self.make_deferred_updates();
-        Progress {
-            index,
-            state: (0..self.running.len()).map(|position| self.finish(position, index)).collect(),
-        }
+        let (analysis, start) = (self.analysis, self.start);
+        let phis = analysis.phis.carried.iter().zip(&start.phis);
+        let phis = phis.map(|(carried, &start)| carried.kind.finish(self, carried, start)).collect();
+        State { index: self.index, phis }
+    }
+
+    /// Runs `build` in the preheader.
+    pub(crate) fn before_loop<T>(&mut self, build: impl FnOnce(&mut Expander<'a>) -> T) -> T {
+        self.code.at(self.preheader, build)
     }
 
     /// A new header phi. [`Self::pass_on`] gives it its next value.
-    pub(super) fn header_phi(&mut self, start: impl FnOnce(&mut Code<'a>) -> Value) -> Value {
-        let (preheader, start) = (self.preheader, self.code.at(self.preheader, start));
-        self.code.at(self.header, |code| code.b.phi(code.ty(start), &[(preheader, start)]))
+    pub(crate) fn header_phi(&mut self, start: Value, kind: PhiKind) -> Value {
+        let preheader = self.preheader;
+        let phi = self.code.at(self.header, |code| code.b.phi(code.ty(start), &[(preheader, start)]));
+        self.plan_mut().set_kind(phi, Some(kind));
+        phi
     }
 
-    pub(super) fn pass_on(&mut self, phi: Value, next: Value) {
+    /// The same, with the scalar `start` in each lane.
+    pub(crate) fn splat_phi(&mut self, start: Value, kind: PhiKind) -> Value {
+        let start = self.before_loop(|code| code.spread(start));
+        self.header_phi(start, kind)
+    }
+
+    pub(crate) fn pass_on(&mut self, phi: Value, next: Value) {
         self.cycles.push((phi, next));
     }
 
     /// What a header phi would hold after the loop.
-    pub(super) fn after(&self, phi: Value) -> Value {
+    pub(crate) fn after(&self, phi: Value) -> Value {
         self.cycles.iter().find(|&&(of, _)| of == phi).expect("it was passed on").1
     }
 
-    /// The lane of the last iteration in this trip, or after the loop in the last trip.
-    pub(super) fn last_lane(&mut self) -> Value {
-        self.last_lane.unwrap_or_else(|| last_of(self.code, self.lanes, self.fill))
+    /// What the vector loop's phi for the scalar one at `position` would hold after the loop.
+    pub(crate) fn last_of(&self, position: usize) -> Value {
+        self.after(self.running[position].expect("it was widened").phi)
     }
 
+    pub(crate) fn companion(&self, position: usize) -> Value {
+        self.running[position].and_then(|running| running.companion).expect("its kind has one")
+    }
+
+    /// After the loop, how many iterations it has done.
+    pub(crate) fn iterations_done(&mut self) -> Value {
+        self.binary(Binary::Sub, self.index, self.start.index)
+    }
+
+    /// The last lane before the end of the loop, or after the loop that of its last iteration.
+    pub(crate) fn last_lane(&mut self) -> Value {
+        self.binary_int(Binary::Sub, self.length, 1)
+    }
+
+    pub(crate) fn in_last_lane(&mut self, vector: Value) -> Value {
+        let lane = self.last_lane();
+        self.extract(vector, lane)
+    }
+
+    /// What a value of the scalar plan holds in that lane.
     pub(super) fn last_lane_of(&mut self, value: Value) -> Value {
         self.uniform(value).unwrap_or_else(|| {
-            let (vector, lane) = (self.vector(value), self.last_lane());
-            self.extract(vector, lane)
+            let vector = self.vector(value);
+            self.in_last_lane(vector)
         })
     }
 
+    /// The term that leaves a running value as it is, and breaks no promise of the function.
+    pub(crate) fn identity(&mut self, op: Binary, ty: Type, flags: Flags) -> Value {
+        let bits = op.identity(ty, flags | float_promises(self.target)).expect("it reduces");
+        self.constant(ty, bits)
+    }
+
+    /// Widens the links of a cycle, with `lanes` for the phi, and returns the next value.
+    pub(crate) fn links(&mut self, carried: &Carried, lanes: Value, dropped: Flags) -> Value {
+        self.define(carried.phi, lanes);
+        carried.links.iter().for_each(|&link| _ = self.widen(link, dropped));
+        self.vector(carried.next)
+    }
+
     /// The lanes of a value of the scalar plan.
-    pub(super) fn vector(&mut self, value: Value) -> Value {
+    pub(crate) fn vector(&mut self, value: Value) -> Value {
         if let Some(&vector) = self.vectors.get(value) {
             return vector;
         }
         assert!(!self.analysis.body.contains(value), "{value:?} is used before it is widened");
-        let vector = self.code.at(self.preheader, |code| code.splat(value, self.lanes));
+        let vector = self.before_loop(|code| code.spread(value));
         self.vectors.insert(value, vector);
         vector
     }
@@ -176,8 +227,8 @@ impl<'a, 'w> Trip<'a, 'w> {
     }
 
     /// Records what stands for a value of the scalar plan: a vector, or a scalar for all lanes.
-    pub(super) fn define(&mut self, value: Value, mut new: Value) {
-        if self.analysis.frozen.contains(&value) {
+    pub(crate) fn define(&mut self, value: Value, mut new: Value) {
+        if self.analysis.memory.frozen.contains(&value) {
             new = self.code.freeze(new);
         }
         if let Some(name) =
@@ -187,13 +238,13 @@ impl<'a, 'w> Trip<'a, 'w> {
         }
         if !self.ty(new).is_vector() {
             self.uniforms.insert(value, new);
-            new = self.splat(new, self.lanes);
+            new = self.splat(new, Lanes::VF);
         }
         self.vectors.insert(value, new);
     }
 
     /// The active lanes in which a mask of the scalar plan is true.
-    pub(super) fn mask(&mut self, mask: Option<Value>) -> Option<Value> {
+    pub(crate) fn mask(&mut self, mask: Option<Value>) -> Option<Value> {
         let mask = mask.map(|mask| self.vector(mask));
         self.nest_masks(self.active, mask)
     }
@@ -204,7 +255,7 @@ impl<'a, 'w> Trip<'a, 'w> {
     }
 
     /// The active lanes in which a condition holds.
-    pub(super) fn condition(&mut self, condition: &Condition) -> Option<Value> {
+    pub(crate) fn condition(&mut self, condition: &Condition) -> Option<Value> {
         condition.0.iter().fold(self.active, |outer, &literal| {
             let inner = self.literal(literal);
             self.nest_masks(outer, Some(inner))
@@ -212,18 +263,19 @@ impl<'a, 'w> Trip<'a, 'w> {
     }
 
     /// `new` in the active lanes, and `old` in the others.
-    pub(super) fn where_active(&mut self, new: Value, old: Value) -> Value {
+    pub(crate) fn where_active(&mut self, new: Value, old: Value) -> Value {
         self.active.map_or(new, |active| self.select(active, new, old))
     }
 
-    pub(super) fn recipe(&mut self, value: Value) {
+    pub(crate) fn recipe(&mut self, value: Value) {
         let analysis = self.analysis;
         if !analysis.demand.needs(value) {
             return;
         }
         self.code.b.set_source(self.scalar[value].source);
-        if let Some(law) = analysis.demand.inductions.get(value) {
-            self.induction(value, law);
+        if let Some(add_rec) = analysis.demand.inductions.get(value) {
+            let lanes = widen_induction(self, value, add_rec);
+            self.define(value, lanes);
         } else if let Some(&period) = analysis.demand.remainders.get(value) {
             let remainders = self.remainders(self.scalar.ty(value), period);
             self.define(value, remainders);
@@ -245,7 +297,7 @@ impl<'a, 'w> Trip<'a, 'w> {
     /// Widens an operation that works lane by lane, without the flags in `dropped`.
     pub(super) fn widen(&mut self, value: Value, dropped: Flags) -> Value {
         let old = &self.scalar[value];
-        let mut new = old.retyped(old.ty.with_lanes(self.lanes), &[]).with_flags(old.flags - dropped);
+        let mut new = old.retyped(old.ty.with_lanes(Lanes::VF), &[]).with_flags(old.flags - dropped);
         let is_call = matches!(old.op, Op::Opaque(_));
         for (position, &operand) in old.operands.iter().enumerate() {
             let may_be_scalar = is_call || (old.op == Op::Select && position == 0);
@@ -275,41 +327,13 @@ impl<'a, 'w> Trip<'a, 'w> {
             }
             _ => {}
         }
+        self.quieten_idle_lanes(old, &mut new);
         let wide = self.emit(new);
         self.define(value, wide);
         wide
     }
 
-    /// Gives a value that follows a law its lanes. An integer gets a vector phi of its own.
-    pub(super) fn induction(&mut self, value: Value, law: &Affine) {
-        let (ty, lanes) = (self.scalar.ty(value), self.lanes);
-        let lanes_at = |code: &mut Code<'_>, index| {
-            let first = code.law(law, ty, index);
-            let first = code.splat(first, lanes);
-            let steps =
-                code.op(Op::StepVector, if ty.is_ptr() { Type::I64 } else { ty }.with_lanes(lanes), &[]);
-            code.advance(first, &law.step, steps, &[])
-        };
-        let new = if self.analysis.demand.is_uniform(value) {
-            self.code.law(law, ty, self.index)
-        } else if ty.is_ptr() {
-            lanes_at(self.code, self.index)
-        } else {
-            let start = self.start.index;
-            let phi = self.header_phi(|code| lanes_at(code, start));
-            let stride = self.code.at(self.preheader, |code| {
-                let (zero, width) = (code.int(ty, 0), code.lane_count(lanes, Type::I64));
-                let stride = code.advance(zero, &law.step, width, &[]);
-                code.splat(stride, lanes)
-            });
-            let next = self.binary(Binary::Add, phi, stride);
-            self.pass_on(phi, next);
-            phi
-        };
-        self.define(value, new);
-    }
-
-    /// Abandons the trip if any lane would leave early. The lanes after such a lane have run ahead
+    /// Abandons the vector iteration if any lane would leave early. The lanes after such a lane have run ahead
     /// on values that the scalar loop never sees, so each test is frozen.
     fn leave_early(&mut self) {
         let exits = &self.analysis.exits;
@@ -331,13 +355,12 @@ impl<'a, 'w> Trip<'a, 'w> {
     }
 }
 
-/// The position of the last lane that is filled, or of all `lanes`.
-pub(super) fn last_of(code: &mut Code<'_>, lanes: Lanes, fill: Option<Fill>) -> Value {
-    let length = fill.map_or_else(|| code.lane_count(lanes, Type::I64), |fill| fill.length);
-    code.binary_int(Binary::Sub, length, 1)
+/// A mask of the lanes from `first` up to `end`, which only a short vector iteration needs.
+pub(super) fn guarding_the_end(lanes: Lanes, first: Value, end: Value) -> Recipe {
+    Recipe::new(Op::LaneMask, Type::BOOL.with_lanes(lanes), &[first, end]).with_flags(Flags::HEADER_MASK)
 }
 
-impl Emit for Trip<'_, '_> {
+impl Emit for VectorBody<'_, '_> {
     fn plan(&self) -> &Plan {
         self.code.plan()
     }

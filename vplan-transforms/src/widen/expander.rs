@@ -1,36 +1,40 @@
-//! Where widening puts its recipes, and how it computes a polynomial.
+//! Where widening puts its recipes, and how it expands a polynomial into them.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use vplan_core::{Binary, Block, Builder, Cast, Emit, Flags, Op, Plan, Recipe, Type, Unary, Value, eval};
+use vplan_core::{Binary, Block, Builder, Cast, Emit, Lanes, Op, Plan, Recipe, Type, Unary, Value};
 
-use crate::analysis::polynomial::{Affine, Atom, Polynomial};
+use crate::analysis::polynomial::{AddRec, Atom, Polynomial};
+use crate::floats::FloatRules;
+use crate::fold::fold;
 
 /// The 64-bit value of each atom that changes in the loop.
-pub(super) type Bindings = SmallVec<[(Atom, Value); 2]>;
+pub(crate) type Bindings = SmallVec<[(Atom, Value); 2]>;
 
 /// A builder that folds the arithmetic on constants which counts and offsets are full of.
-pub(super) struct Code<'a> {
-    pub(super) b: Builder<'a>,
+pub(crate) struct Expander<'a> {
+    pub(crate) b: Builder<'a>,
     /// The block before all others, where invariant values are computed.
     first: Block,
+    rules: FloatRules,
     invariants: FxHashMap<(Polynomial, Type), Value>,
     /// The copy in that block of each value of the scalar loop that is taken for an invariant.
     ahead: FxHashMap<Value, Value>,
 }
 
-impl<'a> Code<'a> {
-    pub(super) fn new(plan: &'a mut Plan, first: Block) -> Self {
+impl<'a> Expander<'a> {
+    pub(crate) fn new(plan: &'a mut Plan, first: Block, rules: FloatRules) -> Self {
         Self {
             b: Builder::at_end(plan, first),
             first,
+            rules,
             invariants: FxHashMap::default(),
             ahead: FxHashMap::default(),
         }
     }
 
     /// Copies values of the scalar loop to here. One that the loop overwrites may be poison as yet.
-    pub(super) fn compute_ahead(&mut self, values: &[Value]) {
+    pub(crate) fn compute_ahead(&mut self, values: &[Value]) {
         for &value in values {
             let recipe = self.plan()[value].map_inputs(|input| self.before_the_loop(input));
             let copy = self.emit(recipe);
@@ -40,12 +44,12 @@ impl<'a> Code<'a> {
     }
 
     /// An invariant, as it is known before the loop.
-    pub(super) fn before_the_loop(&self, value: Value) -> Value {
+    pub(crate) fn before_the_loop(&self, value: Value) -> Value {
         self.ahead.get(&value).copied().unwrap_or(value)
     }
 
     /// Runs `build` at the end of `block`, and comes back.
-    pub(super) fn at<T>(&mut self, block: Block, build: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn at<T>(&mut self, block: Block, build: impl FnOnce(&mut Self) -> T) -> T {
         let here = self.b.block();
         self.b.switch_to(block);
         let built = build(self);
@@ -54,26 +58,46 @@ impl<'a> Code<'a> {
     }
 
     /// Goes on in a new block if `condition` holds, and otherwise to `other`.
-    pub(super) fn go_on_if(&mut self, condition: Value, name: &'static str, other: Block) {
+    pub(crate) fn go_on_if(&mut self, condition: Value, name: &'static str, other: Block) {
         let next = self.b.add_block(name);
         self.branch(condition, next, other);
         self.b.switch_to(next);
     }
 
     /// Goes on in a new block.
-    pub(super) fn go_on(&mut self, name: &'static str) -> Block {
+    pub(crate) fn go_on(&mut self, name: &'static str) -> Block {
         let next = self.b.add_block(name);
         self.jump(next);
         self.b.switch_to(next);
         next
     }
 
-    pub(super) fn freeze(&mut self, x: Value) -> Value {
+    pub(crate) fn freeze(&mut self, x: Value) -> Value {
         self.unary(Unary::Freeze, x)
     }
 
+    /// The scalar `x` in each of the loop's lanes.
+    pub(crate) fn spread(&mut self, x: Value) -> Value {
+        self.splat(x, Lanes::VF)
+    }
+
+    /// The position of each lane, as an integer of type `ty`.
+    pub(crate) fn step_vector(&mut self, ty: Type) -> Value {
+        self.op(Op::StepVector, ty.with_lanes(Lanes::VF), &[])
+    }
+
+    pub(crate) fn reverse(&mut self, x: Value) -> Value {
+        self.op(Op::Reverse, self.ty(x), &[x])
+    }
+
+    /// The position of the last lane, active or not.
+    pub(crate) fn last_of_all_lanes(&mut self) -> Value {
+        let width = self.lane_count(Lanes::VF, Type::I64);
+        self.binary_int(Binary::Sub, width, 1)
+    }
+
     /// A polynomial of invariants, as an integer or an address of type `ty`.
-    pub(super) fn invariant(&mut self, polynomial: &Polynomial, ty: Type) -> Value {
+    pub(crate) fn invariant(&mut self, polynomial: &Polynomial, ty: Type) -> Value {
         if let Some(constant) = polynomial.as_constant() {
             return self.int(ty, constant);
         }
@@ -128,7 +152,7 @@ impl<'a> Code<'a> {
 
     /// Any polynomial whose changing atoms are bound. The constant is added last, so that
     /// neighbouring addresses share the rest.
-    pub(super) fn polynomial(
+    pub(crate) fn polynomial(
         &mut self,
         polynomial: &Polynomial,
         ty: Type,
@@ -146,14 +170,14 @@ impl<'a> Code<'a> {
     }
 
     /// The value of an induction in the iteration `index`.
-    pub(super) fn law(&mut self, law: &Affine, ty: Type, index: Value) -> Value {
-        let start = self.invariant(&law.start, ty);
-        self.advance(start, &law.step, index, &[])
+    pub(crate) fn add_rec(&mut self, add_rec: &AddRec, ty: Type, index: Value) -> Value {
+        let start = self.invariant(&add_rec.start, ty);
+        self.advance(start, &add_rec.step, index, &[])
     }
 
     /// The integer or address `start`, plus `count` times `step`. These are scalars, or vectors of
     /// one length.
-    pub(super) fn advance(
+    pub(crate) fn advance(
         &mut self,
         start: Value,
         step: &Polynomial,
@@ -171,38 +195,9 @@ impl<'a> Code<'a> {
         let distance = self.binary(Binary::Mul, count, step);
         if ty.is_ptr() { self.ptr_add(start, distance, 1) } else { self.binary(Binary::Add, start, distance) }
     }
-
-    fn fold(&mut self, recipe: &Recipe) -> Option<Value> {
-        let (plan, ty) = (self.plan(), recipe.ty);
-        let constant = |position: usize| plan.as_const(*recipe.operands.get(position)?);
-        let operand = |position: usize| Some(recipe.operands[position]);
-        let bits = match (&recipe.op, constant(0), constant(1)) {
-            _ if recipe.mask.is_some() || ty.is_float() => return None,
-            (Op::Binary(Binary::Mul), _, Some(0)) => 0,
-            (Op::PtrAdd(_), _, Some(0)) | (Op::Unary(Unary::Freeze), Some(_), _) => return operand(0),
-            (Op::Select, Some(chosen), _) => return operand(2 - chosen as usize),
-            (&Op::Binary(op), Some(x), Some(y)) => eval::binary(op, ty, recipe.flags, x, y)?,
-            (Op::Binary(Binary::Mul), Some(0), _) | (Op::Binary(Binary::URem), _, Some(1)) => 0,
-            (Op::Binary(Binary::Sub), _, Some(0)) | (Op::Binary(Binary::UDiv), _, Some(1)) => {
-                return operand(0);
-            }
-            (&Op::Binary(op), x, y) => {
-                let identity = Some(op.identity(ty, Flags::empty())?);
-                return if y == identity { operand(0) } else { operand(1).filter(|_| x == identity) };
-            }
-            (&Op::Compare(predicate), Some(x), Some(y)) if plan.ty(recipe.operands[0]).is_int() => {
-                eval::compare(predicate, plan.ty(recipe.operands[0]), recipe.flags, x, y)?.into()
-            }
-            (&Op::Cast(cast @ (Cast::Trunc | Cast::ZExt | Cast::SExt)), Some(x), _) => {
-                eval::cast(cast, plan.ty(recipe.operands[0]), ty, recipe.flags, x)?
-            }
-            _ => return None,
-        };
-        Some(self.constant(ty, bits))
-    }
 }
 
-impl Emit for Code<'_> {
+impl Emit for Expander<'_> {
     fn plan(&self) -> &Plan {
         self.b.plan()
     }
@@ -212,6 +207,7 @@ impl Emit for Code<'_> {
     }
 
     fn emit(&mut self, recipe: Recipe) -> Value {
-        self.fold(&recipe).unwrap_or_else(|| self.b.emit(recipe))
+        let rules = self.rules;
+        fold(self, &recipe, rules).unwrap_or_else(|| self.b.emit(recipe))
     }
 }

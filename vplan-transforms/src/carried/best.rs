@@ -1,30 +1,33 @@
-//! Argmin and argmax: a running best value, and the phis that are updated together with it.
+//! Recognises a running best value, and the phis that are updated together with it.
 //!
-//! Each lane can run such a search over its own share of the iterations, if nothing else in the
-//! loop sees the running best.
+//! Lanes can share such a search if nothing else in the loop sees the running best.
 
 use rustc_hash::FxHashSet;
 use vplan_core::{Binary, Flags, Op, Plan, Predicate, Value};
 
-use super::body::Body;
-use super::carried::{Carried, Kind};
-use super::condition::Condition;
+use super::find_last::update;
+use super::{Carried, Kind};
+use crate::analysis::body::Body;
+use crate::analysis::condition::Condition;
+
+/// The most values that a running best may flow into. With more it is no plain search.
+const MAX_DEPENDENTS: usize = 64;
 
 /// A best value is replaced by `candidate` when `eligible` holds and `candidate beats best`.
 #[derive(Clone, Debug)]
-pub(crate) struct Extremum {
-    pub(crate) candidate: Value,
-    pub(crate) eligible: Condition,
-    pub(crate) beats: Predicate,
+pub(super) struct Best {
+    pub(super) candidate: Value,
+    pub(super) eligible: Condition,
+    pub(super) beats: Predicate,
     /// Whether a NaN would be taken too, which lanes cannot reproduce.
-    pub(crate) takes_nan: bool,
+    pub(super) takes_nan: bool,
     /// The values that depend on the running best.
-    pub(crate) dependents: FxHashSet<Value>,
+    pub(super) dependents: FxHashSet<Value>,
 }
 
-impl Extremum {
+impl Best {
     /// The extremum that `carried[leader]` keeps, with the positions of its followers.
-    pub(crate) fn find(
+    pub(super) fn find(
         plan: &Plan,
         body: &Body,
         carried: &[Carried],
@@ -53,7 +56,7 @@ impl Extremum {
                 && own.eligible.is_same_as(&rule.eligible);
             if !agrees
                 || dependents.contains(&replacement)
-                || !matches!(follower.kind, Kind::LastMatch { .. } | Kind::AnyOf { .. })
+                || !matches!(follower.kind, Kind::FindLast(_) | Kind::AnyOf(_))
             {
                 return None;
             }
@@ -68,12 +71,12 @@ impl Extremum {
     }
 
     /// Whether a tie keeps the earlier value.
-    pub(crate) fn first_wins(&self) -> bool {
+    pub(super) fn first_wins(&self) -> bool {
         tie_kept(self.beats) == self.beats
     }
 
     /// The operation that finds the best of the lanes.
-    pub(crate) fn operation(&self) -> Binary {
+    pub(super) fn operation(&self) -> Binary {
         match tie_kept(self.beats) {
             Predicate::Slt => Binary::SMin,
             Predicate::Sgt => Binary::SMax,
@@ -92,18 +95,6 @@ fn tie_kept(predicate: Predicate) -> Predicate {
     pairs.into_iter().find(|&(loose, _)| loose == predicate).map_or(predicate, |(_, strict)| strict)
 }
 
-/// The condition under which the next value of a phi is not the phi itself, and what it is then.
-pub(super) fn update(plan: &Plan, carried: &Carried) -> (Condition, Value) {
-    let (mut condition, mut value) = (Condition::default(), carried.next);
-    while let (Op::Select, &[test, yes, no]) = (&plan[value].op, &plan[value].operands[..])
-        && (yes == carried.phi || no == carried.phi)
-    {
-        condition = condition.and(&Condition::of(plan, test, no == carried.phi));
-        value = if no == carried.phi { yes } else { no };
-    }
-    (condition, value)
-}
-
 /// The values in the loop that `best` flows into, unless they are too many to be a search.
 fn dependents(plan: &Plan, body: &Body, best: Value) -> Option<FxHashSet<Value>> {
     let (mut found, mut work) = (FxHashSet::default(), vec![best]);
@@ -111,7 +102,7 @@ fn dependents(plan: &Plan, body: &Body, best: Value) -> Option<FxHashSet<Value>>
         if found.insert(value) {
             work.extend(body.users(plan, value));
         }
-        if found.len() > 64 {
+        if found.len() > MAX_DEPENDENTS {
             return None;
         }
     }

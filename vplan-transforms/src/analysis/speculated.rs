@@ -1,6 +1,6 @@
 //! Bounds and pointers that a loop loads again and again, because a store might change them.
 //!
-//! They are taken for invariants, and loaded once before the guards. The checks on dependences must
+//! They are speculated to be invariant, and loaded once before the guards. The checks on dependences must
 //! then show that no store reaches them.
 
 use rustc_hash::FxHashSet;
@@ -10,7 +10,7 @@ use super::body::Body;
 use super::flat::Step;
 
 /// Such loads and what is computed from them alone, in order, as far as addresses and exits need them.
-pub(super) fn presumed_invariants(plan: &Plan, body: &Body) -> Vec<Value> {
+pub(super) fn speculated_invariants(plan: &Plan, body: &Body) -> Vec<Value> {
     let is_written = |address| {
         body.users(plan, address).any(|user| plan[user].op == Op::Store && plan[user].operands[0] == address)
     };

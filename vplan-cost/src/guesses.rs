@@ -1,0 +1,87 @@
+//! What the planner takes for granted where the program does not say.
+
+use crate::{Estimate, Problem};
+
+/// A cost model's guesses and thresholds. The defaults are those of the built-in models.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Guesses {
+    /// The trip counts of a loop about which nothing is known, all equally likely. The defaults are
+    /// spread over a logarithmic scale, and leave all sorts of remainders.
+    pub trip_counts: &'static [u64],
+    /// The iterations of a search within another loop, such as for the end of a match or a word.
+    pub inner_search_trips: u32,
+    /// A candidate's score is its cycles times its size to this power. At 0.06, code twice as large
+    /// must be 4% faster, which is also the margin that a vector loop must have over the scalar one.
+    pub size_exponent: f64,
+    /// The same when optimizing for size.
+    pub small_size_exponent: f64,
+    /// A candidate that was not forced may have this many instructions, or [`Self::max_growth`]
+    /// times those of the scalar loop.
+    pub max_size: f64,
+    /// See [`Self::max_size`].
+    pub max_growth: f64,
+    /// An inner loop that gains this much leaves no room for the loop around it, which is not tried.
+    pub ample_speedup: f64,
+    /// Inner loops tend to be short. One that ends across its lanes keeps this much of its gain then.
+    pub short_runs: f64,
+    /// Whether a loop is worth costing if all of it would run one lane at a time.
+    pub tries_serial_loops: bool,
+}
+
+impl Default for Guesses {
+    fn default() -> Self {
+        Self {
+            trip_counts: &[21, 45, 179, 505, 1300, 3415],
+            inner_search_trips: 6,
+            size_exponent: 0.06,
+            small_size_exponent: 0.5,
+            max_size: 1024.0,
+            max_growth: 4.0,
+            ample_speedup: 3.0,
+            short_runs: 0.6,
+            tries_serial_loops: false,
+        }
+    }
+}
+
+impl Guesses {
+    /// The trip counts to expect of a loop, all equally likely. `stated` is the user's word.
+    pub fn trip_counts_of(&self, problem: &Problem<'_>, stated: Option<u64>) -> Vec<u64> {
+        let hints = problem.scalar.hints(problem.header);
+        let is_inner_search = problem.exits_early && (hints.inner || problem.features.depth > 1);
+        let usual = hints.expected_trips.or(is_inner_search.then_some(self.inner_search_trips));
+        let mut counts = match (problem.trip_count.or(stated), usual) {
+            (Some(exact), _) => vec![exact],
+            // An average says nothing about the remainder.
+            (None, Some(usual)) => [5, 7, 9, 11].map(|eighths| u64::from(usual) * eighths / 8).into(),
+            (None, None) => self.trip_counts.into(),
+        };
+        let most = [problem.max_trip_count, hints.max_trips.map(u64::from)].into_iter().flatten().min();
+        let most = most.unwrap_or(u64::MAX).max(1);
+        counts.iter_mut().for_each(|count| *count = (*count).clamp(1, most));
+        counts.dedup();
+        counts
+    }
+
+    /// What the winner has least of.
+    pub fn score(&self, estimate: &Estimate, is_for_size: bool) -> f64 {
+        estimate.cycles
+            * estimate.size.powf(if is_for_size { self.small_size_exponent } else { self.size_exponent })
+    }
+
+    /// Whether a candidate is too large to be taken unasked.
+    pub fn is_bloated(&self, estimate: &Estimate, scalar: &Estimate) -> bool {
+        estimate.size > self.max_size.max(self.max_growth * scalar.size)
+    }
+
+    /// The speed-up that a loop must beat to be vectorized in place of an inner loop that has `gain`,
+    /// or `None` if it is not worth a try.
+    pub fn to_beat(&self, gain: f64, ends_across_lanes: bool) -> Option<f64> {
+        if ends_across_lanes {
+            Some(gain * self.short_runs)
+        } else {
+            (gain < self.ample_speedup).then_some(gain)
+        }
+    }
+}

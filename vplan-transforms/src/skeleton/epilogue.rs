@@ -1,0 +1,176 @@
+//! Puts a narrower copy of a vector loop after it, for the iterations that it leaves over.
+//!
+//! ```text
+//! test, vf lanes, middle ──► next    =>    test, vf lanes, middle ──► test, ve lanes, middle ──► next
+//! ```
+//!
+//! The copy goes on from the state in which the loop hands over. It makes the test of the distances
+//! again for its own width, so a narrow epilogue may run where the main loop cannot.
+
+use rustc_hash::FxHashMap;
+use vplan_core::analysis::{Cfg, Loops};
+use vplan_core::{Block, Lanes, Op, Plan, Recipe, Scale, Tail, Value};
+
+use super::VectorLoop;
+use crate::{Context, Pass};
+
+pub(crate) const ADD_EPILOGUE: Pass =
+    Pass::new("add-epilogue", "puts a copy of each vector loop after it, with `ve` lanes", add_epilogues);
+
+fn add_epilogues(plan: &mut Plan, context: &Context<'_>) {
+    let (tail, loops) = (context.choice.tail, Loops::new(&Cfg::new(plan)));
+    for main in VectorLoop::all(plan) {
+        let mut last = main;
+        if matches!(tail, Tail::Epilogue | Tail::MaskedEpilogue) {
+            last = main.append_copy(plan, Lanes::VE);
+        }
+        let is_folded =
+            matches!(tail, Tail::Mask | Tail::Evl | Tail::MaskedEpilogue) && main.header_mask.is_some();
+        if tail == Tail::MaskedEpilogue {
+            last.fold_tail(plan, context);
+        }
+        // Loops that go page by page must reach the very end of each.
+        if !is_folded && loops.innermost(main.test) != loops.innermost(main.guard) {
+            last.append_copy(plan, Lanes::fixed(1));
+        }
+    }
+}
+
+impl VectorLoop {
+    fn append_copy(&self, plan: &mut Plan, lanes: Lanes) -> Self {
+        let blocks = self.blocks(plan);
+        let mut copy = Copy {
+            from: self.lanes.scale(),
+            to: lanes,
+            values: FxHashMap::default(),
+            blocks: FxHashMap::default(),
+        };
+        for &block in &blocks {
+            let name = plan.block_name(block);
+            let new = plan.add_block(name.replace("vector.", "epilogue."));
+            let hints = *plan.hints(block);
+            *plan.hints_mut(new) = hints;
+            plan.hints_mut(new).replicate = hints.replicate.map(|lanes| copy.lanes(lanes));
+            copy.blocks.insert(block, new);
+        }
+        copy.hoisted(plan, self.test);
+        let (test, recipes) = (copy.blocks[&self.test], blocks.iter().flat_map(|&block| plan.recipes(block)));
+        let (phis, others): (Vec<_>, Vec<_>) = recipes.partition(|&value| plan[value].op == Op::Phi);
+        plan.reserve(phis.len() + others.len(), 0);
+        for &phi in &phis {
+            let recipe = plan[phi].retyped(plan.ty(phi), &[]).with_blocks(&[]);
+            copy.place(plan, phi, recipe, copy.blocks[&plan.block_of(phi).expect("it is placed")]);
+        }
+        for value in others {
+            copy.recipe(plan, value, copy.blocks[&plan.block_of(value).expect("it is placed")]);
+        }
+
+        // The copy's edges bring the values that those of the loop do.
+        let outside =
+            blocks.iter().flat_map(|&block| plan.successors(block)).filter(|to| !blocks.contains(to));
+        let outside: indexmap::IndexSet<Block> = outside.copied().collect();
+        for phi in outside.iter().flat_map(|&to| plan.phis(to)).chain(phis).collect::<Vec<_>>() {
+            let own = copy.values.get(&phi).copied().unwrap_or(phi);
+            for (from, value) in plan[phi].incoming().collect::<Vec<_>>() {
+                if let Some(&from) = copy.blocks.get(&from) {
+                    let value = copy.value(plan, value);
+                    plan.add_incoming(own, from, value);
+                }
+            }
+        }
+        // And the loop hands over to the copy.
+        let pairs: Vec<_> = plan.phis(self.next).zip(plan.phis(test)).collect();
+        for &block in
+            blocks.iter().filter(|&&block| plan.successors(block).contains(&self.next)).collect::<Vec<_>>()
+        {
+            plan.replace_block(plan.terminator(block).expect("it has a successor"), self.next, test);
+            for &(old, new) in &pairs {
+                let value = plan.remove_incoming(old, block).expect("it is a predecessor");
+                plan.add_incoming(new, block, value);
+            }
+        }
+        let (value, block) = (|old| copy.values[&old], |old| copy.blocks[&old]);
+        Self {
+            test,
+            preheader: block(self.preheader),
+            header: block(self.header),
+            lanes,
+            is_enough: value(self.is_enough),
+            rest: value(self.rest),
+            stop: value(self.stop),
+            index: value(self.index),
+            goes_on: value(self.goes_on),
+            header_mask: self.header_mask.map(value),
+            ..*self
+        }
+    }
+}
+
+/// Copies recipes within a plan, with lengths in the symbol `from` measured in `to`.
+struct Copy {
+    from: Scale,
+    to: Lanes,
+    values: FxHashMap<Value, Value>,
+    blocks: FxHashMap<Block, Block>,
+}
+
+impl Copy {
+    fn lanes(&self, lanes: Lanes) -> Lanes {
+        if lanes.scale() == self.from { lanes.resolve(self.to) } else { lanes }
+    }
+
+    fn place(&mut self, plan: &mut Plan, old: Value, mut recipe: Recipe, block: Block) -> Value {
+        recipe.ty = recipe.ty.with_lanes(recipe.ty.lanes().map(|lanes| self.lanes(lanes)));
+        recipe.blocks.iter_mut().for_each(|to| *to = self.blocks.get(to).copied().unwrap_or(*to));
+        if let Op::LaneCount(lanes) = &mut recipe.op {
+            *lanes = self.lanes(*lanes);
+        }
+        let new = match plan.terminator(block) {
+            _ if recipe.op.is_constant() => plan.intern(recipe.op, recipe.ty),
+            Some(last) => plan.insert_before(last, recipe),
+            None => plan.append(block, recipe),
+        };
+        if let Some(name) = plan.value_name(old).map(str::to_owned) {
+            plan.set_value_name(new, &name);
+        }
+        self.values.insert(old, new);
+        new
+    }
+
+    fn recipe(&mut self, plan: &mut Plan, old: Value, block: Block) -> Value {
+        let recipe = plan[old].clone().map_inputs(|input| self.value(plan, input));
+        self.place(plan, old, recipe, block)
+    }
+
+    /// What stands for `old`.
+    fn value(&mut self, plan: &mut Plan, old: Value) -> Value {
+        match self.values.get(&old) {
+            Some(&known) => known,
+            None if plan[old].op.is_constant() && plan.ty(old).is_vector() => {
+                self.recipe(plan, old, plan.entry())
+            }
+            None => old,
+        }
+    }
+
+    /// Copies, in place, what was hoisted out of a loop around the vector loop and depends on its width.
+    fn hoisted(&mut self, plan: &mut Plan, test: Block) {
+        let cfg = Cfg::new(plan);
+        let above: Vec<Block> =
+            std::iter::successors(cfg.dominator(test), |&block| cfg.dominator(block)).collect();
+        for block in above.into_iter().rev() {
+            for value in plan.recipes(block).filter(|&value| plan.is_speculatable(value)).collect::<Vec<_>>()
+            {
+                let lanes = if let Op::LaneCount(lanes) = plan[value].op {
+                    Some(lanes)
+                } else {
+                    plan.ty(value).lanes()
+                };
+                let is_wide = lanes.is_some_and(|lanes| lanes.scale() == self.from);
+                if is_wide || plan[value].inputs().any(|input| self.values.contains_key(&input)) {
+                    self.recipe(plan, value, block);
+                }
+            }
+        }
+    }
+}

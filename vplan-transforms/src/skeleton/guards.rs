@@ -1,0 +1,68 @@
+//! Tests the trip count first and alone, so that a short run costs one compare.
+//!
+//! ```text
+//! guard:                                       guard:
+//!   %checks = …                                  branch (uge %count, least), check, scalar.ph
+//!   branch (and %has_work, %checks), …    =>   check:
+//!                                                %checks = …
+//!                                                branch %checks, …, scalar.ph
+//! ```
+
+use vplan_core::{Binary, Block, Builder, Emit, Op, Plan, Predicate, Recipe, Tail, Type, Value, ValueSet};
+
+use super::{VectorLoop, condition};
+use crate::pattern::{Pattern, and, any, compare};
+use crate::{Context, Pass};
+
+pub(crate) const ADD_GUARDS: Pass =
+    Pass::new("add-guards", "turns short runs away before any run-time check is made", add_guards);
+
+fn add_guards(plan: &mut Plan, context: &Context<'_>) {
+    let choice = context.choice;
+    let narrowest = match choice.tail {
+        Tail::Scalar => choice.vf.min_count() * choice.interleave,
+        Tail::Epilogue => choice.epilogue_vf.min_count(),
+        _ => 1,
+    };
+    for guard in VectorLoop::guards(plan) {
+        split(plan, guard, narrowest.max(context.min_trip_count));
+    }
+}
+
+fn split(plan: &mut Plan, guard: Block, least: u32) -> Option<()> {
+    let passes = condition(plan, guard)?;
+    let ((Predicate::Ugt, count, first), checks) = and(compare(any, any), any).of(plan, passes)? else {
+        return None;
+    };
+    let branch = plan.terminator(guard)?;
+    let [vector, scalar] = plan[branch].blocks[..] else { return None };
+    let b = &mut Builder::before(plan, branch);
+    let last_too_few = b.binary_int(Binary::Add, first, i64::from(least) - 1);
+    let is_long = b.compare(Predicate::Ugt, count, last_too_few);
+    plan.set_operand(branch, 0, is_long);
+
+    // What the short way needs stays, and the rest moves behind the branch.
+    let skipping: Vec<(Value, Value)> =
+        plan.phis(scalar).filter_map(|phi| Some((phi, plan[phi].incoming_from(guard)?))).collect();
+    let mut needed = ValueSet::new(plan);
+    skipping.iter().for_each(|&(_, value)| _ = needed.insert(value));
+    let mut moved = Vec::new();
+    for value in plan.recipes(guard).collect::<Vec<_>>().into_iter().rev() {
+        let is_used_later = plan.users(value).any(|user| plan.block_of(user) == Some(scalar));
+        if value == branch || plan[value].op == Op::Phi || needed.contains(value) || is_used_later {
+            plan[value].inputs().for_each(|input| _ = needed.insert(input));
+        } else {
+            moved.push(value);
+        }
+    }
+    let check = plan.add_block("vector.check");
+    moved.into_iter().rev().for_each(|value| plan.move_to_end(value, check));
+    let second = Recipe::new(Op::Branch, Type::VOID, &[checks]).with_blocks(&[vector, scalar]);
+    plan.append(check, second.with_source(plan[branch].source));
+    plan.replace_block(branch, vector, check);
+    for phi in plan.phis(vector).collect::<Vec<_>>() {
+        plan.replace_block(phi, guard, check);
+    }
+    skipping.into_iter().for_each(|(phi, value)| plan.add_incoming(phi, check, value));
+    Some(())
+}
