@@ -180,7 +180,7 @@ class Expressions:
             return c.choice(self.condition(0), x, y)
         if kind < 0.72:
             return self.extreme(x, y)
-        size = max(x.size, y.size)
+        size = max(x.size, y.size, 1)
         # The sum with 0 settles the sign of a zero, which `fmin` and `fmax` leave open.
         forms = [
             f"(__builtin_{self.random.choice(['fmin', 'fmax'])}{suffix}({x.text}, {y.text}) + 0)",
@@ -193,6 +193,8 @@ class Expressions:
                 f"({x.text} / (__builtin_fabs{suffix}({y.text}) + 1))",
                 f"({x.text} * 0.37{suffix})",
                 f"__builtin_sqrt{suffix}(__builtin_fabs{suffix}({x.text}))",
+                # clang cannot see that this is not negative, so the call may set `errno`.
+                f"(__builtin_sqrt{suffix}({x.text} + {2 * x.size + 1}) * 0.25{suffix})",
                 f"({x.text} >= 0 ? __builtin_sqrt{suffix}({x.text}) : {y.text})",
                 f"__builtin_{self.random.choice(['floor', 'ceil', 'rint', 'round'])}{suffix}({x.text})",
                 f"__builtin_copysign{suffix}({x.text}, {y.text})",

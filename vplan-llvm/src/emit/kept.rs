@@ -1,9 +1,10 @@
 //! Which of a region's instructions can stay as they are.
 
 use vplan::ir::analysis::Cfg;
-use vplan::ir::{Block, Op, Plan, Recipe, Stamp, Value, ValueMap};
+use vplan::ir::{Block, Effects, Op, Plan, Recipe, Stamp, Unary, Value, ValueMap};
 
 use crate::host::{Opcode, Val};
+use crate::import::opaque;
 use crate::origin::Origin;
 
 /// What emission does about a recipe.
@@ -63,6 +64,10 @@ impl Snapshot {
                 last_place = *place;
                 match origin.values.get(value) {
                     Some(original) if original.is(Opcode::LLVMExtractValue) => {}
+                    // The store to `errno` is a recipe of its own, and the call would do that again.
+                    Some(&original)
+                        if recipe.op == Op::Unary(Unary::Sqrt)
+                            && opaque::effects(original) == Effects::Any => {}
                     Some(&original) => _ = fates.insert(value, Fate::Kept(original)),
                     None if recipe.has_effect() => {}
                     None => {

@@ -40,8 +40,7 @@ impl Importer {
         );
         let root =
             self.emit(Recipe::new(Op::Unary(Unary::Sqrt), self.ty(x), &[x]).with_flags(self.flags(call)));
-        // No recipe stands for the call, so the scalar loop does not keep it beside the store.
-        self.values.insert(call, root);
+        self.define(call, root);
         Some(())
     }
 

@@ -56,7 +56,7 @@ pub(super) fn touches_memory(instruction: Val) -> bool {
 }
 
 /// A math function returns, and so does one that is declared to have vector forms.
-pub(super) fn effects(instruction: Val) -> Effects {
+pub(crate) fn effects(instruction: Val) -> Effects {
     match instruction.effects(false) {
         Effects::Any if instruction.is(LLVMCall) => instruction
             .effects(instruction.attribute(VARIANTS).is_some() || call::math_function(instruction).is_some()),

@@ -30,7 +30,7 @@ fn assert_vectorized_and_right(subject: &str, calls: &str) {
         (messages, text(&succeed(Command::new(program), "").stdout))
     };
     let (_, expected) = build_and_run(clang("-O0"));
-    for options in ["--vf 4 --check", "--vf 8 --tail mask"] {
+    for options in ["--vf 4 --tail scalar --check", "--vf 8 --tail mask"] {
         let (messages, output) = build_and_run(clang_with_plugin("", options));
         assert_has(&messages, "loop vectorized");
         assert!(!messages.contains("warning"), "{messages}");
@@ -88,10 +88,11 @@ fn a_square_root_sets_errno_for_a_negative_number_alone() {
     let calls = r#"for (int at = 0; at <= N; at++)
       for (int kind = 0; kind < 4; kind++) {
         xs[at] = (float[]){-1, -7, -0.0f, NAN}[kind], errno = 0;
-        f(ys, xs, N);
-        printf("%d", errno), xs[at] = 2;
+        ys[at] = 0, f(ys, xs, N);
+        printf("%d %g ", errno, ys[at] == ys[at] ? ys[at] : -1), xs[at] = 2;
       }"#;
     assert_vectorized_and_right(subject, calls);
+    assert_vectorized_and_right(&subject.replace("if (x[i] != -7) y[i] =", "y[i] = 1 +"), calls);
 }
 
 #[test]
