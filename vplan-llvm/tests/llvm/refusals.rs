@@ -96,6 +96,15 @@ fn a_square_root_sets_errno_for_a_negative_number_alone() {
 }
 
 #[test]
+fn a_promise_of_safety_takes_nothing_away() {
+    let subject = r#"SUBJECT void f(int *y, int *count) {
+      _Pragma("clang loop vectorize(assume_safety)")
+      for (int i = 0; i < *count; i++) y[i] += 1 << 23;
+    }"#;
+    assert_vectorized_and_right(subject, "f((int *)ys, &(int){N})");
+}
+
+#[test]
 fn only_a_simd_pragma_reorders_and_only_a_reduction() {
     let is_reordered = |pragma: &str, statement: &str| {
         let source = format!(

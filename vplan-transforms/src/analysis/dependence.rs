@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 use vplan_core::analysis::may_alias;
-use vplan_core::{Block, Plan, Reason, Refusal};
+use vplan_core::{Block, Plan, Reason, Refusal, Value};
 
 use super::access::{Access, Extent, Pattern};
 use super::exits::Bound;
@@ -72,6 +72,8 @@ pub(crate) struct Search<'a> {
     pub(crate) last_iteration: Option<u64>,
     /// The inner loops whose trip counts have a bound.
     pub(crate) inner_bounds: &'a [(Block, Bound)],
+    /// The recipes that are speculated to be invariant.
+    pub(crate) invariants: &'a [Value],
     /// Whether the loop may stop short of its bounds, or those are only speculated.
     pub(crate) may_stop_short: bool,
     /// Whether to check distances where that is possible. It is cheaper than checking extents, and
@@ -83,14 +85,13 @@ impl Search<'_> {
     pub(crate) fn run(self) -> Result<Dependences, Refusal> {
         let mut found = Dependences::default();
         let mut groups = vec![None; self.accesses.len()];
-        let independent = self.plan.hints(self.header).independent;
         for (later, b) in self.accesses.iter().enumerate() {
             for (earlier, a) in self.accesses.iter().enumerate().take(later + usize::from(b.is_nested)) {
                 if !(a.is_store || b.is_store) || !may_alias(self.plan, a.recipe, b.recipe) {
                     continue;
                 }
                 let mut pair = Pair { search: &self, found: &mut found, earlier, later, a, b };
-                if independent && !a.is_nested && !b.is_nested {
+                if self.is_independent(a) && self.is_independent(b) {
                     pair.keep_order(Cause::Known);
                 } else if pair.by_evolution().is_none() && pair.by_extents(&mut groups).is_none() {
                     pair.keep_both_orders(Cause::Unknown);
@@ -101,6 +102,17 @@ impl Search<'_> {
             }
         }
         Ok(found)
+    }
+
+    /// Whether the user's promise of independent iterations settles this access. It leaves the order
+    /// within an iteration as it is, so an access that moves out of the loop needs the usual checks.
+    fn is_independent(&self, access: &Access) -> bool {
+        let moves_out = || {
+            access.update.is_some()
+                || matches!(access.pattern, Pattern::Cyclic(_))
+                || self.invariants.contains(&access.recipe)
+        };
+        self.plan.hints(self.header).independent && !access.is_nested && !moves_out()
     }
 }
 

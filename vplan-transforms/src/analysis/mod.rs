@@ -143,6 +143,7 @@ impl Analysis {
             accesses: &memory.accesses,
             last_iteration,
             inner_bounds: &exits.inner_bounds,
+            invariants: &assumptions.invariants,
             may_stop_short: !exits.early.is_empty() || !assumptions.invariants.is_empty(),
             by_distance: true,
         };
