@@ -23,7 +23,8 @@ pub(crate) fn decide(planner: &Planner, mut problem: Problem<'_>, limits: Limits
         return refused(Reason::Disabled);
     }
     let guesses = planner.cost_model().guesses();
-    let space = Space::new(&problem, planner.target(), limits, forced, options.goal());
+    let goal = if hints.cold { Goal::MinSize } else { options.goal() };
+    let space = Space::new(&problem, planner.target(), limits, forced, goal);
     let trip_counts = guesses.trip_counts_of(&problem, options.trip_count());
     let mut setting = Setting::new(planner.machine(), &trip_counts);
     (setting.target, setting.reduce_with) = (planner.target(), options.reduce_with());
@@ -51,7 +52,7 @@ pub(crate) fn decide(planner: &Planner, mut problem: Problem<'_>, limits: Limits
     if let Some(choice) = winner.choice {
         report.notes = forced.unmet_by(choice);
         // Forcing overrides cost, in short runs too.
-        if !must_vectorize && options.goal() == Goal::Speed {
+        if !must_vectorize && goal == Goal::Speed {
             report.min_trip_count = estimator.min_trip_count(choice);
         }
     }

@@ -75,6 +75,8 @@ pub enum Goal {
     Speed,
     /// That time, where twice the code must be 1.4 times as fast, with one vector loop and no interleaving.
     Size,
+    /// The same, and the vector loop must be small and replace the scalar one, as under `-Os`.
+    MinSize,
 }
 
 /// When the like operations within a block are packed into vectors.

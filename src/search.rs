@@ -6,7 +6,7 @@
 
 use smallvec::SmallVec;
 use vplan_core::{Choice, Lanes, Placement};
-use vplan_cost::{Bottleneck, Estimator, Guesses, ModelError};
+use vplan_cost::{Bottleneck, Estimate, Estimator, Guesses, ModelError};
 
 use crate::space::Space;
 use crate::{Candidate, Goal};
@@ -122,18 +122,26 @@ impl<'a> Search<'a> {
         best
     }
 
+    /// Whether a vector form is too large to be taken unasked.
+    fn is_bloated(&self, choice: Choice, estimate: &Estimate) -> bool {
+        let scalar = &self.tried[0].0.estimate;
+        match self.space.goal {
+            _ if self.space.is_forced() => false,
+            Goal::Speed | Goal::Size => self.guesses.is_bloated(estimate, scalar),
+            Goal::MinSize => {
+                !(self.space.replaces_scalar_loop(choice) && self.guesses.is_compact(estimate, scalar))
+            }
+        }
+    }
+
     /// What the winner has least of.
     fn score(&mut self, choice: Option<Choice>) -> f64 {
         if let Some(&(_, score)) = self.tried.iter().find(|(known, _)| known.choice == choice) {
             return score;
         }
         let estimate = self.estimator.estimate(choice);
-        let is_bloated = !self.space.is_forced()
-            && self
-                .tried
-                .first()
-                .is_some_and(|(scalar, _)| self.guesses.is_bloated(&estimate, &scalar.estimate));
-        let score = self.guesses.score(&estimate, self.space.goal == Goal::Size);
+        let is_bloated = choice.is_some_and(|choice| self.is_bloated(choice, &estimate));
+        let score = self.guesses.score(&estimate, self.space.goal != Goal::Speed);
         // Among bloated candidates the search still finds its way to smaller ones.
         let score = if is_bloated { self.tried[0].1 + score * estimate.size } else { score };
         let candidate = Candidate { choice, estimate };

@@ -40,6 +40,10 @@ pub(crate) struct Space {
     max_lanes: u32,
     forced: Overrides,
     pub(crate) goal: Goal,
+    /// Whether a check or an early exit may hand over to the scalar loop.
+    needs_scalar_loop: bool,
+    /// The number of iterations, if it is a constant and unmasked loops can run them all.
+    whole_count: Option<u64>,
 }
 
 impl Space {
@@ -88,7 +92,25 @@ impl Space {
         if !problem.sketches.iter().any(|sketch| masks_natively(&sketch.plan, target)) {
             strategies.sort_by_key(|tail| !matches!(tail, Tail::Epilogue | Tail::Scalar));
         }
-        Self { widths, placements, strategies, min_lanes: limits.min_lanes, max_lanes, forced, goal }
+        Self {
+            widths,
+            placements,
+            strategies,
+            min_lanes: limits.min_lanes,
+            max_lanes,
+            forced,
+            goal,
+            needs_scalar_loop: problem.features.checks > 0 || problem.exits_early,
+            whole_count: problem.trip_count.filter(|_| !problem.keeps_last_iteration),
+        }
+    }
+
+    /// Whether `choice` runs every iteration in one loop, so that the scalar loop goes.
+    pub(crate) fn replaces_scalar_loop(&self, choice: Choice) -> bool {
+        let lanes = choice.vf.times(choice.interleave).as_fixed();
+        let divides =
+            self.whole_count.zip(lanes).is_some_and(|(count, lanes)| count.is_multiple_of(lanes.into()));
+        !self.needs_scalar_loop && (divides || matches!(choice.tail, Tail::Mask | Tail::Evl))
     }
 
     /// Whether the user has set the factor.
@@ -140,7 +162,7 @@ impl Space {
         let most = if wants_evl { 1 } else { self.max_lanes / vf.min_count() };
         let (least, most) = match self.forced.interleave {
             Some(count) => (1 << count.clamp(1, most).ilog2(), count.clamp(1, most)),
-            None if self.goal == Goal::Size => (1, 1),
+            None if self.goal != Goal::Speed => (1, 1),
             None => (1, most.min(MAX_INTERLEAVE)),
         };
         doublings(least).take_while(move |&count| count <= most)
@@ -167,7 +189,7 @@ impl Space {
         narrow(&mut choices, |choice| {
             has_epilogue(choice) && Some(choice.epilogue_vf) == self.forced.epilogue_vf
         });
-        narrow(&mut choices, |choice| self.goal == Goal::Size && !has_epilogue(choice));
+        narrow(&mut choices, |choice| self.goal != Goal::Speed && !has_epilogue(choice));
         choices
     }
 

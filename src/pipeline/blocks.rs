@@ -189,7 +189,7 @@ fn study(planner: &Planner, function: &Plan, run: &Run, is_observed: bool) -> Op
     let (packed, history) = combined.min_by(|a, b| a.0.cycles.total_cmp(&b.0.cycles))?;
     let (scalar, Fragment { lanes, checks, .. }) =
         (cost(&mut run.unpacked(function, planner.target())), &history[0].1);
-    let is_small = planner.options().goal() != Goal::Size || (*checks == 0 && packed.size < scalar.size);
+    let is_small = planner.options().goal() == Goal::Speed || (*checks == 0 && packed.size < scalar.size);
     let report = BlockReport {
         function: function.name().into(),
         source: run.recipes().iter().rev().find_map(|&value| function[value].source),

@@ -30,7 +30,7 @@ pub(crate) struct Planning {
     /// How lanes are combined: intrinsic, shuffle, shuffle-scalar, halving or ordered
     #[arg(long, value_name = "FORM")]
     reduce_with: Option<String>,
-    /// What to make small: speed (the default) or size
+    /// What to make small: speed (the default), size or min-size
     #[arg(long, value_name = "GOAL")]
     optimize_for: Option<String>,
     /// The cost model: bounds (the default), additive, or a program, as in 'exec:python3 model.py'

@@ -21,6 +21,9 @@ pub struct Guesses {
     pub max_size: f64,
     /// See [`Self::max_size`].
     pub max_growth: f64,
+    /// For the least size, a vector loop must replace the scalar one, and have at most this many
+    /// instructions more. Most of those go to its outline, and fold away if the count is a constant.
+    pub small_growth: f64,
     /// An inner loop that gains this much leaves no room for the loop around it, which is not tried.
     pub ample_speedup: f64,
     /// Inner loops tend to be short. One that ends across its lanes keeps this much of its gain then.
@@ -38,6 +41,7 @@ impl Default for Guesses {
             small_size_exponent: 0.5,
             max_size: 1024.0,
             max_growth: 4.0,
+            small_growth: 12.0,
             ample_speedup: 3.0,
             short_runs: 0.6,
             tries_serial_loops: false,
@@ -73,6 +77,12 @@ impl Guesses {
     /// Whether a candidate is too large to be taken unasked.
     pub fn is_bloated(&self, estimate: &Estimate, scalar: &Estimate) -> bool {
         estimate.size > self.max_size.max(self.max_growth * scalar.size)
+    }
+
+    /// Whether a candidate that replaces the scalar loop is small enough for the least size.
+    pub fn is_compact(&self, estimate: &Estimate, scalar: &Estimate) -> bool {
+        // Every estimate counts the scalar loop as a remainder.
+        estimate.size - scalar.size <= scalar.size + self.small_growth
     }
 
     /// The speed-up that a loop must beat to be vectorized in place of an inner loop that has `gain`,

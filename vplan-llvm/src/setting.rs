@@ -95,7 +95,7 @@ impl Setting {
             options = options.with_target(fitted);
         }
         if self.wants_size {
-            options = options.with_goal(Goal::Size);
+            options = options.with_goal(Goal::MinSize);
         }
         // Who forces a width on portable IR says that its processor will have vectors.
         let has_word_of_vectors = self.is_open && options.overrides().vf.is_some() && self.isa.bits() == 0;

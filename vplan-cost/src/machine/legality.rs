@@ -188,6 +188,8 @@ impl Target for Machine {
     fn supports_access(&self, form: AccessForm, data: Type, store: bool) -> bool {
         let class = match (form, store) {
             (AccessForm::Plain, _) => return true,
+            // A sanitizer gives each lane of these a branch and a check of its own.
+            _ if self.has(Feature::CheckedMemory) && !is_scalable(data) => return false,
             (AccessForm::Masked, false) => Class::MaskedLoad,
             (AccessForm::Masked, true) => Class::MaskedStore,
             (AccessForm::Indexed, false) => Class::Gather,

@@ -1,6 +1,6 @@
 //! The metadata of the emitted loops.
 
-use vplan::ir::{Block, Op, Type};
+use vplan::ir::{Block, Type};
 
 use super::Emitter;
 use crate::host::{Kind, Node};
@@ -19,7 +19,7 @@ impl Emitter<'_> {
             let predecessors = self.cfg.predecessors(header).iter().copied();
             let latches: Vec<_> = predecessors.filter(|&from| self.cfg.dominates(header, from)).collect();
             if let Some(&first) = latches.first() {
-                let id = self.loop_id(header, first);
+                let id = self.loop_id(header);
                 latches
                     .iter()
                     .for_each(|&latch| self.blocks[latch].terminator().set_metadata(Kind::Loop, id));
@@ -30,7 +30,7 @@ impl Emitter<'_> {
 
     /// The original's ID. If the loop came out of the vectorizer, the ID also tells LLVM to
     /// neither vectorize it again nor unroll it where that only adds code.
-    fn loop_id(&self, header: Block, latch: Block) -> Option<Node> {
+    fn loop_id(&self, header: Block) -> Option<Node> {
         let (function, hints) = (self.origin.function, self.plan.hints(header));
         let original =
             hints.source.and_then(|source| self.origin.site(source)?.instruction.metadata(Kind::Loop));
@@ -44,24 +44,15 @@ impl Emitter<'_> {
         };
         let inherited = original.iter().flat_map(|id| id.children(function).skip(1));
         let mut properties: Vec<_> = inherited.filter(|property| !is_spent(property)).collect();
-        let is_open_remainder = self.kept_block(header).is_some() && !self.ends_at_constant(latch);
-        let unrolling =
-            if is_open_remainder { "llvm.loop.unroll.disable" } else { "llvm.loop.unroll.runtime.disable" };
         properties.push(Node::list(function, Some("llvm.loop.isvectorized"), &[self.constant(Type::I32, 1)]));
-        // A remainder with no expected number of trips may have to run the whole loop.
-        if self.kept_block(header).is_none() || hints.expected_trips.is_some() {
-            properties.push(Node::list(function, Some(unrolling), &[]));
-        }
+        let unrolling = match (self.kept_block(header), hints.expected_trips, hints.max_trips) {
+            // A remainder with no expected number of trips may have to run the whole loop.
+            (Some(_), None, _) => None,
+            // Only one with a constant bound can be unrolled away.
+            (Some(_), Some(_), None) => Some("llvm.loop.unroll.disable"),
+            _ => Some("llvm.loop.unroll.runtime.disable"),
+        };
+        properties.extend(unrolling.map(|name| Node::list(function, Some(name), &[])));
         Some(Node::loop_id(function, &properties))
-    }
-
-    /// Whether the latch compares with a constant other than 0, so that the remainder may run a
-    /// known number of times.
-    fn ends_at_constant(&self, latch: Block) -> bool {
-        let condition = self.plan.terminator(latch).and_then(|last| self.plan[last].operands.first());
-        condition.map(|&condition| &self.plan[condition]).is_some_and(|test| {
-            matches!(test.op, Op::Compare(_))
-                && self.plan.as_const(test.operands[1]).is_some_and(|end| end != 0)
-        })
     }
 }

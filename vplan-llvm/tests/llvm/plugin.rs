@@ -172,3 +172,19 @@ fn a_checked_build_is_the_same_build() {
     assert_has(&checked, "vmulps");
     assert_eq!(checked, compile(SKYLAKE, "", SCALE).0);
 }
+
+#[test]
+fn for_size_a_vector_loop_replaces_the_scalar_one_or_is_not_made() {
+    let (fixed, open) =
+        ("for (int i = 0; i < 64; i++) x[i] *= 3;", "for (int i = 0; i < n; i++) x[i] += y[i];");
+    for (flags, attribute, before) in
+        [("-Os", "", ""), ("", "__attribute__((cold))", ""), ("", "", "if (__builtin_expect(n > 9, 0))")]
+    {
+        let build = |body: &str| {
+            let source = format!("{attribute} void f(float *x, float *y, int n) {{ {before} {body} }}");
+            compile(&format!("{SKYLAKE} {flags} -fno-unroll-loops"), "", &source).0
+        };
+        assert!(build(fixed).contains("vmulps") && !build(fixed).contains("vmulss"), "{}", build(fixed));
+        assert!(!build(open).contains("vaddps"), "{}", build(open));
+    }
+}
