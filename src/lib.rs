@@ -30,8 +30,8 @@
 //! | --- | --- |
 //! | build, read, print, verify or interpret plans | [`ir`] |
 //! | force a factor, a tail strategy or another choice | [`Options`] |
-//! | say what a back end can emit | [`ir::Target`], [`Planner::with_target`] |
-//! | run one transform, or add your own | [`transforms`], [`Planner::with_pass`] |
+//! | say what a back end can emit | [`ir::Target`], [`Planner::with_target`], [`ir::verify_for`] |
+//! | run one transform, or add your own | [`transforms::Pipeline`], [`Planner::with_pass`] |
 //! | describe a machine, or replace the cost model | [`cost`] |
 //!
 //! The crates `vplan-cranelift` and `vplan-llvm` do the describing and emitting for those hosts.
@@ -67,6 +67,7 @@ pub use vplan_cost::{Features, LoopId, Machine};
 pub mod transforms {
     //! The plan-to-plan transforms, to run one by one, and the means to write more.
 
+    pub use vplan_transforms::{BODY, CHAIN, COMBINE, PREPARE, SKELETON, TIDY};
     pub use vplan_transforms::{
         Context, FINISH, FIT, LEAST_BLOCK, Pass, copy, passes, pattern, recover_loops,
     };

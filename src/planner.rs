@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use vplan_core::{Choice, Hints, Plan, Target};
 use vplan_cost::{Additive, Bounds, CostModel, Machine};
-use vplan_transforms::{Context, Pass};
+use vplan_transforms::{Context, Transform};
 
 use crate::{LoopId, Model, Options, Overrides, Report, pipeline};
 
@@ -15,7 +15,7 @@ pub struct Planner {
     options: Options,
     target: Option<Arc<dyn Target>>,
     model: Option<Arc<dyn CostModel>>,
-    passes: Vec<(Stage, Pass)>,
+    passes: Vec<(Stage, Arc<dyn Transform>)>,
 }
 
 /// Where a host's own pass runs.
@@ -67,9 +67,10 @@ impl Planner {
         Self { model: Some(Arc::new(model)), ..self }
     }
 
-    /// Adds a pass of the host's own, after those already added at that stage.
-    pub fn with_pass(mut self, stage: Stage, pass: Pass) -> Self {
-        self.passes.push((stage, pass));
+    /// Adds a pass of the host's own, after those already added at that stage. A loop on which it
+    /// fails stays scalar: see [`Report::pass_error`].
+    pub fn with_pass(mut self, stage: Stage, pass: impl Transform + 'static) -> Self {
+        self.passes.push((stage, Arc::new(pass)));
         self
     }
 
@@ -81,6 +82,10 @@ impl Planner {
     /// What says which operations are legal.
     pub fn target(&self) -> &dyn Target {
         self.target.as_deref().unwrap_or(&self.machine)
+    }
+
+    pub(crate) fn has_own_target(&self) -> bool {
+        self.target.is_some()
     }
 
     /// The cost model: the host's own, or else the one that the options name.
@@ -117,7 +122,7 @@ impl Planner {
         context
     }
 
-    /// Vectorizes every loop of `plan` that is legal and worth it.
+    /// Vectorizes every loop of `plan` that is legal and worth it. A plan that is not valid is refused.
     pub fn vectorize(&self, plan: &mut Plan) -> Report {
         if self.options.check() { self.vectorize_checked(plan) } else { pipeline::run(self, plan, None) }
     }
@@ -128,8 +133,8 @@ impl Planner {
     }
 
     /// The host's own passes for `stage`, in order.
-    pub(crate) fn passes(&self, stage: Stage) -> impl Iterator<Item = &Pass> {
-        self.passes.iter().filter(move |(at, _)| *at == stage).map(|(_, pass)| pass)
+    pub(crate) fn passes(&self, stage: Stage) -> impl Iterator<Item = &dyn Transform> {
+        self.passes.iter().filter(move |(at, _)| *at == stage).map(|(_, pass)| &**pass)
     }
 
     /// What is forced on a loop: by a decision, or else by its hints, or else by the options.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use vplan_core::{Choice, Placement, Plan, Reason, Source, Tail, Value};
 use vplan_cost::{Bottleneck, Estimate, Features, LoopId, ModelError};
+use vplan_transforms::PassError;
 
 use crate::space::has_epilogue;
 use crate::{BlockReport, Miscompile};
@@ -37,6 +38,11 @@ impl Report {
     pub fn model_error(&self) -> Option<&ModelError> {
         self.loops.iter().find_map(|report| report.model_error.as_ref())
     }
+
+    /// What is wrong with the plan, or with a pass of the host's own on any loop.
+    pub fn pass_error(&self) -> Option<&PassError> {
+        self.loops.iter().find_map(|report| report.pass_error.as_ref())
+    }
 }
 
 /// What became of one loop.
@@ -67,6 +73,8 @@ pub struct LoopReport {
     pub target: Option<String>,
     /// Why the cost model gave no answer, if it did not.
     pub model_error: Option<ModelError>,
+    /// What is wrong with the plan or with a pass of the host's own, if anything is.
+    pub pass_error: Option<PassError>,
 }
 
 impl LoopReport {
@@ -86,6 +94,7 @@ impl LoopReport {
             scalar,
             target,
             model_error,
+            pass_error: None,
         }
     }
 
@@ -270,6 +279,7 @@ impl fmt::Display for LoopReport {
             Err(remark) => write!(f, "not vectorized: {remark}")?,
         }
         self.model_error.iter().try_for_each(|error| write!(f, ": {error}"))?;
+        self.pass_error.iter().try_for_each(|error| write!(f, ": {error}"))?;
         self.notes.iter().try_for_each(|note| write!(f, " ({note})"))
     }
 }

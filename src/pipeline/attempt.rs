@@ -121,7 +121,12 @@ impl Site<'_, '_> {
 
         let mut context = planner.context();
         let mut prepared = Draft::new(kernel, self.is_observed);
-        prepared.run(planner.passes(Stage::Scalar).chain(PREPARE), &context);
+        if let Err(failure) = prepared.run_own(planner, Stage::Scalar, &context) {
+            let mut attempt = self.refuse(Reason::PassFailed);
+            failure.refuse(&mut attempt.report);
+            return Ok(attempt);
+        }
+        prepared.run(PREPARE, &context);
         prepared.remove_dead_recipes();
         let variants = self.variants(prepared, forced, context)?;
         let summary = variants[0].summary;

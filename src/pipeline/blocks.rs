@@ -7,6 +7,7 @@ use vplan_core::{Block, Plan, Reason, Source};
 use vplan_cost::{Estimate, Setting};
 use vplan_transforms::{COMBINE_BLOCK, FINISH, Fragment, Run, hoist_from};
 
+use super::host::keep_contract;
 use crate::{Goal, LoopReport, Packing, Planner, Remark, Step};
 
 /// A stretch of straight-line code that could be packed into vectors, and what became of it.
@@ -127,12 +128,16 @@ pub(super) fn pack(
         let first = reports.len();
         // A run that is replaced leaves those before it as they are.
         for run in Run::all_in(function, block, planner.target()).iter().rev() {
-            let Some((report, mut history)) = study(planner, function, run, observer.is_some()) else {
+            let Some((mut report, mut history)) = study(planner, function, run, observer.is_some()) else {
                 continue;
             };
             tracing::debug!(%report, speedup = report.speedup(), "block");
             if report.vectorized {
                 FINISH.iter().for_each(|pass| step(&mut history, pass, planner, observer.is_some()));
+                report.vectorized =
+                    keep_contract(planner, function, &history[history.len() - 1].1.plan).is_ok();
+            }
+            if report.vectorized {
                 if let Some(observer) = observer {
                     for (name, fragment) in &history {
                         let mut plan = function.clone();

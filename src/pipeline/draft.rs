@@ -7,6 +7,7 @@ use vplan_transforms::{
     Analysis, COMBINE, Context, FINISH, Kernel, Pass, SKELETON, TIDY, remove_unreachable_blocks,
 };
 
+use super::host::{Failure, keep_contract};
 use crate::{Planner, Stage, Step};
 
 /// A copy of a loop, which the function takes only if it wins.
@@ -30,6 +31,22 @@ impl Draft {
             pass.run(self.kernel.plan_mut(), context);
             self.record(pass.name);
         }
+    }
+
+    /// Runs the host's own passes for `stage`.
+    pub(super) fn run_own(
+        &mut self,
+        planner: &Planner,
+        stage: Stage,
+        context: &Context<'_>,
+    ) -> Result<(), Failure> {
+        for pass in planner.passes(stage) {
+            let _span = tracing::debug_span!("pass", name = pass.name()).entered();
+            let changed = pass.apply_checked(self.kernel.plan_mut(), context).map_err(Failure::Pass)?;
+            tracing::debug!(changed);
+            self.record(pass.name());
+        }
+        Ok(())
     }
 
     pub(super) fn remove_dead_recipes(&mut self) {
@@ -85,18 +102,24 @@ impl Draft {
     }
 
     /// Takes the winner's vector body to loops that the host can emit.
-    pub(super) fn finish(mut self, planner: &Planner, choice: Choice, min_trip_count: u32) -> Self {
+    pub(super) fn finish(
+        mut self,
+        planner: &Planner,
+        function: &Plan,
+        choice: Choice,
+        min_trip_count: u32,
+    ) -> Result<Self, Failure> {
         let mut context = planner.context();
         (context.choice, context.min_trip_count) = (choice, min_trip_count);
         self.run(SKELETON, &context);
         // The series of that name ends here.
         self.record("widen");
         self.run(TIDY, &context);
-        self.run(
-            planner.passes(Stage::Abstract).chain(FINISH).chain(planner.passes(Stage::Concrete)),
-            &context,
-        );
-        self
+        self.run_own(planner, Stage::Abstract, &context)?;
+        self.run(FINISH, &context);
+        keep_contract(planner, function, self.kernel.plan())?;
+        self.run_own(planner, Stage::Concrete, &context)?;
+        Ok(self)
     }
 
     /// Puts the loop into its function. An observer sees the function with each earlier state of it.

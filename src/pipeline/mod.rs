@@ -4,6 +4,7 @@ mod attempt;
 mod blocks;
 mod draft;
 mod features;
+mod host;
 
 use std::cell::OnceCell;
 
@@ -18,6 +19,9 @@ pub use self::blocks::BlockReport;
 use crate::{LoopId, Planner, Report, Step};
 
 pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn FnMut(&Step<'_>)>) -> Report {
+    if let Some(refusal) = host::refuse_invalid(plan) {
+        return refusal;
+    }
     // A host can keep the instructions of unchanged recipes only in the very plan that it made.
     let untouched = plan.clone();
     let mut function = std::mem::replace(plan, untouched);
@@ -85,13 +89,12 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
                 observer(&Step { name: "exit-when-settled", plan: &function, choice: None });
             }
         }
-        for (each, draft) in report.loops.iter().zip(drafts) {
+        for (each, draft) in report.loops.iter_mut().zip(drafts) {
             if let Some((draft, choice)) = draft.zip(each.choice()) {
-                draft.finish(planner, choice, each.min_trip_count).splice(
-                    &mut function,
-                    choice,
-                    &mut observer,
-                );
+                match draft.finish(planner, &function, choice, each.min_trip_count) {
+                    Ok(finished) => finished.splice(&mut function, choice, &mut observer),
+                    Err(failure) => failure.refuse(each),
+                }
             }
         }
         remove_unreachable_blocks(&mut function);

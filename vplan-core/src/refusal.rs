@@ -53,6 +53,12 @@ pub enum Reason {
     CostModelFailed,
     /// The like operations within an iteration are packed into vectors instead.
     BodyPacked,
+    /// The plan breaks an invariant.
+    InvalidPlan,
+    /// A pass of the host's own gave up, or broke the plan.
+    PassFailed,
+    /// The vector code needs an operation that the target lacks, and that has no expansion.
+    UnsupportedOperation,
     /// The planner met a fault of its own.
     Internal,
 }
@@ -112,6 +118,9 @@ impl Reason {
             Self::OtherLoopChosen => ("another loop of the nest is vectorized instead", None),
             Self::CostModelFailed => ("the cost model gave no answer", None),
             Self::BodyPacked => ("the operations within an iteration are vectorized instead", None),
+            Self::InvalidPlan => ("the plan was refused", None),
+            Self::PassFailed => ("a pass did not succeed", None),
+            Self::UnsupportedOperation => ("the vector code needs an operation that the target lacks", None),
             Self::Internal => ("the planner failed", Some("report this as a bug")),
         }
     }

@@ -15,8 +15,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Use them through `vplan::transforms`. The hidden items are what the crate `vplan` builds its
-//! pipeline from, and may change in any release.
+//! Use them through `vplan::transforms`. A [`Pipeline`] runs any of them, by name or by series. The
+//! hidden items serve only the costing of one loop at a time in the crate `vplan`, and may change in
+//! any release.
 
 mod access_facts;
 mod address;
@@ -59,7 +60,6 @@ pub use slp::LEAST_BLOCK;
 pub use slp::{Fragment, Run};
 
 /// The passes that make a scalar loop one straight line, in order.
-#[doc(hidden)]
 pub const PREPARE: &[Pass] = &[
     prepare::IF_CONVERT,
     cleanup::HOIST,
@@ -72,17 +72,15 @@ pub const PREPARE: &[Pass] = &[
 ];
 
 /// The passes that straighten its reduction chains and place them, in order.
-#[doc(hidden)]
 pub const CHAIN: &[Pass] =
     &[reduce::SPLIT_FMULADD, reduce::FOLD_CONDITIONAL_LINKS, reduce::ADJUST_IN_LOOP_REDUCTIONS];
 
 /// The passes that put a tail, an epilogue and guards around the winner, in order.
-#[doc(hidden)]
 pub const SKELETON: &[Pass] =
     &[skeleton::FOLD_TAIL, skeleton::ADD_EPILOGUE, skeleton::ADD_GUARDS, skeleton::SEAL_VECTOR_LOOPS];
 
 /// The passes that take a flat scalar loop to one vector body, in order.
-const BODY: &[Pass] = &[carried::CLASSIFY_PHIS, widen::WIDEN_BODY, widen::FORM_INTERLEAVE_GROUPS];
+pub const BODY: &[Pass] = &[carried::CLASSIFY_PHIS, widen::WIDEN_BODY, widen::FORM_INTERLEAVE_GROUPS];
 
 const WIDEN: Pass = Pass::new(
     "widen",
@@ -93,11 +91,9 @@ const WIDEN: Pass = Pass::new(
 );
 
 /// The passes that leave in an abstract loop only what it must do in every iteration.
-#[doc(hidden)]
 pub const TIDY: &[Pass] = &[cleanup::HOIST, cleanup::SHARE_RECIPES, cleanup::MERGE_LOADS];
 
 /// The passes that make the arithmetic of an abstract plan cheaper before it is costed, in order.
-#[doc(hidden)]
 pub const COMBINE: &[Pass] = &[
     widen::FORM_INTERLEAVE_GROUPS,
     combine::READ_BITMAPS,
@@ -116,7 +112,6 @@ pub const COMBINE: &[Pass] = &[
 ];
 
 /// The same for a block that has been packed.
-#[doc(hidden)]
 pub const COMBINE_BLOCK: &[Pass] = &[
     cleanup::SHARE_RECIPES,
     combine::EXPAND_SATURATING_CASTS,

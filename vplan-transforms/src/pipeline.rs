@@ -76,7 +76,7 @@ pub enum PassError {
 
 impl PassError {
     /// In a debug build, blames `pass` if the `plan` that it left is not valid.
-    pub fn check_after(pass: &'static str, plan: &Plan) -> Result<(), Self> {
+    fn check_after(pass: &'static str, plan: &Plan) -> Result<(), Self> {
         if cfg!(debug_assertions) {
             verify(plan).map_err(|error| Self::Broke { pass, error })
         } else {
@@ -99,6 +99,11 @@ impl Pipeline {
     pub fn then(mut self, transform: impl Transform + 'static) -> Self {
         self.0.push(Arc::new(transform));
         self
+    }
+
+    /// This pipeline, and then a `series` such as [`FINISH`](crate::FINISH).
+    pub fn then_all(self, series: &[Pass]) -> Self {
+        series.iter().fold(self, |pipeline, &pass| pipeline.then(pass))
     }
 
     /// This pipeline, and then the [`passes`] with these `names`, which commas separate.

@@ -343,6 +343,12 @@ impl Plan {
         self.recipes.keys()
     }
 
+    /// Every recipe that stands in a block, in no useful order. It is the quickest way to look for one.
+    #[inline]
+    pub fn all_recipes(&self) -> impl Iterator<Item = (Value, &Recipe)> {
+        self.recipes.iter().filter(|(_, recipe)| !recipe.op.is_live_in())
+    }
+
     /// The type of a value.
     #[inline]
     pub fn ty(&self, value: Value) -> Type {

@@ -33,7 +33,10 @@ impl Minimal {
     fn finish(&self, case: &Case) -> Result<Option<Plan>, Box<dyn Error>> {
         let mut plan = case.plan.clone();
         let report = case.planner().with_target(self.clone()).vectorize(&mut plan);
-        if report.remarks().any(|remark| matches!(remark.reason, Reason::Internal)) {
+        if report
+            .remarks()
+            .any(|remark| matches!(remark.reason, Reason::Internal | Reason::UnsupportedOperation))
+        {
             return Err(report.to_string().into());
         }
         verify_for(&plan, self).map_err(|error| format!("{error}\n{plan}"))?;

@@ -2,7 +2,7 @@
 //!
 //! Each counts as a single access, the store. No other access may reach its memory.
 
-use vplan_core::{Binary, ByteOrder, Cast, Feature, Flags, Op, Plan, Target, Value};
+use vplan_core::{Binary, Cast, Feature, Flags, Op, Plan, Target, Value};
 
 use super::body::Body;
 use super::evolution::Evolution;
@@ -69,7 +69,7 @@ fn update(plan: &Plan, body: &Body, target: &dyn Target, store: Value) -> Option
 
 /// Whether a mask can be cast to integers whose lowest bit is the first lane.
 pub(crate) fn masks_are_bitmaps(plan: &Plan, target: &dyn Target) -> bool {
-    target.has(Feature::AnyVectorType) && plan.layout().byte_order == ByteOrder::Little
+    target.has(Feature::AnyVectorType) && plan.layout().byte_order.position(0, 2) == 0
 }
 
 /// For `1 << i % width` or `flag << i % width`, the flag.

@@ -62,9 +62,9 @@ fn narrow(plan: &mut Plan, ranges: &mut Ranges, phi: Value) -> Option<()> {
     // Under the header mask alone, the first lane always takes one.
     let may_take_none =
         mask.is_some() || select.is_some_and(|select| !is_header_mask(plan, plan[select].first()));
-    (is_private && (by_sign || !signed) && (identity_loses || !may_take_none)).then_some(())?;
+    (is_private && (identity_loses || !may_take_none)).then_some(())?;
 
-    let narrow_op = if signed { op } else { [UMax, UMin][usize::from(is_min)] };
+    let (narrow_op, _) = terms.narrow_extremum(op, ty.bits())?;
     let identity = narrow_op.identity(ty, Flags::empty())?;
     let identities = plan.constant(ty, identity);
     let running = Builder::before(plan, phi).phi(ty, &[(entry, identities)]);

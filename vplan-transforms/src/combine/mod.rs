@@ -98,6 +98,9 @@ pub(crate) const HALVE_RECORDS: Pass =
 /// The recipes that give vectors and are `wanted`, each after its operands but for phis.
 fn vector_recipes(plan: &Plan, wanted: impl Fn(&Recipe) -> bool) -> Vec<Value> {
     let mut chosen = Vec::new();
+    if !plan.all_recipes().any(|(_, recipe)| recipe.ty.is_vector() && wanted(recipe)) {
+        return chosen;
+    }
     for &block in Cfg::new(plan).order() {
         for value in plan.recipes(block) {
             if plan.ty(value).is_vector() && wanted(&plan[value]) {

@@ -56,6 +56,18 @@ impl Range {
         (always || never).then_some(always)
     }
 
+    /// The minimum or maximum on `bits` bits that does what the wider `op` does to numbers of this
+    /// range, and whether its result is to be extended by its sign.
+    pub(crate) fn narrow_extremum(self, op: Binary, bits: u32) -> Option<(Binary, bool)> {
+        use Binary::*;
+        match op {
+            SMin | UMin if self.fits(bits, false) => Some((UMin, false)),
+            SMax | UMax if self.fits(bits, false) => Some((UMax, false)),
+            SMin | SMax if self.fits(bits, true) => Some((op, true)),
+            _ => None,
+        }
+    }
+
     /// The range of `value`, from the few recipes above it.
     pub(crate) fn of(plan: &Plan, value: Value) -> Self {
         fn at_depth(plan: &Plan, value: Value, depth: u32) -> Range {

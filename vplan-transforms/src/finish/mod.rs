@@ -9,6 +9,6 @@ use vplan_core::{Plan, Recipe};
 
 /// Whether `test` holds for a recipe that is used or has an effect. If none does, a copy is spared.
 fn any_recipe(plan: &Plan, test: impl Fn(&Recipe) -> bool) -> bool {
-    let mut recipes = plan.blocks().flat_map(|block| plan.recipes(block));
-    recipes.any(|value| (plan.users(value).len() > 0 || plan[value].has_effect()) && test(&plan[value]))
+    plan.all_recipes()
+        .any(|(value, recipe)| test(recipe) && (plan.users(value).len() > 0 || recipe.has_effect()))
 }

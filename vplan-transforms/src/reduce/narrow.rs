@@ -9,10 +9,11 @@
 //! A running minimum or maximum of narrow numbers goes the same way, if the loop uses it cut short.
 
 use rustc_hash::FxHashMap;
-use vplan_core::{Binary, Builder, Cast, Emit, Op, Plan, Recipe, Type, Value, truncate};
+use vplan_core::{Binary, Builder, Cast, Emit, Op, Plan, Type, Value, truncate};
 
 use super::cycles::{HeaderPhi, Values, for_each_header_phi};
 use crate::facts::Range;
+use crate::pattern::{Pattern, any, any_binary, is, shl, trunc};
 
 /// Longer chains are left alone.
 const MAX_LINKS: usize = 32;
@@ -34,12 +35,13 @@ pub(super) fn narrow_chains(plan: &mut Plan) {
     let is_next =
         |value| Extension::of(plan, value).is_some() && plan.users(value).any(|x| plan[x].op == Op::Phi);
     let cuts_extremum = |value: Value| {
-        let is_cut = plan[value].op == Op::Cast(Cast::Trunc);
-        is_cut && (is_min_max(&plan[plan[value].operands[0]]) || plan[plan[value].operands[0]].op == Op::Phi)
+        let is_running = |cut: Value| {
+            matches!(plan[cut].op, Op::Phi) || matches!(plan[cut].op, Op::Binary(op) if op.is_idempotent())
+        };
+        trunc(any).of(plan, value).is_some_and(is_running)
     };
-    let mut recipes = plan.blocks().flat_map(|block| plan.recipes(block));
-    let is_promising = recipes.any(|value| extends_phi(value) || is_next(value) || cuts_extremum(value));
-    drop(recipes);
+    let is_promising =
+        plan.all_recipes().any(|(value, _)| extends_phi(value) || is_next(value) || cuts_extremum(value));
     if is_promising {
         for_each_header_phi(plan, None, |plan, header| {
             _ = narrow_chain(plan, header).or_else(|| narrow_running_extremum(plan, header));
@@ -47,17 +49,9 @@ pub(super) fn narrow_chains(plan: &mut Plan) {
     }
 }
 
-fn is_min_max(recipe: &Recipe) -> bool {
-    use Binary::*;
-    matches!(recipe.op, Op::Binary(SMin | SMax | UMin | UMax)) && recipe.mask.is_none()
-}
-
 fn narrow_running_extremum(plan: &mut Plan, header: HeaderPhi<'_>) -> Option<()> {
-    use Binary::*;
     let (phi, next) = (header.phi, header.next(plan));
-    let link = plan[next].clone();
-    let term = *link.operands.iter().find(|&&operand| operand != phi)?;
-    (is_min_max(&link) && link.operands.contains(&phi) && plan[phi].operands.len() == 2).then_some(())?;
+    let (op, (), term) = any_binary(is(phi), any).of(plan, next).filter(|_| plan[phi].operands.len() == 2)?;
     let (entry, start) = plan[phi].incoming().find(|&(_, value)| value != next)?;
     let users = header.users(plan, phi).chain(header.users(plan, next));
     let cuts: Vec<Value> = users.filter(|&user| user != phi && user != next).collect();
@@ -66,23 +60,17 @@ fn narrow_running_extremum(plan: &mut Plan, header: HeaderPhi<'_>) -> Option<()>
     (cuts.iter().all(is_cut) && !ty.is_bool()).then_some(())?;
 
     let range = Range::spanning_all([start, term].map(|value| Range::of(plan, value)));
-    let signed = !range.fits(ty.bits(), false);
-    let op = match link.op {
-        Op::Binary(SMin | UMin) if !signed => UMin,
-        Op::Binary(SMax | UMax) if !signed => UMax,
-        Op::Binary(op @ (SMin | SMax)) if range.fits(ty.bits(), true) => op,
-        _ => return None,
-    };
+    let (op, signed) = range.narrow_extremum(op, ty.bits())?;
     let first = Builder::before(plan, plan.terminator(entry)?).resize(start, ty, false);
     let latch = plan[phi].incoming().find(|&(_, value)| value == next)?.0;
     let running = Builder::before(plan, phi).phi(ty, &[(entry, first)]);
     let mut b = Builder::before(plan, next);
     let term = b.resize(term, ty, false);
     let updated = b.binary(op, running, term);
-    let extended = b.resize(updated, link.ty, signed);
+    let extended = b.resize(updated, b.ty(next), signed);
     plan.add_incoming(running, latch, updated);
     for cut in cuts {
-        plan.replace_all_uses(cut, if plan[cut].operands[0] == phi { running } else { updated });
+        plan.replace_all_uses(cut, if plan[cut].first() == phi { running } else { updated });
         plan.erase(cut);
     }
     plan.replace_all_uses(next, extended);
@@ -129,7 +117,7 @@ fn keeps_low_bits(plan: &Plan, link: Value, bits: u32, cycle: &Values) -> bool {
     let is_modular = match recipe.op {
         Op::Binary(Add | Sub | Mul | And | Or | Xor) | Op::Cast(Cast::Trunc) => true,
         Op::Binary(Shl) => plan.users(link).filter(|user| cycle.contains(user)).all(is_shifted_back),
-        Op::Select => !cycle.contains(&recipe.operands[0]),
+        Op::Select => !cycle.contains(&recipe.first()),
         _ => Extension::of(plan, link).is_some(),
     };
     is_modular && recipe.mask.is_none() && recipe.ty.is_int() && recipe.ty.bits() >= bits
@@ -153,7 +141,7 @@ impl Narrow<'_> {
                 return Builder::before(plan, user).resize(value, self.ty, false);
             }
             (.., Some(extension)) => self.value(plan, extension.of, value),
-            _ if recipe.op == Op::Cast(Cast::Trunc) => self.value(plan, recipe.operands[0], value),
+            _ if recipe.op == Op::Cast(Cast::Trunc) => self.value(plan, recipe.first(), value),
             _ => {
                 let mut operands = recipe.operands;
                 let terms = operands.iter_mut().skip((recipe.op == Op::Select).into());
@@ -174,9 +162,9 @@ impl Extension {
             (Op::Binary(Binary::And), &[x, y]) => {
                 (x, plan.as_const(y).filter(|low| low.wrapping_add(1).is_power_of_two())?.count_ones(), false)
             }
-            (Op::Binary(Binary::AShr), &[x, y]) if plan[x].op == Op::Binary(Binary::Shl) => {
-                let by = plan.as_const(y).filter(|_| plan[x].operands[1] == y && plan[x].mask.is_none())?;
-                (plan[x].operands[0], recipe.ty.bits().checked_sub(by.try_into().ok()?)?, true)
+            (Op::Binary(Binary::AShr), &[x, y]) => {
+                let ((shifted, ()), by) = (shl(any, is(y)).of(plan, x)?, plan.as_const(y)?);
+                (shifted, recipe.ty.bits().checked_sub(by.try_into().ok()?)?, true)
             }
             _ => return None,
         };

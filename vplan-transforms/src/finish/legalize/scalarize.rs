@@ -23,11 +23,7 @@ pub(super) fn scalarize(plan: &mut Plan, context: &Context<'_>) {
     let context = Context { target: &held, ..*context };
     // The branches of masked lanes bring phis of their own, which a second copy takes apart.
     for _ in 0..2 {
-        if plan
-            .blocks()
-            .flat_map(|block| plan.recipes(block))
-            .all(|value| can_emit(plan, &plan[value], held.target))
-        {
+        if plan.all_recipes().all(|(_, recipe)| can_emit(plan, recipe, held.target)) {
             return;
         }
         let expansions = Fixpoint(Folding(FloatRules::of(&held)).then(Scalarize(&held, Lowering(&context))));
