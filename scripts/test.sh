@@ -48,5 +48,5 @@ step scripts/native/random_c.py --plugin "$plugin" --functions 100 --seed 200 --
 
 tools=${CARGO_TARGET_DIR:-target}/python
 [[ -x $tools/bin/mypy ]] || { python3 -m venv "$tools" && step "$tools/bin/pip" install -q ruff==0.14.0 mypy==1.18.2; }
-step "$tools/bin/ruff" check --no-cache scripts examples
-step "$tools/bin/mypy" --strict --cache-dir "$tools/cache" scripts/real-programs.py scripts/native examples
+step "$tools/bin/ruff" check --no-cache scripts examples integrations
+step "$tools/bin/mypy" --strict --cache-dir "$tools/cache" scripts/real-programs.py scripts/native examples integrations/wasmtime/bench.py

@@ -87,8 +87,14 @@ pub fn fit(plan: &mut Plan, isa: &dyn TargetIsa) {
 
 /// The built-in target that describes `isa`, if there is one, with what its flags and system ask for.
 pub fn machine_for(isa: &dyn TargetIsa) -> Option<Machine> {
-    static MACHINES: [OnceLock<Option<Machine>>; 3] = [const { OnceLock::new() }; 3];
+    static MACHINES: [OnceLock<Option<Machine>>; 4] = [const { OnceLock::new() }; 4];
+    let has_avx512 = || {
+        let flags = isa.isa_flags();
+        let has = |name| flags.iter().any(|flag| flag.name == name && flag.as_bool() == Some(true));
+        has("has_avx512vl") && has("has_avx512dq")
+    };
     let (position, name) = match isa.name() {
+        "x64" if isa.has_native_fma() && has_avx512() => (3, "cranelift-x86-64-avx512"),
         // Cranelift uses fused multiply-add only together with AVX.
         "x64" if isa.has_native_fma() => (0, "cranelift-x86-64-avx"),
         "x64" => (1, "cranelift-x86-64"),

@@ -81,7 +81,7 @@ const SAPPHIRE_CPUS: &[&str] =
 const NEON_CPUS: &[&str] = &["neoverse-n1", "cortex-a76", "apple-m1", "apple-m2", "apple-m3", "apple-m4"];
 
 /// Among targets for one architecture, a later one needs no less than an earlier one.
-static BUILTINS: [Builtin; 18] = [
+static BUILTINS: [Builtin; 19] = [
     builtin!("generic"),
     builtin!("generic-be"),
     builtin!("x86-64", X86, &[], &[]),
@@ -99,6 +99,7 @@ static BUILTINS: [Builtin; 18] = [
     builtin!("wasm-simd128", Some(Architecture::Wasm), &["simd128"], &[]),
     builtin!("cranelift-x86-64"),
     builtin!("cranelift-x86-64-avx"),
+    builtin!("cranelift-x86-64-avx512"),
     builtin!("cranelift-aarch64"),
 ];
 

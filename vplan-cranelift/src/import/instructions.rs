@@ -5,6 +5,7 @@ use std::sync::Arc;
 use cranelift_codegen::ir::{self as clif, Inst, InstructionData, Opcode};
 use smallvec::SmallVec;
 use vplan::ir::{Binary, Cast, Effects, Emit, Op, Opaque, Predicate, Ternary, Type, Value};
+use vplan::transforms::pattern::{Pattern, and, any, uint};
 
 use super::{Importer, checked_operation};
 use crate::opcodes::{BINARY, CASTS, FLOAT_CONDITIONS, INT_CONDITIONS, UNARY};
@@ -218,8 +219,9 @@ impl Importer<'_> {
         if let Some(count) = self.plan().as_const(count) {
             return self.constant(ty, count & u64::from(mask));
         }
+        let is_within = and(any, uint).of(self.plan(), count).is_some_and(|(_, bits)| bits <= mask.into());
         let count = self.resize(count, ty, false);
-        self.binary_int(Binary::And, count, mask.into())
+        if is_within { count } else { self.binary_int(Binary::And, count, mask.into()) }
     }
 
     pub(super) fn negated(&mut self, x: Value) -> Value {

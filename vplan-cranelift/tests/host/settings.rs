@@ -4,7 +4,7 @@ use vplan::ir::{Feature, Target};
 use vplan_cranelift::codegen::ir::{Function, Opcode};
 use vplan_cranelift::codegen::isa;
 use vplan_cranelift::codegen::settings::{self, Configurable};
-use vplan_cranelift::{machine_for, vectorize};
+use vplan_cranelift::{Options, machine_for, vectorize};
 
 use crate::front_ends::increment;
 use crate::native::{Isa, forced, parse, vectorize_checked};
@@ -47,6 +47,19 @@ fn each_system_and_flag_has_its_features() {
     assert!(has(arm, None, Feature::TaggedMemory) && !has(x86, None, Feature::TaggedMemory));
     assert!(has(arm, None, Feature::SpeculativeLoads));
     assert!(!has("aarch64-unknown-none", None, Feature::SpeculativeLoads));
+}
+
+#[test]
+fn a_hash_of_64_bits_pays_where_lanes_that_wide_can_be_multiplied() {
+    let mix = "v20 = imul v10, v1\nv21 = ushr v20, v11\nv22 = bxor v20, v21\nv12 = imul v22, v0";
+    let text = increment("notrap region0", "notrap region1").replace("v12 = iadd v10, v11", mix);
+    let text = text.replace("load.i32", "load.i64").replace("iconst.i64 4", "iconst.i64 8");
+    let mut builder = isa::lookup_by_name("x86_64").unwrap();
+    builder.enable("skylake_avx512").unwrap();
+    let isa = builder.finish(settings::Flags::new(settings::builder())).unwrap();
+    assert_eq!(machine_for(&*isa).unwrap().name(), "cranelift-x86-64-avx512");
+    let report = vectorize(&mut parse(&text), &*isa, &Options::new());
+    assert!(report.changed(), "{report}");
 }
 
 #[test]
