@@ -6,7 +6,7 @@ use vplan_core::{Binary, Block, Cast, Emit, Flags, Op, Plan, Predicate, Type, Va
 
 use super::{Shape, comparison};
 use crate::facts::Range;
-use crate::pattern::{Pattern, Shape as _, add, any, constant, is};
+use crate::pattern::{Pattern, Shape as _, add, and, any, constant, is, uint, xor};
 
 /// How far the arithmetic of a live-in is followed.
 const MAX_LIVE_IN_DEPTH: u32 = 8;
@@ -55,8 +55,10 @@ impl Linear {
     }
 
     /// How many of its low bits are surely zero.
-    fn trailing_zeros(&self) -> u32 {
-        self.terms.iter().fold(self.constant, |bits, (_, coefficient)| bits | coefficient).trailing_zeros()
+    pub(super) fn trailing_zeros(&self, plan: &Plan) -> u32 {
+        let masked_off = |value| and(any, uint).of(plan, value).map_or(0, |(_, mask)| mask.trailing_zeros());
+        let terms = self.terms.iter().map(|&(value, times)| masked_off(value) + times.trailing_zeros());
+        terms.fold(self.constant.trailing_zeros(), u32::min)
     }
 
     /// Computes it as a value of type `ty`, which is a pointer if it is an address.
@@ -230,20 +232,27 @@ fn derive(plan: &Plan, value: Value, of: impl Fn(Value) -> Option<Recurrence>) -
         Op::Binary(op) => op,
         _ => return None,
     };
-    let zero = || fixed(Linear::constant(recipe.ty, 0));
+    let number = |bits| fixed(Linear::constant(recipe.ty, truncate(bits, recipe.ty.bits())));
+    // An optimizer writes `i + 1` as `i | 1` where it knows that `i` is even, and `-2 - i` as `i ^ -2`.
+    let misses = |x: &Recurrence, bits: u64| {
+        let zeros = x.start.trailing_zeros(plan).min(x.step.trailing_zeros(plan));
+        u64::BITS - truncate(bits, recipe.ty.bits()).leading_zeros() <= zeros
+    };
+    let flipped = |x, bits: u64| of(x).filter(|x| misses(x, !bits)).map(|x| sum(number(bits), x, -1));
+    // It also clears the bits of a constant that a product drops.
+    let times = |factor: u64| {
+        let dropped = !(u64::MAX >> (u64::BITS - recipe.ty.bits()) >> factor.trailing_zeros().min(63));
+        let of_flipped = || xor(any, uint).of(plan, x).and_then(|(x, bits)| flipped(x, bits | dropped));
+        Some(sum(number(0), of(x).or_else(of_flipped)?, factor as i64))
+    };
     Some(match (op, plan.as_const(y)) {
         (Binary::Add, _) => sum(of(x)?, of(y)?, 1),
         (Binary::Sub, _) => sum(of(x)?, of(y)?, -1),
-        (Binary::Mul, Some(factor)) => sum(zero(), of(x)?, factor as i64),
-        (Binary::Shl, Some(count)) if count < recipe.ty.bits().into() => sum(zero(), of(x)?, 1 << count),
+        (Binary::Mul, Some(factor)) => times(factor)?,
+        (Binary::Shl, Some(count)) if count < recipe.ty.bits().into() => times(1 << count)?,
         (Binary::Or, _) if recipe.flags.contains(Flags::DISJOINT) => sum(of(x)?, of(y)?, 1),
-        // An optimizer writes `i + 1` as `i | 1` where it knows that `i` is even.
-        (Binary::Or, Some(bits)) => {
-            let x = of(x)?;
-            let zeros = x.start.trailing_zeros().min(x.step.trailing_zeros());
-            (u64::BITS - bits.leading_zeros() <= zeros).then_some(())?;
-            sum(x, of(y)?, 1)
-        }
+        (Binary::Or, Some(bits)) => sum(of(x).filter(|x| misses(x, bits))?, number(bits), 1),
+        (Binary::Xor, Some(bits)) => flipped(x, bits)?,
         _ => return None,
     })
 }

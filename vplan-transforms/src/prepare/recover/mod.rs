@@ -97,6 +97,11 @@ impl<'l> Shape<'l> {
         self.blocks().iter().flat_map(move |&block| plan.recipes(block))
     }
 
+    fn exiting(self, plan: &Plan) -> impl Iterator<Item = Block> {
+        let leaves = move |&block: &Block| plan.successors(block).iter().any(|&to| !self.holds(to));
+        self.blocks().iter().copied().filter(leaves)
+    }
+
     fn holds(self, block: Block) -> bool {
         self.blocks().contains(&block)
     }

@@ -19,7 +19,7 @@ const MAX_REMAINDER: i64 = 7;
 pub(super) fn expect_short_remainder(plan: &mut Plan, shape: Shape<'_>) -> Option<()> {
     let inductions = Inductions::of(plan, shape);
     let masked = |value: Value| and(any, int).of(plan, value);
-    let most = |&block| {
+    let most = |block| {
         let exit = inductions.counted_exit(plan, shape, block)?;
         let most = match exit.distance().terms[..] {
             [(count, each)] if each == exit.step => masked(count)?.1,
@@ -33,7 +33,7 @@ pub(super) fn expect_short_remainder(plan: &mut Plan, shape: Shape<'_>) -> Optio
         };
         (1..=MAX_REMAINDER).contains(&most).then_some(most as u32)
     };
-    let most = shape.blocks().iter().find_map(most)?;
+    let most = shape.exiting(plan).find_map(most)?;
     plan.hints_mut(shape.header).expected_trips.get_or_insert(most.div_ceil(2));
     // Only a hint has changed.
     None

@@ -13,7 +13,7 @@
 //! from the count.
 
 use rustc_hash::FxHashMap;
-use vplan_core::{Binary, Block, Builder, Emit, Flags, Op, Plan, Predicate, Type, Unary, Value, eval};
+use vplan_core::{Binary, Builder, Emit, Flags, Op, Plan, Predicate, Type, Unary, Value, eval};
 
 use super::Shape;
 use super::copies::{Line, Part, Row};
@@ -40,9 +40,7 @@ pub(super) fn reroll(plan: &mut Plan, shape: Shape<'_>) -> Option<()> {
     }
     straight_line(plan, shape)?;
     let inductions = Inductions::of(plan, shape);
-    let leaves = |&&block: &&Block| plan.successors(block).len() > 1;
-    let exits =
-        shape.blocks().iter().filter(leaves).map(|&block| inductions.counted_exit(plan, shape, block));
+    let exits = shape.exiting(plan).map(|block| inductions.counted_exit(plan, shape, block));
     let exits: Vec<CountedExit> = exits.collect::<Option<_>>()?;
     if exits.is_empty() {
         return None;
@@ -145,14 +143,16 @@ fn last_iteration(b: &mut Builder<'_>, exit: &CountedExit) -> Value {
     if let Some(scaled) = scaled.as_constant() {
         return b.constant(Type::I64, if scaled & low_bits == 0 { scaled >> zeros } else { NEVER });
     }
+    let is_surely_met = scaled.trailing_zeros(b.plan()) >= zeros;
     let scaled = scaled.emit(b, scaled.ty);
     let scaled = b.resize(scaled, Type::I64, false);
-    if zeros == 0 {
-        return scaled;
+    let quotient = b.binary_int(Binary::LShr, scaled, zeros.into());
+    if is_surely_met {
+        return quotient;
     }
     let rest = b.binary_int(Binary::And, scaled, low_bits as i64);
     let is_met = b.compare_int(Predicate::Eq, rest, 0);
-    let (quotient, never) = (b.binary_int(Binary::LShr, scaled, zeros.into()), b.constant(Type::I64, NEVER));
+    let never = b.constant(Type::I64, NEVER);
     b.select(is_met, quotient, never)
 }
 

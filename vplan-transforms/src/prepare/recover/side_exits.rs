@@ -21,13 +21,14 @@ use rustc_hash::FxHashMap;
 use vplan_core::{Binary, Block, Builder, Emit, Op, Plan, Predicate, Type, Value};
 
 use super::Shape;
+use super::counted::Inductions;
 use super::polls::{Counter, Polls};
 
 /// The most iterations in a strip. To the plan a flag that another thread sets never changes, but
 /// the host counts on its being read now and then.
 const MAX_STRIP: i64 = 1 << 16;
 
-/// The iterations expected of a strip whose loop lay in no other, and had nothing said of it.
+/// The iterations expected of a search that lay in no other loop, which its strip now does.
 const LONG_STRIP: u32 = 256;
 
 pub(super) fn side_exit_cold_calls(plan: &mut Plan, shape: Shape<'_>) -> Option<()> {
@@ -35,6 +36,8 @@ pub(super) fn side_exit_cold_calls(plan: &mut Plan, shape: Shape<'_>) -> Option<
     let start = *polls.path.last()?;
     let carried = carried_into_body(plan, &polls);
     let recomputed = recomputed(plan, shape, &polls, &carried)?;
+    let inductions = Inductions::of(plan, shape);
+    let is_search = shape.exiting(plan).any(|block| inductions.counted_exit(plan, shape, block).is_none());
 
     // The body's first block keeps only its phis, and becomes the preheader of the strip.
     let [header, again, back] = ["strip", "strip.again", "strip.exit"].map(|name| plan.add_block(name));
@@ -48,8 +51,6 @@ pub(super) fn side_exit_cold_calls(plan: &mut Plan, shape: Shape<'_>) -> Option<
     let mut body = polls.body.clone();
     body[0] = header;
     let mut hints = *plan.hints(shape.header);
-    let is_search =
-        body.iter().filter(|&&block| plan.successors(block).iter().any(|&to| !shape.holds(to))).count() > 1;
     if is_search && !hints.inner && shape.loops[shape.id].parent.is_none() {
         hints.expected_trips.get_or_insert(LONG_STRIP);
     }
