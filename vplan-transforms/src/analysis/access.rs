@@ -7,11 +7,11 @@ use super::body::Body;
 use super::condition::Condition;
 use super::evolution::Evolution;
 use super::exits::Exits;
+use super::extent::Extent;
 use super::polynomial::{AddRec, Atom, Polynomial};
 use super::schedule::Task;
 use super::updates::Update;
 use crate::carried::{Carried, ConditionalInduction, Kind};
-use crate::facts::Range;
 
 /// The most bytes in a record that is taken apart byte by byte.
 const MAX_PACKED_RECORD: i64 = 7;
@@ -36,6 +36,9 @@ pub(crate) struct Access {
     pub(crate) is_unguarded: bool,
     /// Whether that is safe only as long as another iteration follows.
     pub(crate) needs_next: bool,
+    /// If it repeats its elements, the dividend in the first iteration, unless a period begins there.
+    /// The address is then that for a quotient of 0.
+    pub(crate) phase: Option<Polynomial>,
     /// If it stands for a load and an operation too, those.
     pub(crate) update: Option<Update>,
 }
@@ -125,6 +128,7 @@ impl Memory {
                 is_speculative: false,
                 is_unguarded: false,
                 needs_next: false,
+                phase: None,
                 update: updates.iter().copied().find(|update| update.store == recipe),
             };
             let stride = access.run_time_stride(iteration).filter(|&stride| !is_bound(stride));
@@ -224,14 +228,9 @@ impl Access {
 
     /// The memory that it can touch over the whole loop, if that has bounds.
     pub(crate) fn extent(&self, plan: &Plan, header: Block) -> Option<Extent> {
-        let mut extent = Extent {
-            start: self.address.clone(),
-            width: self.size,
-            spans: Vec::new(),
-            is_counted: false,
-            every: 1,
-        };
+        let mut extent = Extent::of(plan, header, &self.address, self.size)?;
         match self.pattern {
+            _ if self.phase.is_some() => return None,
             Pattern::Repeated { period, stride } => {
                 extent.spans.push((header, (self.size * i64::from(stride)).into()));
                 extent.every = period;
@@ -239,80 +238,6 @@ impl Access {
             Pattern::Cyclic(elements) => extent.width *= i64::from(elements),
             _ => {}
         }
-        loop {
-            let Some(atom) = extent.start.atoms().find(|atom| !matches!(atom, Atom::Invariant { .. })) else {
-                return Some(extent);
-            };
-            let (rest, step) = extent.start.split(atom);
-            extent.start = rest;
-            match atom {
-                _ if !step.is_invariant() => return None,
-                Atom::Iteration(of) => extent.spans.push((of, step)),
-                Atom::Varying { value, signed } if plan.ty(value).is_int() => {
-                    let range = Range::of(plan, value)
-                        .read(plan.ty(value).bits(), signed || plan.ty(value).bits() == 64);
-                    let step = i128::from(step.as_constant().filter(|_| range.fits(24, true))?);
-                    let (low, high) = (range.low * step, range.high * step);
-                    extent.start = extent.start.offset(i32::try_from(low.min(high)).ok()?.into());
-                    extent.width += i64::from(i32::try_from(low.abs_diff(high)).ok()?);
-                }
-                Atom::Advances(_) => {
-                    extent.spans.push((header, step));
-                    extent.is_counted = true;
-                }
-                _ => return None,
-            }
-        }
-    }
-}
-
-/// `width` bytes from `start`, moved along by each span.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Extent {
-    pub(crate) start: Polynomial,
-    pub(crate) width: i64,
-    /// A loop's header, and the most bytes that one of its iterations moves the access by.
-    pub(crate) spans: Vec<(Block, Polynomial)>,
-    /// Whether a span is a conditional induction's, which may move by less.
-    pub(crate) is_counted: bool,
-    /// It moves only once in this many iterations.
-    pub(crate) every: u32,
-}
-
-impl Extent {
-    /// Grows to cover `other` too, if the two move together.
-    pub(crate) fn absorb(&mut self, other: &Self) -> bool {
-        let near = |offset: &i64| {
-            offset.unsigned_abs() < 1 << 16 && (&self.spans, self.every) == (&other.spans, other.every)
-        };
-        let Some(offset) = other.start.distance_from(&self.start).filter(near) else { return false };
-        self.is_counted |= other.is_counted;
-        self.width = self.width.max(offset + other.width) - offset.min(0);
-        self.start.constant = self.start.constant.wrapping_add(offset.min(0));
-        true
-    }
-
-    /// Whether it lies within the dereferenceable bytes of `base`, in iterations up to `last`.
-    pub(crate) fn is_dereferenceable(
-        &self,
-        plan: &Plan,
-        base: Value,
-        header: Block,
-        last: Option<u64>,
-    ) -> bool {
-        let bounds = || {
-            let start = self.start.distance_from(&Atom::Invariant { value: base, signed: false }.into())?;
-            let (mut low, mut high) = (i128::from(start), i128::from(start) + i128::from(self.width));
-            for (of, step) in &self.spans {
-                let moved = i128::from(step.as_constant()?)
-                    * i128::from(u32::try_from(last.filter(|_| *of == header)?).ok()?);
-                (low, high) = (low + moved.min(0), high + moved.max(0));
-            }
-            let facts = plan.facts(base)?;
-            let size =
-                facts.dereferenceable.max(facts.contents.as_ref().map_or(0, |bytes| bytes.len() as u64));
-            Some(low >= 0 && high <= size.into())
-        };
-        bounds().unwrap_or(false)
+        Some(extent)
     }
 }

@@ -5,7 +5,7 @@ use vplan_core::{Cast, Op, Plan, Value, ValueMap};
 use super::access::Pattern;
 use super::evolution::Evolution;
 use super::periodic::Division;
-use super::polynomial::AddRec;
+use super::polynomial::{AddRec, Polynomial};
 use super::schedule::Task;
 use super::updates::Update;
 use super::{Analysis, LiveOut};
@@ -17,8 +17,8 @@ pub(crate) struct Demand {
     varying: ValueMap<()>,
     /// The needed values that become vector inductions of their own.
     pub(crate) inductions: ValueMap<AddRec>,
-    /// Those that count lanes from 0 over and over, alike in every vector iteration, each with its period.
-    pub(crate) remainders: ValueMap<u32>,
+    /// Those that count lanes over and over, alike in every vector iteration, each with its period and start.
+    pub(crate) remainders: ValueMap<(u32, Polynomial)>,
 }
 
 impl Demand {
@@ -63,11 +63,11 @@ impl Demand {
             let is_periodic = analysis.memory.min_lanes > 1 && !body.is_nested(value);
             if let Some(add_rec) = could_count.then(|| evolution.add_rec(value)).flatten() {
                 self.inductions.insert(value, add_rec);
-            } else if let Some(period) =
+            } else if let Some(Division { period, phase, .. }) =
                 is_periodic.then(|| Division::remainder(plan, evolution, value)).flatten()
                 && period <= analysis.memory.min_lanes
             {
-                self.remainders.insert(value, period);
+                self.remainders.insert(value, (period, phase.unwrap_or_default()));
             } else if let Some(access) = analysis.access(value) {
                 let address = (access.pattern == Pattern::Indexed).then_some(recipe.address());
                 let data = access.update.map_or(recipe.stored(), Update::input);

@@ -4,8 +4,9 @@ use indexmap::IndexSet;
 use vplan_core::analysis::may_alias;
 use vplan_core::{Block, Plan, Reason, Refusal, Value};
 
-use super::access::{Access, Extent, Pattern};
+use super::access::{Access, Pattern};
 use super::exits::Bound;
+use super::extent::Extent;
 use super::polynomial::{AddRec, Atom, Polynomial};
 
 /// The most run-time checks that a loop may need.
@@ -282,7 +283,10 @@ impl Pair<'_> {
         let wanders = |access: &Access| {
             access.pattern == Pattern::Indexed || access.pattern.is_packed() || access.is_nested
         };
-        let same_base = a.base(self.search.plan) == b.base(self.search.plan);
+        // A base with a length may be that of a whole sandbox, which holds many arrays.
+        let (plan, base) = (self.search.plan, a.base(self.search.plan));
+        let has_length = base.and_then(|base| plan.facts(base)?.length_param).is_some();
+        let same_base = base == b.base(plan) && !has_length;
         let starts = [a, b].map(|access| access.address.split(Atom::Iteration(self.search.header)).0);
         if starts[0] == starts[1] || (same_base && wanders(a) && wanders(b)) {
             return None;

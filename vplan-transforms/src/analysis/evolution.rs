@@ -5,22 +5,15 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use vplan_core::{Binary, Block, Cast, Flags, Op, Plan, Value, ValueMap, sign_extend};
+use vplan_core::{Binary, Block, Cast, Flags, Op, Plan, Value, ValueMap, sign_extend, truncate};
 
+use super::extent::{Confined, Extent};
 use super::flat::Flat;
 use super::polynomial::{AddRec, Atom, Polynomial};
+use crate::facts::Range;
 
 /// Expressions are followed this deep, and beyond it count as unknowns.
 const MAX_DEPTH: u32 = 24;
-
-/// A narrow value that is taken not to wrap, which a guard must check.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct NoWrap {
-    /// Its start, and a constant step.
-    pub(crate) value: AddRec,
-    pub(crate) bits: u32,
-    pub(crate) signed: bool,
-}
 
 /// A polynomial that agrees with a value in all of the value's bits, unless the value is poison.
 #[derive(Clone, Debug)]
@@ -78,7 +71,9 @@ pub(crate) struct Evolution<'p> {
     /// The phis that advance by a constant under a condition, with that constant.
     conditional: FxHashMap<Value, i64>,
     known: FxHashMap<(Value, bool), Form>,
-    assumptions: Vec<NoWrap>,
+    /// The inner loops whose trip counts have a bound.
+    bounded: Vec<Block>,
+    assumptions: Vec<Confined>,
     depth: u32,
 }
 
@@ -95,6 +90,7 @@ impl<'p> Evolution<'p> {
             owners,
             conditional,
             known,
+            bounded: Vec::new(),
             assumptions: Vec::new(),
             depth: 0,
         }
@@ -110,7 +106,7 @@ impl<'p> Evolution<'p> {
     }
 
     /// The assumptions at these positions, each once.
-    pub(crate) fn assumed<'a>(&self, positions: impl Iterator<Item = &'a usize>) -> Vec<NoWrap> {
+    pub(crate) fn assumed<'a>(&self, positions: impl Iterator<Item = &'a usize>) -> Vec<Confined> {
         let positions: BTreeSet<usize> = positions.copied().collect();
         positions.into_iter().map(|position| self.assumptions[position].clone()).collect()
     }
@@ -118,6 +114,14 @@ impl<'p> Evolution<'p> {
     /// The number of the loop's current iteration.
     pub(crate) fn iteration(&self) -> Atom {
         Atom::Iteration(self.header)
+    }
+
+    /// Says that the trip counts of these inner loops have bounds.
+    pub(crate) fn declare_bounded(&mut self, headers: impl Iterator<Item = Block>) {
+        self.bounded.extend(headers);
+        if !self.bounded.is_empty() {
+            self.known.clear();
+        }
     }
 
     /// Says that `phi` advances by `step` in some iterations, and stays as it is in the others.
@@ -168,6 +172,11 @@ impl<'p> Evolution<'p> {
             (&Op::Const(_), _) if recipe.ty.is_ptr() => return None,
             (&Op::Const(c), _) => Form::exactly(if signed { sign_extend(c, bits) } else { c as i64 }),
             (Op::Phi, _) => self.induction(value, signed)?,
+            // `x | 1` is `x + 1` where `x` is even.
+            (Op::Binary(Binary::Or), &[x, y]) if !recipe.flags.contains(Flags::DISJOINT) => {
+                let (low, form) = (plan.as_signed(y).filter(|&low| low > 0)?, self.form(x, signed));
+                (low.ilog2() < form.polynomial.trailing_zeros()).then(|| form.plus(&Form::exactly(low), 1))?
+            }
             (Op::Binary(Binary::Add | Binary::Sub | Binary::Or) | Op::PtrAdd(_), &[x, y]) => {
                 let addend = self.addend(value, y, signed)?;
                 self.form(x, signed).plus(&addend, 1)
@@ -299,14 +308,36 @@ impl<'p> Evolution<'p> {
 
     /// `form`, made exact by assuming that it always fits in `bits` bits.
     pub(crate) fn assuming_no_wrap(&mut self, mut form: Form, bits: u32, signed: bool) -> Option<Form> {
-        let variable = form.polynomial.atoms().find(|atom| matches!(atom, Atom::Advances(_)));
-        let value = AddRec::of(&form.polynomial, variable.unwrap_or(Atom::Iteration(self.header)))?;
-        let step = value.step.as_constant()?.unsigned_abs();
-        // With a large step it would wrap too soon to be worth a guard.
-        if step == 0 || !(8..=32).contains(&bits) || step >= 1 << (bits - 4) {
+        let is_counted = |atom| match atom {
+            Atom::Iteration(of) => of == self.header || self.bounded.contains(&of),
+            _ => !matches!(atom, Atom::Varying { .. }),
+        };
+        if !(8..=32).contains(&bits) || !form.polynomial.atoms().all(is_counted) {
             return None;
         }
-        let assumption = NoWrap { value, bits, signed };
+        // Any polynomial with the same low bits will do, so take the one that most likely fits: a
+        // large number in it is a small negative one, unless it is the whole start.
+        let range = Range::full(bits, signed);
+        let is_from_constant = form
+            .polynomial
+            .terms()
+            .iter()
+            .all(|(monomial, _)| monomial.iter().any(|atom| !matches!(atom, Atom::Invariant { .. })));
+        if bits == 32 {
+            form.polynomial = form.polynomial.wrapped(bits);
+            if is_from_constant && !signed {
+                form.polynomial.constant = truncate(form.polynomial.constant as u64, bits) as i64;
+            }
+        }
+        let above_least = form.polynomial.clone().offset(-range.low as i64);
+        let extent = Extent::of(self.plan, self.header, &above_least, 1)?;
+        // With a large step it would wrap too soon to be worth a guard.
+        let is_large = |step: i64| step.unsigned_abs() >= 1 << (bits - 4);
+        let is_hopeless = |(_, step): &(Block, Polynomial)| step.as_constant().map_or(bits < 32, is_large);
+        if extent.spans.is_empty() || extent.spans.iter().any(is_hopeless) {
+            return None;
+        }
+        let assumption = Confined { extent, base: None, end: 1 << bits };
         let known = self.assumptions.iter().position(|other| *other == assumption);
         form.assumes.push(known.unwrap_or(self.assumptions.len()));
         self.assumptions.extend(known.is_none().then_some(assumption));

@@ -93,6 +93,8 @@ impl Exits {
             let bound = Self::of(plan, inner, evolution).bounds.pop();
             self.inner_bounds.extend(bound.map(|bound| (inner.header, bound)));
         }
+        // Only now, so that no inner bound rests on an assumption about its own loop.
+        evolution.declare_bounded(self.inner_bounds.iter().map(|&(header, _)| header));
         Ok(())
     }
 

@@ -7,6 +7,7 @@ mod demand;
 pub(crate) mod dependence;
 pub(crate) mod evolution;
 pub(crate) mod exits;
+pub(crate) mod extent;
 pub(crate) mod flat;
 pub(crate) mod graph;
 pub(crate) mod groups;
@@ -24,12 +25,13 @@ mod vetoes;
 use vplan_core::analysis::{Cfg, Loops};
 use vplan_core::{Block, Feature, Lanes, Plan, Reason, Refusal, Stamp, Value};
 
-use self::access::{Access, Extent, Memory};
+use self::access::{Access, Memory};
 use self::body::Body;
 use self::demand::Demand;
 use self::dependence::Search;
-use self::evolution::{Evolution, NoWrap};
+use self::evolution::Evolution;
 use self::exits::Exits;
+use self::extent::Confined;
 use self::flat::Flat;
 pub(crate) use self::live_outs::LiveOut;
 use self::polynomial::Atom;
@@ -63,11 +65,10 @@ pub struct Analysis {
 pub(crate) struct Assumptions {
     /// The values of the loop that are speculated to be invariant, in order.
     pub(crate) invariants: Vec<Value>,
-    pub(crate) no_wrap: Vec<NoWrap>,
     /// The run-time strides that are taken to be 1.
     pub(crate) unit_strides: Vec<Atom>,
-    /// The extents that must lie within the accessible bytes of their parameters.
-    pub(crate) within: Vec<(Extent, Value)>,
+    /// The accesses that stay within the bytes of their parameters, and the integers that do not wrap.
+    pub(crate) confined: Vec<Confined>,
 }
 
 /// The accesses that could move out of the loop, if no dependence is in the way.
@@ -129,7 +130,7 @@ impl Analysis {
             Memory::of(plan, body, evolution, &phis.carried, &movable.updates, &exits, &mut assumptions);
         memory.is_checked = context.target.has(Feature::CheckedMemory);
         let safety = Safety { plan, body, exits: &exits, context, last_iteration };
-        assumptions.within = safety.secure(&mut memory)?;
+        let within = safety.secure(&mut memory)?;
         periodic::find_periodic_loads(
             plan,
             evolution,
@@ -150,7 +151,8 @@ impl Analysis {
         let mut schedule = schedule::schedule(body, &flow, &mut phis.carried, search, context.target)?;
         safety.keep_within_granules(&memory, &mut schedule.dependences);
         memory.index_serial_accesses(&schedule.tasks);
-        assumptions.no_wrap = evolution.assumed(exits.assumes.iter().chain(&memory.assumes));
+        let no_wrap = evolution.assumed(exits.assumes.iter().chain(&memory.assumes));
+        assumptions.confined = Confined::merged(within.into_iter().chain(no_wrap));
 
         let (stamp, body, demand) = (plan.stamp(), body.clone(), Demand::default());
         let mut analysis =

@@ -21,6 +21,8 @@ pub(super) struct Division {
     first: i64,
     /// What a quotient is multiplied by again, as in `i & ~1`.
     scale: u32,
+    /// The dividend in iteration 0, if no period need begin there. `first` is then 0.
+    pub(super) phase: Option<Polynomial>,
 }
 
 impl Division {
@@ -59,16 +61,19 @@ impl Division {
             _ => evolution.extended(x, matches!(op, SDiv | SRem | AShr)),
         };
         let add_rec = AddRec::of(&form.polynomial, evolution.iteration())?;
-        let start = add_rec.start.as_constant().filter(|start| (0..1 << 30).contains(start))?;
-        (add_rec.step.as_constant() == Some(1) && start % i64::from(period) == 0).then_some(())?;
+        let is_whole = |start: &i64| (0..1 << 30).contains(start) && start % i64::from(period) == 0;
+        let start = add_rec.start.as_constant().filter(is_whole);
+        let can_lag = matches!(op, LShr | UDiv) || (is_remainder && matches!(op, And | URem));
+        (add_rec.step.as_constant() == Some(1) && (start.is_some() || can_lag)).then_some(())?;
+        let (start, phase) = (start.unwrap_or(0), start.is_none().then_some(add_rec.start));
         assumes.extend(form.assumes);
         let scale = if op == And && !is_remainder { period } else { 1 };
         let first = if is_remainder { 0 } else { start / i64::from(period) * i64::from(scale) };
-        Some(Self { period, is_remainder, first, scale })
+        Some(Self { period, is_remainder, first, scale, phase })
     }
 
-    /// The period of `value`, if it is a remainder by a power of two, extended or truncated.
-    pub(super) fn remainder(plan: &Plan, evolution: &mut Evolution<'_>, mut value: Value) -> Option<u32> {
+    /// The division of `value`, if it is a remainder by a power of two, extended or truncated.
+    pub(super) fn remainder(plan: &Plan, evolution: &mut Evolution<'_>, mut value: Value) -> Option<Self> {
         while matches!(plan[value].op, Op::Cast(Cast::ZExt | Cast::SExt | Cast::Trunc))
             && plan.ty(value).bits() >= 8
         {
@@ -76,7 +81,7 @@ impl Division {
         }
         let mut assumes = Vec::new();
         let division = Self::of(plan, evolution, value, &mut assumes).filter(|_| assumes.is_empty())?;
-        Some(division.period).filter(|period| division.is_remainder && period.is_power_of_two())
+        Some(division).filter(|division| division.is_remainder && division.period.is_power_of_two())
     }
 }
 
@@ -94,12 +99,12 @@ pub(super) fn find_periodic_loads(
         if load.pattern == Pattern::Indexed
             && (is_certain || load.update.is_some())
             && load.is_regular()
-            && let Some((pattern, address)) = periodic(plan, evolution, load, &mut memory.assumes)
+            && let Some((pattern, address, phase)) = periodic(plan, evolution, load, &mut memory.assumes)
             && let Pattern::Repeated { period, .. } | Pattern::Cyclic(period) = pattern
             && period <= lanes
             && !(memory.is_checked && matches!(pattern, Pattern::Repeated { stride: 2.., .. }))
         {
-            (load.pattern, load.address) = (pattern, address);
+            (load.pattern, load.address, load.phase) = (pattern, address, phase);
             memory.min_lanes = memory.min_lanes.max(period.next_power_of_two());
         }
     }
@@ -110,21 +115,23 @@ fn periodic(
     evolution: &mut Evolution<'_>,
     load: &Access,
     assumes: &mut Vec<usize>,
-) -> Option<(Pattern, Polynomial)> {
+) -> Option<(Pattern, Polynomial, Option<Polynomial>)> {
     let index = load.address.atoms().find(|atom| !matches!(atom, Atom::Invariant { .. }))?;
     let Atom::Varying { value, signed } = index else { return None };
     let add_rec = AddRec::of(&load.address, index)?;
     let step =
         add_rec.step.as_constant().filter(|step| (1..1 << 16).contains(step) && step % load.size == 0)?;
-    let Division { period, is_remainder, first, scale } = Division::of(plan, evolution, value, assumes)?;
+    let Division { period, is_remainder, first, scale, phase } =
+        Division::of(plan, evolution, value, assumes)?;
     // A narrow quotient is read as the number that it is only while its top bit is clear.
     (is_remainder || scale == 1 || !signed).then_some(())?;
     let stride = (step / load.size) as u32 * scale;
+    (phase.is_none() || (stride == 1 && !load.is_store && !is_remainder)).then_some(())?;
     let pattern = match is_remainder {
         true => (period <= MAX_CYCLE && stride == 1).then_some(Pattern::Cyclic(period)),
         false => {
             (period.is_power_of_two() && stride <= MAX_STRIDE).then_some(Pattern::Repeated { period, stride })
         }
     };
-    Some((pattern?, add_rec.start.offset(first * step)))
+    Some((pattern?, add_rec.start.offset(first * step), phase))
 }

@@ -1,7 +1,7 @@
 //! Polynomials over live-ins and iteration numbers, with arithmetic modulo 2^64.
 
 use smallvec::{SmallVec, smallvec};
-use vplan_core::{Block, Value};
+use vplan_core::{Block, Value, sign_extend};
 
 /// Products with more terms, or with more factors in a term, are not formed.
 const MAX_TERMS: usize = 16;
@@ -107,6 +107,21 @@ impl Polynomial {
             }
         }
         product.is_small().then_some(product)
+    }
+
+    /// How many of its low bits are surely zero.
+    pub(crate) fn trailing_zeros(&self) -> u32 {
+        self.terms.iter().fold(self.constant, |bits, (_, coefficient)| bits | coefficient).trailing_zeros()
+    }
+
+    /// The same modulo `2^bits`, with each number in it as near to zero as can be.
+    pub(crate) fn wrapped(mut self, bits: u32) -> Self {
+        self.constant = sign_extend(self.constant as u64, bits);
+        self.terms
+            .iter_mut()
+            .for_each(|(_, coefficient)| *coefficient = sign_extend(*coefficient as u64, bits));
+        self.terms.retain(|(_, coefficient)| *coefficient != 0);
+        self
     }
 
     pub(crate) fn is_small(&self) -> bool {

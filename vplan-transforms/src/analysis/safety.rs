@@ -3,11 +3,12 @@
 
 use vplan_core::{AccessForm, Binary, Feature, Flags, Lanes, Op, Plan, Reason, Refusal, Value};
 
-use super::access::{Access, Extent, Memory, Pattern};
+use super::access::{Access, Memory, Pattern};
 use super::body::Body;
 use super::condition::{Condition, Literal};
 use super::dependence::Dependences;
 use super::exits::Exits;
+use super::extent::{Confined, Extent};
 use super::groups::MAX_SPARSE_FACTOR;
 use super::polynomial::Atom;
 use crate::Context;
@@ -36,7 +37,7 @@ enum Between {
 impl Safety<'_> {
     /// Makes each access safe, and returns the extents that a guard must find within the
     /// accessible bytes of their parameters.
-    pub(super) fn secure(&self, memory: &mut Memory) -> Result<Vec<(Extent, Value)>, Refusal> {
+    pub(super) fn secure(&self, memory: &mut Memory) -> Result<Vec<Confined>, Refusal> {
         let (accesses, mut within) = (&mut memory.accesses, Vec::new());
         for position in 0..accesses.len() {
             let access = &accesses[position];
@@ -73,7 +74,9 @@ impl Safety<'_> {
                         .is_some_and(|facts| facts.dereferenceable > 0 || facts.length_param.is_some())
                 };
                 let reason = if may_trap { Reason::MayTrap } else { Reason::UnsafeReadAhead };
-                within.push(bounds.filter(has_length).ok_or(reason.at(access.recipe))?);
+                let (mut extent, base) = bounds.filter(has_length).ok_or(reason.at(access.recipe))?;
+                extent.start = extent.start.plus(&Atom::Invariant { value: base, signed: false }.into(), -1);
+                within.push(Confined { extent, base: Some(base), end: u64::MAX });
                 access.is_unguarded = !access.is_store;
             }
             if access.is_unguarded && !access.pattern.is_packed() {
@@ -104,7 +107,8 @@ impl Safety<'_> {
         let extent = access
             .extent(self.plan, header)
             .filter(|_| runs_anyway || access.address.atoms().all(is_never_poison))?;
-        extent.spans.iter().all(|&(of, _)| of == header).then_some((extent, access.base(self.plan)?))
+        let is_bounded = |of| of == header || self.exits.inner_bounds.iter().any(|&(inner, _)| inner == of);
+        extent.spans.iter().all(|&(of, _)| is_bounded(of)).then_some((extent, access.base(self.plan)?))
     }
 
     /// The loads that the addresses of unguarded accesses rest on. Memory may hold poison.

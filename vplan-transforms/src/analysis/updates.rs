@@ -83,9 +83,10 @@ fn bit(plan: &Plan, body: &Body, mut term: Value) -> Option<Option<Value>> {
     else {
         return None;
     };
-    let period = Division::remainder(plan, &mut Evolution::new(plan, &body.flat, &body.nodes), by)?;
+    let Division { period, phase, .. } =
+        Division::remainder(plan, &mut Evolution::new(plan, &body.flat, &body.nodes), by)?;
     match (&plan[one].op, &plan[one].operands[..]) {
-        _ if period != width => None,
+        _ if period != width || phase.is_some() => None,
         (Op::Const(1), _) => Some(None),
         (Op::Cast(Cast::ZExt), &[flag]) if plan.ty(flag).is_bool() => Some(Some(flag)),
         _ => None,

@@ -276,8 +276,8 @@ impl<'a, 'w> VectorBody<'a, 'w> {
         if let Some(add_rec) = analysis.demand.inductions.get(value) {
             let lanes = widen_induction(self, value, add_rec);
             self.define(value, lanes);
-        } else if let Some(&period) = analysis.demand.remainders.get(value) {
-            let remainders = self.remainders(self.scalar.ty(value), period);
+        } else if let Some((period, start)) = analysis.demand.remainders.get(value) {
+            let remainders = self.remainders_from(self.scalar.ty(value), *period, start);
             self.define(value, remainders);
         } else if let Some(access) = analysis.access(value) {
             match access.update {

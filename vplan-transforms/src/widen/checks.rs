@@ -3,8 +3,8 @@
 use vplan_core::{Binary, Emit, Lanes, Predicate, Type, Unary, Value};
 
 use super::Widener;
-use crate::analysis::access::Extent;
 use crate::analysis::dependence::Spacing;
+use crate::analysis::extent::Extent;
 use crate::analysis::polynomial::{Atom, Polynomial};
 
 impl Widener<'_> {
@@ -93,8 +93,8 @@ impl Widener<'_> {
         let mut low = self.code.resize(start, Type::I64, false);
         let mut high = self.code.binary_int(Binary::Add, low, extent.width);
         for (of, step) in &extent.spans {
-            let last = match self.analysis.exits.inner_bounds.iter().find(|(inner, _)| inner == of) {
-                Some((_, bound)) => self.last_iteration(bound),
+            let last = match self.last_inner_iteration(*of) {
+                Some(last) => last,
                 None => {
                     let count = self.code.binary(Binary::Sub, to, from);
                     let last = self.code.binary_int(Binary::Sub, count, 1);
@@ -115,7 +115,7 @@ impl Widener<'_> {
     }
 
     /// How far down and how far up `last` steps lead.
-    fn reach(&mut self, step: &Polynomial, last: Value, is_sure: bool) -> (Value, Value) {
+    pub(super) fn reach(&mut self, step: &Polynomial, last: Value, is_sure: bool) -> (Value, Value) {
         let zero = self.code.int(Type::I64, 0);
         if let Some(step) = step.as_constant() {
             if !is_sure {

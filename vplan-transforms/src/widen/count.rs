@@ -1,12 +1,10 @@
 //! How many iterations the vector loops may run.
 
-use vplan_core::{Binary, Emit, Predicate, Type, Value};
+use vplan_core::{Binary, Block, Emit, Predicate, Type, Value};
 
 use super::Widener;
-use crate::analysis::access::Extent;
-use crate::analysis::evolution::NoWrap;
 use crate::analysis::exits::{Bound, Test};
-use crate::analysis::polynomial::Atom;
+use crate::analysis::extent::Confined;
 use crate::facts::Range;
 
 impl Widener<'_> {
@@ -26,10 +24,7 @@ impl Widener<'_> {
         let mut count = self.code.binary_int(Binary::Add, count, runs_to_the_end.into());
 
         let mut horizons: Vec<Value> =
-            analysis.assumptions.no_wrap.iter().map(|value| self.until_it_wraps(value)).collect();
-        horizons.extend(
-            analysis.assumptions.within.iter().map(|(extent, base)| self.until_it_leaves(extent, *base)),
-        );
+            analysis.assumptions.confined.iter().filter_map(|each| self.until_it_leaves(each)).collect();
         if analysis.phis.carried.iter().any(|phi| !phi.kind.permits().long_loops) && !analysis.exits.is_vast()
         {
             horizons.push(self.code.int(Type::I64, i32::MAX.into()));
@@ -96,51 +91,57 @@ impl Widener<'_> {
         self.code.binary_int(Binary::UMax, step, 1)
     }
 
-    fn until_it_wraps(&mut self, no_wrap: &NoWrap) -> Value {
-        let range = Range::full(no_wrap.bits, no_wrap.signed);
-        let above_least =
-            self.code.invariant(&no_wrap.value.start.clone().offset(-range.low as i64), Type::I64);
-        let span = self.code.int(Type::I64, (range.high - range.low) as i64);
-        let step = no_wrap.value.step.as_constant().expect("only constant steps are taken not to wrap");
-        let magnitude = self.code.int(Type::I64, step.abs());
-        self.steps_within(above_least, span, magnitude, step < 0)
-    }
-
-    /// How long an extent stays within the accessible bytes of the parameter `base`.
-    fn until_it_leaves(&mut self, extent: &Extent, base: Value) -> Value {
-        let facts = self.scalar.facts(base).expect("only a parameter has a length");
-        let mut length = self.code.constant(Type::I64, facts.dereferenceable);
-        if let Some(bytes) =
-            facts.length_param.and_then(|position| self.scalar.params().nth(position as usize))
-        {
-            let bytes = self.code.resize(bytes, Type::I64, false);
-            length = self.code.binary(Binary::UMax, length, bytes);
+    /// Requires an extent to start within its confines. If it moves, gives for how many iterations it
+    /// stays there.
+    fn until_it_leaves(&mut self, Confined { extent, base, end }: &Confined) -> Option<Value> {
+        let mut end = self.code.constant(Type::I64, *end);
+        if let Some(facts) = base.and_then(|base| self.scalar.facts(base)) {
+            let mut length = self.code.constant(Type::I64, facts.dereferenceable);
+            if let Some(bytes) = facts.length_param.and_then(|at| self.scalar.params().nth(at as usize)) {
+                let bytes = self.code.resize(bytes, Type::I64, false);
+                length = self.code.binary(Binary::UMax, bytes, length);
+            }
+            end = self.code.binary(Binary::UMin, length, end);
         }
-        let width = self.code.int(Type::I64, extent.width);
-        self.require_that(Predicate::Uge, length, width);
-        let span = self.code.binary(Binary::Sub, length, width);
-        let offset = extent.start.clone().plus(&Atom::Invariant { value: base, signed: false }.into(), -1);
-        let offset = self.code.invariant(&offset, Type::I64);
-        self.require_that(Predicate::Ule, offset, span);
 
-        let mut horizon = self.code.int(Type::I64, -1);
-        for (_, step) in &extent.spans {
+        // What the inner loops walk through is a part of each iteration.
+        let header = self.analysis.header();
+        let (own, inner): (Vec<_>, Vec<_>) = extent.spans.iter().partition(|(of, _)| *of == header);
+        let mut start = self.code.invariant(&extent.start, Type::I64);
+        let mut width = self.code.int(Type::I64, extent.width);
+        for (of, step) in inner {
+            let last = self.last_inner_iteration(*of).expect("only a bounded loop has a span");
+            let (down, up) = self.reach(step, last, false);
+            let walked = self.code.binary(Binary::Sub, up, down);
+            start = self.code.binary(Binary::Add, start, down);
+            width = self.code.binary(Binary::Add, width, walked);
+        }
+        self.require_that(Predicate::Uge, end, width);
+        let last_start = self.code.binary(Binary::Sub, end, width);
+        self.require_that(Predicate::Ule, start, last_start);
+
+        let mut horizon = None;
+        for (_, step) in &own {
             let descending = step.as_constant().is_some_and(|step| step < 0);
             let magnitude = self.code.invariant(&step.scaled(if descending { -1 } else { 1 }), Type::I64);
             let magnitude = self.positive(magnitude);
-            let steps = self.steps_within(offset, span, magnitude, descending);
+            let room = if descending { start } else { self.code.binary(Binary::Sub, last_start, start) };
+            let steps = self.code.binary(Binary::UDiv, room, magnitude);
             // Spans that add up must share the room.
-            let steps = self.code.binary_int(Binary::UDiv, steps, extent.spans.len() as i64);
-            horizon = self.code.binary(Binary::UMin, horizon, steps);
+            let steps = self.code.binary_int(Binary::UDiv, steps, own.len() as i64);
+            horizon = Some(horizon.map_or(steps, |horizon| self.code.binary(Binary::UMin, horizon, steps)));
         }
-        horizon
+        Some(self.code.binary_int(Binary::Add, horizon?, 1))
     }
 
-    /// Requires `start` to lie in `0..=span`, and returns for how many iterations it stays there.
-    fn steps_within(&mut self, start: Value, span: Value, step: Value, descending: bool) -> Value {
-        self.require_that(Predicate::Ule, start, span);
-        let room = if descending { start } else { self.code.binary(Binary::Sub, span, start) };
-        let steps = self.code.binary(Binary::UDiv, room, step);
-        self.code.binary_int(Binary::Add, steps, 1)
+    /// The last iteration of the inner loop `header`, if it has a bound. That of one which is skipped
+    /// means nothing, and counts as 0.
+    pub(super) fn last_inner_iteration(&mut self, header: Block) -> Option<Value> {
+        let (exits, body) = (&self.analysis.exits, &self.analysis.body);
+        let last = self.last_iteration(&exits.inner_bounds.iter().find(|(inner, _)| *inner == header)?.1);
+        let guard = body.flat.nested().find(|nested| nested.body.header == header)?.guard;
+        let Some(runs) = guard.filter(|&guard| !body.contains(guard)) else { return Some(last) };
+        let none = self.code.int(Type::I64, 0);
+        Some(self.code.select(runs, last, none))
     }
 }

@@ -52,7 +52,10 @@ pub(crate) fn module(rng: &mut Rng, pages: u64) -> String {
 
     let address = |name: &str, copy: u32| {
         let index = if walks { "(i32.const 0)" } else { "(local.get $i)" };
-        format!("(i32.add (local.get ${name}) (i32.mul (i32.add {index} (i32.const {copy})) {inner_step}))")
+        let plus = if copies % 2 == 0 && !walks { "or" } else { "add" };
+        format!(
+            "(i32.add (local.get ${name}) (i32.mul (i32.{plus} {index} (i32.const {copy})) {inner_step}))"
+        )
     };
     let iteration = |copy| {
         body.replace("PUT", &format!("T.{store} offset={to_offset} {}", address("p", copy)))
@@ -79,6 +82,9 @@ pub(crate) fn module(rng: &mut Rng, pages: u64) -> String {
          (local.set $from (i32.add (local.get $from) {outer_step}))
          (br_if $rows (i32.ne (local.tee $row (i32.add (local.get $row) (i32.const 1))) (i32.const 9)))"
     );
+    if by_column {
+        work += &format!("({ty}.{store} (local.get $to) (local.get $s)) (local.set $s ({ty}.const 0))");
+    }
     let again = if is_nest { &again } else { "" };
 
     let memory = if rng.u8(..4) == 0 { r#"(import "host" "memory")"# } else { r#"(export "memory")"# };
