@@ -6,7 +6,7 @@ use vplan_core::analysis::{self, Cfg, Loops};
 use vplan_core::text::Listing;
 use vplan_core::{AccessForm, Choice, Hints, Lanes, Placement, Plan, Reason, Refusal, Tail, Type};
 use vplan_cost::Problem;
-use vplan_transforms::{Analysis, CHAIN, Context, Kernel, PREPARE, Summary, screen};
+use vplan_transforms::{Analysis, CHAIN, Context, Kernel, PREPARE, Summary, rolled_chains, screen};
 
 use super::draft::Draft;
 use super::features;
@@ -102,7 +102,22 @@ impl Site<'_, '_> {
 
     pub(super) fn attempt(&self) -> Attempt {
         let _span = tracing::info_span!("loop", id = %self.name).entered();
-        self.plan().unwrap_or_else(|remark| self.refuse_with(remark))
+        self.plan_rolled().unwrap_or_else(|| self.plan().unwrap_or_else(|remark| self.refuse_with(remark)))
+    }
+
+    /// The attempt on this loop rolled back, if it is unrolled and that wins.
+    fn plan_rolled(&self) -> Option<Attempt> {
+        screen(self.function, self.loops, self.id).ok()?;
+        let mut rolled = rolled_chains(self.function, self.loops, self.id)?;
+        let cfg = &Cfg::new(rolled.plan());
+        let loops = &Loops::new(cfg);
+        let id = loops.ids().next()?;
+        rolled.plan_mut().hints_mut(loops[id].header).inner |= self.loops[self.id].parent.is_some();
+        let (function, name) = (rolled.plan(), self.name.clone());
+        let mut attempt =
+            Site { function, listing: &OnceCell::new(), cfg, loops, id, name, ..*self }.plan().ok()?;
+        attempt.winner.as_mut()?.rolled = Some(Box::new(rolled));
+        Some(attempt)
     }
 
     fn plan(&self) -> Result<Attempt, Remark> {

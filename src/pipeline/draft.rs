@@ -18,11 +18,13 @@ pub(super) struct Draft {
     history: Option<Vec<(&'static str, Kernel)>>,
     /// The revision of the kernel at which it last had no dead recipes.
     swept: Option<Stamp>,
+    /// The function's loop rolled back, if the kernel comes from that.
+    pub(super) rolled: Option<Box<Kernel>>,
 }
 
 impl Draft {
     pub(super) fn new(kernel: Kernel, is_observed: bool) -> Self {
-        Self { kernel, history: is_observed.then(Vec::new), swept: None }
+        Self { kernel, history: is_observed.then(Vec::new), swept: None, rolled: None }
     }
 
     pub(super) fn run<'p>(&mut self, passes: impl IntoIterator<Item = &'p Pass>, context: &Context<'_>) {
@@ -80,7 +82,7 @@ impl Draft {
     pub(super) fn widen(&self, analysis: &Analysis, context: &Context<'_>) -> Self {
         let kernel = tracing::debug_span!("pass", name = "widen-body")
             .in_scope(|| self.kernel.widen(analysis, context));
-        let mut draft = Self { kernel, history: self.history.clone(), swept: None };
+        let mut draft = Self { kernel, history: self.history.clone(), swept: None, rolled: None };
         draft.kernel.remove_dead_recipes();
         draft.record("widen-body");
         draft.run(COMBINE.iter().chain(TIDY), context);
@@ -129,14 +131,22 @@ impl Draft {
         choice: Choice,
         observer: &mut Option<&mut dyn FnMut(&Step<'_>)>,
     ) {
+        let put_back = |kernel: &Kernel, function: &mut Plan| match self.rolled.clone() {
+            Some(mut rolled) => {
+                kernel.splice(rolled.plan_mut());
+                remove_unreachable_blocks(rolled.plan_mut());
+                rolled.splice(function);
+            }
+            None => kernel.splice(function),
+        };
         if let Some((observer, history)) = observer.as_mut().zip(self.history) {
             for (name, kernel) in history {
                 let mut plan = function.clone();
-                kernel.splice(&mut plan);
+                put_back(&kernel, &mut plan);
                 remove_unreachable_blocks(&mut plan);
                 observer(&Step { name, plan: &plan, choice: Some(choice) });
             }
         }
-        self.kernel.splice(function);
+        put_back(&self.kernel, function);
     }
 }

@@ -54,7 +54,7 @@ pub use pass::{Context, Pass};
 pub use pipeline::{Outcome, PassError, Pipeline, Transform};
 pub use prepare::recover_loops;
 #[doc(hidden)]
-pub use prepare::{canonicalize_loops, exit_when_settled, scalarize_pairs};
+pub use prepare::{canonicalize_loops, exit_when_settled, rolled_chains, scalarize_pairs};
 pub use slp::LEAST_BLOCK;
 #[doc(hidden)]
 pub use slp::{Fragment, Run};
@@ -65,6 +65,7 @@ pub const PREPARE: &[Pass] = &[
     cleanup::HOIST,
     cleanup::SHARE_RECIPES,
     prepare::SPLIT_CHOSEN_ADDRESSES,
+    prepare::CANONICALIZE_BIT_TESTS,
     prepare::MERGE_STORES,
     prepare::CARRY_LOADS,
     reduce::NARROW_CHAINS,

@@ -1,6 +1,7 @@
 //! The transforms that bring a scalar loop into the shape that analysis reads.
 
 mod addresses;
+mod bit_tests;
 mod canonical;
 mod carry_loads;
 mod if_convert;
@@ -14,7 +15,7 @@ pub use canonical::canonicalize_loops;
 pub(crate) use if_convert::if_convert;
 pub use pairs::scalarize_pairs;
 pub(crate) use recover::RECOVER;
-pub use recover::recover_loops;
+pub use recover::{recover_loops, rolled_chains};
 pub use settled::exit_when_settled;
 
 use crate::Pass;
@@ -49,6 +50,12 @@ pub(crate) const SPLIT_CHOSEN_ADDRESSES: Pass = Pass::new(
     "split-chosen-addresses",
     "makes a masked access for each address that a select chooses among",
     |plan, _| addresses::split_chosen_addresses(plan),
+);
+
+pub(crate) const CANONICALIZE_BIT_TESTS: Pass = Pass::new(
+    "canonicalize-bit-tests",
+    "spells the test of a bit in a bitmap so that lanes need no shift",
+    bit_tests::canonicalize_bit_tests,
 );
 
 pub(crate) const MERGE_STORES: Pass =

@@ -5,11 +5,14 @@ use smallvec::SmallVec;
 use vplan_core::{Binary, Block, Cast, Emit, Flags, Op, Plan, Predicate, Type, Value, truncate};
 
 use super::{Shape, comparison};
-use crate::facts::Range;
-use crate::pattern::{Pattern, Shape as _, add, and, any, constant, is, uint, xor};
+use crate::facts::{Known, Range};
+use crate::pattern::{Pattern, Shape as _, add, any, constant, is, uint, xor};
 
 /// How far the arithmetic of a live-in is followed.
 const MAX_LIVE_IN_DEPTH: u32 = 8;
+
+/// How many values are looked at for the low bits of one.
+const MAX_SEEN: usize = 24;
 
 /// A constant plus multiples of values, modulo the range of the integer type `ty`. That of an address
 /// holds one pointer, once.
@@ -56,8 +59,8 @@ impl Linear {
 
     /// How many of its low bits are surely zero.
     pub(super) fn trailing_zeros(&self, plan: &Plan) -> u32 {
-        let masked_off = |value| and(any, uint).of(plan, value).map_or(0, |(_, mask)| mask.trailing_zeros());
-        let terms = self.terms.iter().map(|&(value, times)| masked_off(value) + times.trailing_zeros());
+        let zeros = |value| trailing_zeros(plan, value, &mut Vec::new());
+        let terms = self.terms.iter().map(|&(value, times)| zeros(value) + times.trailing_zeros());
         terms.fold(self.constant.trailing_zeros(), u32::min)
     }
 
@@ -195,6 +198,24 @@ fn cannot_wrap(plan: &Plan, shape: Shape<'_>, counter: Value, predicate: Predica
     let phi = add(any, constant).with_flags(flag).of(plan, counter).map_or(counter, |(phi, _)| phi);
     let advances = add(is(phi), constant).with_flags(flag);
     shape.is_header_phi(plan, phi) && advances.matches(plan, shape.next(plan, phi))
+}
+
+/// How many low bits of `value` are zero, through the phis of the loops around too. By induction, a
+/// value that has been `seen` has as many as all that it is made of.
+fn trailing_zeros(plan: &Plan, value: Value, seen: &mut Vec<Value>) -> u32 {
+    if seen.contains(&value) {
+        return u64::BITS;
+    }
+    seen.push(value);
+    match plan[value].op {
+        Op::Phi | Op::Binary(Binary::Add | Binary::Sub)
+            if seen.len() < MAX_SEEN && plan[value].mask.is_none() =>
+        {
+            plan[value].operands.iter().map(|&part| trailing_zeros(plan, part, seen)).min().unwrap_or(0)
+        }
+        _ if plan.ty(value).is_int() => Known::of(plan, value).zeros.trailing_ones(),
+        _ => 0,
+    }
 }
 
 fn is_countable(plan: &Plan, value: Value) -> bool {

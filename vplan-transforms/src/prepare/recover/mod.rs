@@ -2,7 +2,7 @@
 //! WebAssembly loop has: unrolled by clang, and given a check for fuel or epochs by the runtime.
 //!
 //! They change what a loop's phis mean, so they work on the function and not on a kernel. A host
-//! that meets such loops runs them before the planner.
+//! that meets such loops runs them before the planner. For any host the planner tries [`rolled_chains`].
 
 mod copies;
 mod counted;
@@ -15,8 +15,8 @@ use vplan_core::analysis::{Cfg, LoopId, Loops};
 use vplan_core::{Binary, Block, Op, Plan, Predicate, Value};
 
 use super::canonicalize_loops;
-use crate::Pass;
 use crate::cleanup::remove_dead_recipes;
+use crate::{Kernel, Pass};
 
 /// The most recipes in a loop that is looked at. This also bounds the depth of recursion.
 const MAX_RECIPES: usize = 600;
@@ -53,7 +53,21 @@ pub fn recover_loops(plan: &mut Plan) {
     rewrite_loops(plan, &REWRITES);
 }
 
-fn rewrite_loops(plan: &mut Plan, rewrites: &[Rewrite]) {
+/// The canonical loop `id` as a kernel that is rolled back, if it is unrolled and hands a value from
+/// each copy to the next. Copies that do not are packed side by side instead.
+pub fn rolled_chains(plan: &Plan, loops: &Loops, id: LoopId) -> Option<Kernel> {
+    let shape = Shape::of(plan, loops, id).filter(|_| loops[id].children.is_empty())?;
+    reroll::factors(plan, shape).next()?;
+    plan.phis(shape.header).nth(1)?;
+    let inductions = counted::Inductions::of(plan, shape);
+    plan.phis(shape.header).find(|&phi| inductions.get(plan, shape, phi).is_none())?;
+    let mut kernel = Kernel::extract(plan, loops, id, shape.preheader);
+    rewrite_loops(kernel.plan_mut(), &REWRITES[2..]).then_some(kernel)
+}
+
+/// Gives whether a loop has changed.
+fn rewrite_loops(plan: &mut Plan, rewrites: &[Rewrite]) -> bool {
+    let mut has_changed = false;
     canonicalize_loops(plan);
     let mut loops = Loops::new(&Cfg::new(plan));
     for rewrite in rewrites {
@@ -65,9 +79,10 @@ fn rewrite_loops(plan: &mut Plan, rewrites: &[Rewrite]) {
         if changed {
             canonicalize_loops(plan);
             remove_dead_recipes(plan, &[]);
-            loops = Loops::new(&Cfg::new(plan));
+            (loops, has_changed) = (Loops::new(&Cfg::new(plan)), true);
         }
     }
+    has_changed
 }
 
 /// A canonical innermost loop.

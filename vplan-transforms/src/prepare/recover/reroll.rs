@@ -28,16 +28,20 @@ const MAX_COPIES: usize = 16;
 /// machine gets that far, and the number of copies times this does not wrap.
 const NEVER: u64 = 1 << 59;
 
-pub(super) fn reroll(plan: &mut Plan, shape: Shape<'_>) -> Option<()> {
-    let hints = *plan.hints(shape.header);
+/// The numbers of copies that a quick look at a loop leaves open, the largest first.
+pub(super) fn factors(plan: &Plan, shape: Shape<'_>) -> impl Iterator<Item = usize> + use<> {
+    let hints = plan.hints(shape.header);
     let count = |op: Op| shape.recipes(plan).filter(|&value| plan[value].op == op).count();
     let (loads, stores) = (count(Op::Load), count(Op::Store));
-    let factors = (2..=MAX_COPIES.min(if stores == 0 { loads } else { stores })).rev();
-    let mut factors = factors.filter(|&copies| stores.is_multiple_of(copies)).peekable();
     // What the user says of the loop's iterations need not hold of the copies.
-    if factors.peek().is_none() || hints.independent || hints.width.is_some() || hints.disable {
-        return None;
-    }
+    let is_described = hints.independent || hints.width.is_some() || hints.disable || hints.vectorized;
+    let most = MAX_COPIES.min(if stores == 0 { loads } else { stores });
+    (2..=most).rev().filter(move |&copies| stores.is_multiple_of(copies) && !is_described)
+}
+
+pub(super) fn reroll(plan: &mut Plan, shape: Shape<'_>) -> Option<()> {
+    let (hints, mut factors) = (*plan.hints(shape.header), factors(plan, shape).peekable());
+    factors.peek()?;
     straight_line(plan, shape)?;
     let inductions = Inductions::of(plan, shape);
     let exits = shape.exiting(plan).map(|block| inductions.counted_exit(plan, shape, block));
