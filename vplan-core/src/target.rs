@@ -96,6 +96,9 @@ pub enum Feature {
     /// The host takes an access with no alias class to be apart from those that have one, so
     /// accesses of two classes are never made one.
     ExclusiveClasses,
+    /// With [`Feature::SpeculativeLoads`], a masked load that the target lacks is made without its
+    /// mask where all its lanes lie in the page of an active one.
+    WholeLoads,
 }
 
 /// The promises that the function at hand makes its back end about every float.
@@ -130,6 +133,19 @@ impl AccessForm {
         !is_native
             || access.flags.contains(Flags::REPLICATE)
             || (is_plain_gather && target.has(Feature::SlowGathers))
+    }
+
+    /// Whether an access that goes by lane can mostly be one load: see [`Feature::WholeLoads`].
+    pub fn may_load_whole(plan: &Plan, access: &Recipe, target: &dyn Target) -> bool {
+        let (form, data) = Self::of(plan, access);
+        let has_pages = target.has(Feature::SpeculativeLoads)
+            && !target.has(Feature::TaggedMemory)
+            && !target.has(Feature::CheckedMemory);
+        (form, &access.op) == (Self::Masked, &Op::Load)
+            && data.is_vector()
+            && !access.flags.intersects(Flags::MAY_TRAP | Flags::REPLICATE)
+            && target.has(Feature::WholeLoads)
+            && has_pages
     }
 
     /// The form of a load or store in `plan`, and the type of its data.

@@ -126,7 +126,7 @@ fn isa_named(target: &str) -> Option<OwnedTargetIsa> {
     let (architecture, preset) = match target {
         "cranelift-x86-64" => ("x86_64", Some("nehalem")),
         "cranelift-x86-64-avx" => ("x86_64", Some("haswell")),
-        "cranelift-x86-64-avx512" => ("x86_64", Some("skylake_avx512")),
+        "cranelift-x86-64-avx512" => ("x86_64", Some("skylake-avx512")),
         "cranelift-aarch64" => ("aarch64", None),
         _ => return None,
     };

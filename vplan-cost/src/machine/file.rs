@@ -18,13 +18,14 @@ const VERSION: f32 = 1.0;
 /// The longest chain of files, each inheriting from the next.
 const MAX_DEPTH: usize = 16;
 
-pub(super) const FEATURES: [(&str, Feature); 8] = [
+pub(super) const FEATURES: [(&str, Feature); 9] = [
     ("any-vector-type", Feature::AnyVectorType),
     ("speculative-loads", Feature::SpeculativeLoads),
     ("explicit-vector-length", Feature::ExplicitVectorLength),
     ("vector-math", Feature::VectorMath),
     ("slow-gathers", Feature::SlowGathers),
     ("exclusive-classes", Feature::ExclusiveClasses),
+    ("whole-loads", Feature::WholeLoads),
     ("tagged-memory", Feature::TaggedMemory),
     ("inexact-float-vectors", Feature::InexactFloatVectors),
 ];

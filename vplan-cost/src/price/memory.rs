@@ -1,6 +1,6 @@
 //! Prices loads and stores.
 
-use vplan_core::{AccessForm, Cast, Op, Recipe, Type, Value};
+use vplan_core::{AccessForm, Binary, Cast, Op, Recipe, Type, Value};
 
 use super::{Motion, Pricer};
 use crate::count::{Count, Per, Shape};
@@ -31,6 +31,19 @@ impl Pricer<'_> {
             }
         }
         match (form, recipe.mask) {
+            (AccessForm::Packed, Some(mask))
+                if !self.packs_vectors(data, is_store) && self.stores_positions(recipe) =>
+            {
+                // A loop over the set bits, of which half are taken to be set. Its end is as hard to foresee
+                // as eight branches.
+                let (lanes, weight) = (registers.per(Per::Lane), self.weight);
+                self.mask_bits(mask);
+                self.guess(Count::ONCE, 0.5, 8.0);
+                self.weight /= 2.0;
+                self.scalar_access(true, data, lanes);
+                self.spend(self.machine.scalar(Class::Add, 64), lanes, 5.0);
+                self.weight = weight;
+            }
             (AccessForm::Packed, Some(mask)) if !self.packs_vectors(data, is_store) => {
                 // Every lane is moved, and its bit of the mask says whether the address goes on.
                 let lanes = registers.per(Per::Lane);
@@ -44,6 +57,15 @@ impl Pricer<'_> {
                 self.spend(self.machine.scalar(Class::CountBits, 64), registers.per(Per::ExtraRegister), 1.0);
                 self.spend(self.vector(Class::LaneMask, 32), registers, 1.0);
                 self.vector_access(if is_store { Class::Store } else { Class::Load }, registers);
+            }
+            (_, Some(mask))
+                if self.goes_by_lane(recipe)
+                    && AccessForm::may_load_whole(self.plan, recipe, self.setting.target) =>
+            {
+                // Tests for an active lane and for the end of a page, which both seldom fail.
+                self.mask_bits(mask);
+                self.spend(self.machine.scalar(Class::Add, 64), Count::ONCE, 5.0);
+                self.vector_access(Class::Load, registers);
             }
             _ if self.goes_by_lane(recipe) => self.access_by_lane(recipe, data),
             (AccessForm::Indexed, _) => {
@@ -124,6 +146,13 @@ impl Pricer<'_> {
         [AccessForm::Packed, AccessForm::Masked]
             .iter()
             .any(|&form| self.setting.target.supports_access(form, data, is_store))
+    }
+
+    /// Whether `access` stores the number of each lane, from some start on.
+    fn stores_positions(&self, access: &Recipe) -> bool {
+        let Some(sum) = access.stored().map(|stored| &self.plan[stored]) else { return false };
+        let has = |op| sum.operands.iter().any(|&term| self.plan[term].op == op);
+        sum.op == Op::Binary(Binary::Add) && has(Op::Splat) && has(Op::StepVector)
     }
 
     fn goes_by_lane(&self, access: &Recipe) -> bool {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cranelift_codegen::ir::{self as clif, Inst, InstructionData, Opcode};
 use smallvec::SmallVec;
 use vplan::ir::{Binary, Cast, Effects, Emit, Op, Opaque, Predicate, Ternary, Type, Value};
-use vplan::transforms::pattern::{Pattern, and, any, uint};
+use vplan::transforms::pattern::{Pattern, and, any, binary, uint};
 
 use super::{Importer, checked_operation};
 use crate::opcodes::{BINARY, CASTS, FLOAT_CONDITIONS, INT_CONDITIONS, UNARY};
@@ -219,7 +219,9 @@ impl Importer<'_> {
         if let Some(count) = self.plan().as_const(count) {
             return self.constant(ty, count & u64::from(mask));
         }
-        let is_within = and(any, uint).of(self.plan(), count).is_some_and(|(_, bits)| bits <= mask.into());
+        let remainder = binary(Binary::URem, any, uint).of(self.plan(), count);
+        let most = remainder.map(|(x, by)| (x, by.wrapping_sub(1))).or(and(any, uint).of(self.plan(), count));
+        let is_within = most.is_some_and(|(_, most)| most <= mask.into());
         let count = self.resize(count, ty, false);
         if is_within { count } else { self.binary_int(Binary::And, count, mask.into()) }
     }

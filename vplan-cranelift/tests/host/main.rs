@@ -2,6 +2,7 @@
 //!
 //! `VPLAN_CASES` sets the number of random cases, and `VPLAN_SEED` which they are.
 
+mod columns;
 mod front_ends;
 mod heaps;
 mod import;

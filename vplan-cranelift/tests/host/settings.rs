@@ -55,7 +55,7 @@ fn a_hash_of_64_bits_pays_where_lanes_that_wide_can_be_multiplied() {
     let text = increment("notrap region0", "notrap region1").replace("v12 = iadd v10, v11", mix);
     let text = text.replace("load.i32", "load.i64").replace("iconst.i64 4", "iconst.i64 8");
     let mut builder = isa::lookup_by_name("x86_64").unwrap();
-    builder.enable("skylake_avx512").unwrap();
+    builder.enable("skylake-avx512").unwrap();
     let isa = builder.finish(settings::Flags::new(settings::builder())).unwrap();
     assert_eq!(machine_for(&*isa).unwrap().name(), "cranelift-x86-64-avx512");
     let report = vectorize(&mut parse(&text), &*isa, &Options::new());

@@ -1,6 +1,6 @@
 //! Loads and stores, each in the form that the pattern of its addresses allows.
 
-use vplan_core::{Binary, Emit, Flags, Lanes, Op, Recipe, Type, Value};
+use vplan_core::{AccessForm, Binary, Emit, Flags, Lanes, Op, Recipe, Type, Value};
 
 use super::body::VectorBody;
 use crate::analysis::access::{Access, Pattern};
@@ -33,7 +33,7 @@ impl VectorBody<'_, '_> {
         }
         let mut recipe = self.secured(access);
         let mut mask = self.mask_of(access);
-        let mut stored = operands.get(1).map(|&value| self.vector(value));
+        let mut stored = operands.get(1).map(|&value| self.stored_lanes(access, value));
         let is_reversed =
             matches!(access.pattern, Pattern::Strided(-1) | Pattern::Packed { is_reversed: true });
         if is_reversed {
@@ -70,6 +70,19 @@ impl VectorBody<'_, '_> {
             let loaded = if is_reversed { self.code.reverse(loaded) } else { loaded };
             self.define(access.recipe, loaded);
         }
+    }
+
+    /// The data of a store. A packed one that goes by lane finds the lanes of an index best from the first.
+    fn stored_lanes(&mut self, store: &Access, value: Value) -> Value {
+        let can_mask = self.target.supports_access(AccessForm::Masked, store.ty.with_lanes(Lanes::VF), true);
+        let index = self.analysis.demand.inductions.get(value).filter(|it| it.step.as_constant() == Some(1));
+        let Some(index) = index.filter(|_| store.pattern.is_packed() && store.ty.is_int() && !can_mask)
+        else {
+            return self.vector(value);
+        };
+        let first = self.code.add_rec(index, store.ty, self.index);
+        let (first, steps) = (self.code.spread(first), self.code.step_vector(store.ty));
+        self.binary(Binary::Add, first, steps)
     }
 
     /// The lanes that make an access. Past an early exit its mask may be poison.

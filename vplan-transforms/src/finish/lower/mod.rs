@@ -155,7 +155,10 @@ fn access(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) -> Option<Val
     if form == AccessForm::Packed {
         return packed::access(recipe, data, target, out);
     }
-    AccessForm::goes_by_lane(out.plan(), recipe, target).then(|| per_lane::replicate(recipe, out))
+    AccessForm::goes_by_lane(out.plan(), recipe, target).then_some(())?;
+    let whole =
+        AccessForm::may_load_whole(out.plan(), recipe, target).then(|| per_lane::load_whole(recipe, out));
+    Some(whole.flatten().unwrap_or_else(|| per_lane::replicate(recipe, out)))
 }
 
 fn arithmetic(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) -> Option<Value> {

@@ -8,7 +8,7 @@
 //! That form is taken even where there is a compressing store, which is no faster on any machine
 //! and a hundred times slower on some.
 
-use vplan_core::{AccessForm, Binary, Emit, Flags, Op, Predicate, Recipe, Target, Type, Value};
+use vplan_core::{AccessForm, Binary, Emit, Flags, Op, Predicate, Recipe, Target, Type, Unary, Value};
 
 use super::compress::{has_table, parts_with_tables, registers};
 use super::per_lane::fold_lanes;
@@ -16,11 +16,18 @@ use crate::address::aligned_at;
 use crate::copy::Out;
 use crate::finish::split;
 use crate::floats::FloatRules;
+use crate::pattern::{Pattern, add, any, constant, splat};
 
 pub(super) fn access(recipe: &Recipe, data: Type, target: &dyn Target, out: &mut Out<'_>) -> Option<Value> {
     let (is_store, mask) = (recipe.op == Op::Store, recipe.mask?);
     let can_mask = target.supports_access(AccessForm::Masked, data, is_store);
     let positions = data.with_element(Type::int(out.plan().layout().bits(data).max(8)));
+    if is_store
+        && !can_mask
+        && let Some(stored) = of_positions(recipe, data, mask, out)
+    {
+        return Some(stored);
+    }
     if let Some(parts) = split::split(recipe, registers(data, target), FloatRules::of(target), out) {
         return Some(parts);
     }
@@ -55,6 +62,45 @@ pub(super) fn access(recipe: &Recipe, data: Type, target: &dyn Target, out: &mut
         true => with_branches(&scalar, data, mask, out),
         false => without_branches(&scalar, data, mask, out),
     })
+}
+
+/// A store of the numbers of the active lanes, from some start on, as a loop over the set bits of the
+/// mask. That is how a filter fills a selection vector.
+fn of_positions(store: &Recipe, data: Type, mask: Value, out: &mut Out<'_>) -> Option<Value> {
+    let count = data.fixed_lanes().filter(|&count| count <= 64)?;
+    let (first, steps) = add(splat(any), constant).of(out.plan(), store.stored()?)?;
+    let Op::ConstVector(steps) = &out.plan()[steps].op else { return None };
+    steps.iter().zip(0..).all(|(&step, lane)| step == Some(lane)).then_some(())?;
+    let size = out.plan().layout().bytes(data).into();
+    let flags = store.flags - Flags::PACKED - Flags::REPLICATE;
+    let scalar = store.clone().with_mask(None).with_flags(flags).with_align(aligned_at(store.align, size));
+
+    let bits = out.bitcast(mask, Type::int(count));
+    let bits = out.resize(bits, Type::I64, false);
+    let any = out.compare_int(Predicate::Ne, bits, 0);
+    out.when(any, None, |out| {
+        let (before, header, after) = (out.block(), out.add_block("bits"), out.add_block("bits.end"));
+        out.plan_mut().hints_mut(header).vectorized = true;
+        out.jump(header);
+        out.switch_to(header);
+        let [left, address] = [bits, store.address()].map(|start| out.phi(out.ty(start), &[(before, start)]));
+        let lane = out.unary(Unary::Cttz, left);
+        let lane = out.resize(lane, data.element(), false);
+        let position = out.binary(Binary::Add, first, lane);
+        out.emit(scalar.retyped(Type::VOID, &[address, position]));
+        let (less, one) = (out.binary_int(Binary::Add, left, -1), out.int(Type::I64, 1));
+        let next = [out.binary(Binary::And, left, less), out.ptr_add(address, one, size)];
+        let latch = out.block();
+        [left, address]
+            .into_iter()
+            .zip(next)
+            .for_each(|(phi, next)| out.plan_mut().add_incoming(phi, latch, next));
+        let goes_on = out.compare_int(Predicate::Ne, next[0], 0);
+        out.fork(goes_on, header, after);
+        out.switch_to(after);
+        out.nothing()
+    });
+    Some(out.nothing())
 }
 
 /// `access` on as many lanes, from the first on, as `mask` has active.

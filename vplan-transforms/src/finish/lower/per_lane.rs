@@ -94,6 +94,23 @@ pub(crate) fn replicate(recipe: &Recipe, out: &mut Out<'_>) -> Value {
     }
 }
 
+/// The masked load `recipe` as one load, where that stays in a page that an active lane reads from.
+pub(super) fn load_whole(recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
+    const PAGE_BYTES: i64 = 4096;
+    let bytes = i64::from(recipe.ty.fixed_lanes()? * out.plan().layout().bytes(recipe.ty));
+    let any = out.any(recipe.mask.filter(|_| bytes < PAGE_BYTES)?);
+    let blank = out.poison(recipe.ty);
+    // With no active lane the address may be poison.
+    Some(out.when(any, Some(blank), |out| {
+        let address = out.cast(Cast::PtrToInt, recipe.address(), Type::I64);
+        let in_page = out.binary_int(Binary::And, address, PAGE_BYTES - 1);
+        let fits = out.compare_int(Predicate::Ule, in_page, PAGE_BYTES - bytes);
+        let unmasked = recipe.clone().with_mask(None).with_flags(recipe.flags | Flags::SPECULATIVE);
+        let (whole, straddles) = (out.when(fits, Some(blank), |out| out.emit(unmasked)), out.not(fits));
+        out.when(straddles, Some(whole), |out| replicate(recipe, out))
+    }))
+}
+
 /// The unmasked scalar recipe for one lane.
 fn scalar_copy(recipe: &Recipe, lane: Value, out: &mut Out<'_>) -> Value {
     let mut copy = recipe.clone().with_mask(None).map_inputs(|input| lane_of(out, input, lane));
