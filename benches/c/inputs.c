@@ -2,6 +2,7 @@
 // comes from the libraries under test.
 #include "harness.h"
 #include "kernels/audio.c"
+#include "kernels/blocks.c"
 #include "kernels/database.c"
 #include "kernels/image.c"
 #include "kernels/learning.c"
@@ -213,4 +214,95 @@ CASE(life_row) {
 CASE(upwind_advect) {
   double *out = doubles(CELLS), *q = doubles(CELLS), *wind = doubles(CELLS);
   RUN(upwind_advect, out, q, wind, CELLS, 0.4);
+}
+CASE(squared_error_8x8) {
+  uint8_t *a = bytes(8 * 64), *b = bytes(8 * 32);
+  RUN_FOR(int, squared_error_8x8, a, 64, b, 32);
+}
+CASE(inverse_4x4) {
+  uint8_t *out = bytes(4 * 32);
+  int16_t *in = RANDOM(int16_t, 16, -900, 900);
+  RUN(inverse_4x4, out, 32, in);
+}
+CASE(forward_4x4) {
+  int16_t *out = pcm(16);
+  uint8_t *a = bytes(4 * 32), *b = bytes(4 * 32);
+  RUN(forward_4x4, out, a, b);
+}
+CASE(weighted_walsh) {
+  uint8_t *in = bytes(4 * 32);
+  uint16_t *weight = RANDOM(uint16_t, 16, 1, 40);
+  RUN_FOR(int, weighted_walsh, in, 32, weight);
+}
+CASE(predict_gradient_8x8) {
+  uint8_t *out = bytes(8 * 32), *top = bytes(8), *edge = bytes(8);
+  RUN(predict_gradient_8x8, out, 32, top, edge, 120);
+}
+CASE(weigh_rows_16) {
+  uint8_t *out = bytes(16 * 64), *a = bytes(16 * 64), *b = bytes(16 * 64);
+  RUN(weigh_rows_16, out, a, b, 64, 16, 45, 19);
+}
+CASE(transpose_words_8x8) {
+  int16_t *out = pcm(64), *in = pcm(64);
+  RUN(transpose_words_8x8, out, in);
+}
+CASE(filter_columns_6tap) {
+  uint8_t *out = bytes(640);
+  int16_t *in = pcm(6 * 640);
+  RUN(filter_columns_6tap, out, in, 640, 640);
+}
+CASE(downmix_pairs) {
+  int16_t *out = pcm(FRAME), *in = pcm(2 * FRAME);
+  RUN(downmix_pairs, out, in, 9000, 7000, FRAME);
+}
+CASE(round_to_pcm) {
+  int16_t *out = pcm(FRAME);
+  float *in = RANDOM(float, FRAME, -1.1, 1.1);
+  RUN(round_to_pcm, out, in, FRAME);
+}
+CASE(undo_mean_rgba) {
+  uint8_t *row = bytes(4 * 640), *above = bytes(4 * 640);
+  RUN(undo_mean_rgba, row, above, 640);
+}
+CASE(smooth_8_channels) {
+  float *frames = floats(8 * 256), *state = floats(8), *pole = RANDOM(float, 8, 0.1, 0.9);
+  RUN(smooth_8_channels, frames, state, pole, 256);
+}
+CASE(unpack_5_bits) {
+  uint32_t *out = ZEROS(uint32_t, 32 * 64), *in = RANDOM(uint32_t, 5 * 64, 0, 4e9);
+  RUN(unpack_5_bits, out, in, 64);
+}
+CASE(expand_nibbles) {
+  float *out = floats(32 * 48), *scale = floats(48), *least = floats(48);
+  uint8_t *packed = bytes(16 * 48);
+  RUN(expand_nibbles, out, packed, scale, least, 48);
+}
+CASE(dot_crumbs) {
+  uint8_t *packed = bytes(16 * 48);
+  int8_t *x = RANDOM(int8_t, 64 * 48, -128, 128);
+  float *scale = floats(48);
+  RUN_FOR(float, dot_crumbs, packed, x, scale, 48);
+}
+CASE(match_tags) {
+  uint16_t *matches = ZEROS(uint16_t, 256), *group = RANDOM(uint16_t, 256, 0, 200);
+  uint8_t *tags = RANDOM(uint8_t, 16 * 200, 0, 12);
+  RUN(match_tags, matches, tags, group, 5, 256);
+}
+CASE(multiply_4x4) {
+  float *out = floats(16), *a = floats(16), *b = floats(16);
+  RUN(multiply_4x4, out, a, b);
+}
+CASE(blend_bones) {
+  float *out = floats(12 * 200), *bones = floats(12 * 50), *weight = floats(200);
+  uint8_t *index = RANDOM(uint8_t, 2 * 200, 0, 50);
+  RUN(blend_bones, out, bones, index, weight, 200);
+}
+CASE(second_moments) {
+  double *out = doubles(16), *rows = doubles(4 * 500);
+  RUN(second_moments, out, rows, 500);
+}
+CASE(twiddle_halves) {
+  // The values grow with each call, so each starts from the same. GCC fuses here whatever its flags say.
+  float *halves = approximate(floats(4 * 256)), *start = floats(4 * 256), *twiddle = floats(2 * 256);
+  REPEAT CALL(twiddle_halves, memcpy(halves, start, 16 * 256), halves + 2 * 256, twiddle, 256);
 }

@@ -8,7 +8,7 @@ use vplan_cost::{Estimate, Setting};
 use vplan_transforms::{COMBINE_BLOCK, FINISH, Fragment, Run, hoist_from};
 
 use super::host::keep_contract;
-use crate::{Goal, LoopReport, Packing, Planner, Remark, Step};
+use crate::{Goal, LoopId, LoopReport, Packing, Planner, Remark, Step};
 
 /// A stretch of straight-line code that could be packed into vectors, and what became of it.
 #[derive(Clone, Debug)]
@@ -62,11 +62,12 @@ pub(super) fn compete(
     planner: &Planner,
     function: &Plan,
     loops: &Loops,
+    gains: &[Option<f64>],
     reports: &mut [LoopReport],
 ) -> Vec<usize> {
     let mut losers = Vec::new();
     for (ordinal, (id, report)) in loops.ids().rev().zip(reports).enumerate() {
-        if report.choice().is_some() && beat(planner, function, loops, id, report) {
+        if gains[ordinal].is_some_and(|across| beat(planner, function, loops, id, &report.id, across)) {
             report.outcome = Err(Remark { source: report.source, ..Reason::BodyPacked.into() });
             report.notes.clear();
             losers.push(ordinal);
@@ -75,20 +76,20 @@ pub(super) fn compete(
     losers
 }
 
-/// Whether the loop `id` is expected to gain more from packing its blocks than `report` promises.
+/// Whether the loop `id` is expected to gain more from packing its blocks than `across` iterations.
 fn beat(
     planner: &Planner,
     function: &Plan,
     loops: &Loops,
     id: analysis::LoopId,
-    report: &LoopReport,
+    name: &LoopId,
+    across: f64,
 ) -> bool {
     let hints = function.hints(loops[id].header);
-    let is_forced = hints.force || planner.overrides(&report.id, hints).vf.is_some();
-    let Some(across) = report.speedup().filter(|_| planner.options().packing() != Packing::Off && !is_forced)
-    else {
+    let is_forced = hints.force || planner.overrides(name, hints).vf.is_some();
+    if is_forced || planner.options().packing() == Packing::Off {
         return false;
-    };
+    }
     // Nearly all the time of a nest goes to its innermost loops.
     let is_innermost =
         |&&block: &&Block| loops.innermost(block).is_some_and(|own| loops[own].children.is_empty());

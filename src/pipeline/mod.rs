@@ -72,9 +72,10 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
 
     drop(listing);
 
+    let gains: Vec<_> = attempts.iter().flatten().map(Attempt::gain).collect();
     let (mut reports, mut drafts): (Vec<_>, Vec<_>) =
         attempts.into_iter().flatten().map(Attempt::into_parts).unzip();
-    blocks::compete(planner, &function, &loops, &mut reports)
+    blocks::compete(planner, &function, &loops, &gains, &mut reports)
         .into_iter()
         .for_each(|loser| drafts[loser] = None);
     let scalar_blocks = blocks::candidates(planner, &function, &cfg, &loops, &reports);

@@ -56,6 +56,11 @@ pub trait Target: Send + Sync {
         }
     }
 
+    /// How many entries of type `ty` one `permute` looks up among. Bytes seldom leave their 128 bits.
+    fn table_lanes(&self, ty: Type) -> u32 {
+        if ty.bits() == 8 { 16 } else { self.vector_bits() / ty.bits() }
+    }
+
     /// Whether a `trunc` or `zext` of a vector is better done as a shuffle and a bitcast.
     fn prefers_shuffle(&self, cast: Cast, result: Type, operand: Type) -> bool {
         !self.supports(&Op::Cast(cast), result, operand)

@@ -101,8 +101,9 @@ pub const COMBINE: &[Pass] = &[
     combine::REROLL_FIELDS,
     combine::COLLAPSE_GROUPS,
     combine::PERMUTE_TABLES,
-    combine::EXPAND_SATURATING_CASTS,
+    combine::EXPAND_CONVERSIONS,
     combine::FORM_NARROW_IDIOMS,
+    combine::FORM_PAIR_PRODUCTS,
     combine::NARROW_EXTREMA,
     combine::NARROW_LANES,
     combine::NARROW_EXTREMA,
@@ -115,8 +116,10 @@ pub const COMBINE: &[Pass] = &[
 /// The same for a block that has been packed.
 pub const COMBINE_BLOCK: &[Pass] = &[
     cleanup::SHARE_RECIPES,
-    combine::EXPAND_SATURATING_CASTS,
+    combine::WRITE_BITMAPS,
+    combine::EXPAND_CONVERSIONS,
     combine::FORM_NARROW_IDIOMS,
+    combine::FORM_PAIR_PRODUCTS,
     combine::NARROW_LANES,
     combine::FORM_PARTIAL_REDUCTIONS,
     combine::APPROXIMATE_FUNCTIONS,

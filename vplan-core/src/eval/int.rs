@@ -65,6 +65,11 @@ pub(super) fn binary(op: Binary, bits: u32, flags: Flags, x: u64, y: u64) -> Opt
         UAvg => (ux + uy + 1) >> 1,
         UMulHi => ux.wrapping_mul(uy) >> bits,
         SMulHi => (sx * sy) >> bits,
+        DotHalves => {
+            let (half, above) = (bits / 2, 128 - bits / 2);
+            let low = |number: i128| number.checked_shl(above).map_or(0, |top| top >> above);
+            low(sx) * low(sy) + (sx >> half) * (sy >> half)
+        }
         _ => return None,
     };
     Some(truncate(result as u64, bits))

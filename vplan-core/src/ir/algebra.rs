@@ -6,7 +6,7 @@ impl Binary {
     /// Whether the operands may change places.
     pub fn is_commutative(self) -> bool {
         use Binary::*;
-        matches!(self, Add | Mul | Xor | UAddSat | SAddSat | UAvg | UMulHi | SMulHi | FAdd | FMul)
+        matches!(self, Add | Mul | Xor | UAddSat | SAddSat | UAvg | UMulHi | SMulHi | DotHalves | FAdd | FMul)
             || (self.is_idempotent() && !matches!(self, PickMin | PickMax))
     }
 

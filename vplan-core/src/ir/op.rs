@@ -252,6 +252,8 @@ operations! {
         UMulHi,
         /// The high half of the signed product.
         SMulHi,
+        /// The product of the low halves plus that of the high halves, each half read as signed.
+        DotHalves,
         /// Float addition.
         FAdd,
         /// Float subtraction.

@@ -59,6 +59,7 @@ pub(crate) enum Class {
     Mul,
     MulHigh,
     MulWide,
+    DotHalves,
     Div,
     MinMax,
     Saturate,
@@ -84,6 +85,7 @@ pub(crate) enum Class {
     ShuffleTwo,
     Splice,
     Permute,
+    PermuteTwo,
     Compress,
     Splat,
     Extract,
@@ -130,6 +132,7 @@ pub(crate) enum Parameter {
     History,
     HostUnroll,
     HostForwards,
+    HostPacks,
     WideSlowdown,
     HeavyBits,
     MaskedFault,
@@ -143,7 +146,9 @@ impl Parameter {
         match self {
             Self::VectorBits | Self::DividerBits => (64.0, 4096.0),
             Self::ScalableBits | Self::WideBits | Self::HeavyBits => (0.0, 4096.0),
-            Self::Vscale | Self::IssueWidth | Self::HostUnroll | Self::WideSlowdown => (1.0, 64.0),
+            Self::Vscale | Self::IssueWidth | Self::HostUnroll | Self::HostPacks | Self::WideSlowdown => {
+                (1.0, 64.0)
+            }
             Self::VectorRegisters => (4.0, 1024.0),
             Self::Window | Self::History | Self::CacheBandwidth => (1.0, 4096.0),
             Self::CacheBytes => (0.0, 1e9),

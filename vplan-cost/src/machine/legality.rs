@@ -165,6 +165,11 @@ impl Target for Machine {
             Op::LaneMask => scalable || self.scalable_bits().is_some(),
             Op::Shuffle(_) => !scalable,
             Op::Permute => !scalable && self.has_instruction(Class::Permute, result),
+            Op::Binary(Binary::DotHalves) => {
+                let fills = |count: u32| count >= 4 && count.is_power_of_two();
+                let is_whole = result.is_vector() && !scalable && result.fixed_lanes().is_none_or(fills);
+                is_whole && result.bits() == 32 && self.has_instruction(Class::DotHalves, result)
+            }
             Op::Compress => self.has_instruction(Class::Compress, result),
             Op::Partial(kind) => {
                 let sums_fit = result.bits() == 32 || (kind == Partial::Sad && result.bits() >= 16);
@@ -209,6 +214,15 @@ impl Target for Machine {
 
     fn fuses_multiply_add(&self) -> bool {
         self.fuses_multiply_add
+    }
+
+    fn table_lanes(&self, ty: Type) -> u32 {
+        let bits = match self.has_instruction(Class::PermuteTwo, ty) {
+            true => 2 * self.vector_bits(),
+            false if ty.bits() == 8 => 128,
+            false => self.vector_bits(),
+        };
+        bits / ty.bits()
     }
 
     fn has_mask_registers(&self) -> bool {

@@ -30,6 +30,13 @@ impl Pricer<'_> {
             Op::Reverse => self.shuffle(Class::Shuffle, registers, 1.0),
             Op::Splice => self.shuffle(Class::Splice, registers, 1.0),
             Op::Permute => self.permute(value, operand(0), shape),
+            Op::Interleave if self.feeds_dot_halves(value) => {
+                // Whole registers are zipped as they are; halves of one must then be joined.
+                let register = self.setting.target.vector_bits();
+                let (halves, whole) = registers.split_at(if register > 128 { register / 32 } else { 0 });
+                self.run(self.vector(Class::ShuffleNarrow, shape.bits), halves, 3.0);
+                self.run(self.vector(Class::ShuffleNarrow, shape.bits), whole, 1.0);
+            }
             Op::Interleave => self.interleave(recipe, registers),
             Op::Deinterleave(_) => self.deinterleave(self.shape(operand(0)), registers),
             Op::Compress => self.compress(operand(1), shape),
@@ -48,6 +55,11 @@ impl Pricer<'_> {
             }
             _ => {}
         }
+    }
+
+    fn feeds_dot_halves(&self, pairs: Value) -> bool {
+        let is_dot = |user: &Recipe| user.op == Op::Binary(Binary::DotHalves);
+        self.plan.users(pairs).all(|cast| self.plan[cast].ty.bits() == 32 && self.feeds_only(cast, is_dot))
     }
 
     /// Every part uses the same register, and a load can fill all lanes by itself.
@@ -119,7 +131,10 @@ impl Pricer<'_> {
             return self.run(self.machine.scalar(Class::Load, shape.bits), lanes, 1.0);
         };
         let table_bits = self.shape(table).lanes.min_count() * shape.bits;
-        let reach = if shape.bits == 8 { 128 } else { self.setting.target.vector_bits() };
+        let reach = self.setting.target.table_lanes(self.plan.ty(value)) * shape.bits;
+        let is_long = table_bits > if shape.bits == 8 { 128 } else { self.setting.target.vector_bits() };
+        let permute =
+            self.machine.vector(Class::PermuteTwo, shape.bits).filter(|_| is_long).unwrap_or(permute);
         let pieces = table_bits.div_ceil(reach) as f32;
         self.run(permute, Count::new(Per::Register, shape), pieces);
         self.each_register(Class::Compare, shape, pieces - 1.0);

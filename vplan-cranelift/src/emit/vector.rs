@@ -105,6 +105,10 @@ impl Emitter<'_> {
                 let picks_y = self.reinterpret(picks_y, held);
                 self.ins().bitselect(picks_y, y, x)
             }
+            (DotHalves, _) if held == types::I32X4 => {
+                let halves = [x, y].map(|both| self.reinterpret(both, types::I16X8));
+                self.paired_products(halves, [true, true])
+            }
             (UDiv | SDiv | URem | SRem | UMulHi | SMulHi, _) => return None,
             _ => self.binary(BINARY.emit(op)?, x, y),
         })

@@ -58,6 +58,7 @@ impl Emitter<'_> {
             Binary::UMulHi | Binary::SMulHi if let Some(high) = self.x86_high_product(op, ty, x, y) => {
                 Some(high)
             }
+            Binary::DotHalves => self.x86_dot_halves(ty, x, y),
             Binary::UAvg | Binary::UMulHi | Binary::SMulHi => Some(self.at_double_width(op, ty, x, y)),
             _ => self.call(theirs(&INTRINSICS, &Op::Binary(op))?, ty, &[x, y]),
         }
@@ -74,6 +75,23 @@ impl Emitter<'_> {
             format!("x86.{extension}.{}.w{suffix}", if op == Binary::SMulHi { "pmulh" } else { "pmulhu" });
         let register = ty.with_lanes(Lanes::fixed(bits / 16));
         self.by_register([x, y], bits / 16, |pair| self.call(&name, register, &pair))
+    }
+
+    /// `pmaddwd`. No other back end has such an instruction.
+    fn x86_dot_halves(&self, ty: Type, x: Val, y: Val) -> Option<Val> {
+        let count = ty.fixed_lanes().filter(|count| count.is_power_of_two() && ty.bits() == 32)?;
+        let bits = Some((count * 32).min(self.isa.x86_bits()).min(self.target.vector_bits()))
+            .filter(|&bits| bits >= 128)?;
+        let halves =
+            [x, y].map(|both| self.b.bitcast(both, self.ty(Type::I16.with_lanes(Lanes::fixed(2 * count)))));
+        self.x86_pair_products(halves, bits)
+    }
+
+    /// The products of 16-bit `factors`, added in pairs, in registers of so many `bits`.
+    pub(super) fn x86_pair_products(&self, factors: [Val; 2], bits: u32) -> Option<Val> {
+        let name = ["x86.sse2.pmadd.wd", "x86.avx2.pmadd.wd", "x86.avx512.pmaddw.d.512"][bits as usize / 256];
+        let sums = Type::I32.with_lanes(Lanes::fixed(bits / 32));
+        self.by_register(factors, bits / 16, |pair| self.call(name, sums, &pair))
     }
 
     fn at_double_width(&self, op: Binary, ty: Type, x: Val, y: Val) -> Val {

@@ -125,13 +125,8 @@ impl Emitter<'_> {
             (Partial::SDot, 16) if ty.bits() > 32 => return None,
             (Partial::SDot, 16) | (Partial::SDot | Partial::UDot | Partial::UsDot, 8) => {
                 let bits = register(16)?;
-                let name =
-                    by_width(bits, ["x86.sse2.pmadd.wd", "x86.avx2.pmadd.wd", "x86.avx512.pmaddw.d.512"]);
-                let words = self.extend(term, [x, y], narrow.with_element(Type::I16));
                 (
-                    self.by_register(words, bits / 16, |pair| {
-                        self.call(name, vector(Type::I32, bits), &pair)
-                    })?,
+                    self.x86_pair_products(self.extend(term, [x, y], narrow.with_element(Type::I16)), bits)?,
                     true,
                 )
             }

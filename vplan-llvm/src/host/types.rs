@@ -76,6 +76,10 @@ impl Ty {
         }
     }
 
+    pub(crate) fn is_bfloat(self) -> bool {
+        unsafe { LLVMGetTypeKind(self.0) == LLVMBFloatTypeKind }
+    }
+
     /// The fields of a structure.
     pub(crate) fn fields(self) -> impl Iterator<Item = Self> {
         (0..unsafe { LLVMCountStructElementTypes(self.0) }).map(move |position| self.field(position))

@@ -65,6 +65,14 @@ impl Importer {
 
     fn vector_intrinsic(&mut self, call: Val, name: &str, ty: Type) -> Option<Value> {
         match name {
+            // What does not fit gives an unspecified number, which is no poison.
+            "lrint" | "llrint" | "lround" | "llround" => {
+                let x = self.operand(call, 0);
+                let whole =
+                    self.unary(if name.ends_with("rint") { Unary::RoundEven } else { Unary::Round }, x);
+                let number = self.cast(Cast::FpToSi, whole, ty);
+                Some(self.unary(Unary::Freeze, number))
+            }
             "vscale" => Some(self.op(Op::LaneCount(Lanes::scalable(1)), ty, &[])),
             "masked.load" | "masked.gather" => self.masked_load(call, ty, Flags::empty()),
             "masked.expandload" => self.masked_load(call, ty, Flags::PACKED),

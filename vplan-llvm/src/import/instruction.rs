@@ -19,6 +19,9 @@ impl Importer {
             LLVMBr | LLVMSwitch | LLVMRet | LLVMUnreachable => return self.terminator(instruction),
             LLVMCall => return self.call(instruction, ty),
             LLVMExtractValue => return self.checked_arithmetic(instruction),
+            LLVMTrunc | LLVMFPExt if let Some(value) = self.end_of_foreign(instruction, ty) => {
+                return Some(value);
+            }
             LLVMPHI => (Op::Phi, 0),
             LLVMSelect if self.knows(instruction.operand(0)) => (Op::Select, 3),
             _ if ty.is_opaque() || !instruction.operands().all(|operand| self.knows(operand)) => return None,

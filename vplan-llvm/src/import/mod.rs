@@ -4,6 +4,7 @@ mod alias;
 mod call;
 mod errno;
 mod exits;
+mod foreign;
 mod hints;
 mod instruction;
 mod live_in;
@@ -145,7 +146,10 @@ impl Importer {
             for instruction in block.instructions() {
                 if self.is_stack_slot(instruction) {
                     self.value(instruction);
-                } else if !opaque::is_marker(instruction) && !self.is_split_call(instruction) {
+                } else if !opaque::is_marker(instruction)
+                    && !self.is_split_call(instruction)
+                    && !self.is_foreign(instruction)
+                {
                     self.place = (self.blocks[&block], Some(self.add_site(instruction)));
                     if self.transfer(instruction).or_else(|| self.reporting_root(instruction)).is_none() {
                         let value = self.translate(instruction).unwrap_or_else(|| self.opaque(instruction));

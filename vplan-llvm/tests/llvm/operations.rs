@@ -12,6 +12,7 @@ const ON_INTEGERS: &[&str] = &[
     "%r = uavg %x, %y",
     "%r = umulhi %x, %y",
     "%r = smulhi %x, %y",
+    "%r = dothalves %x, %y",
     "%r = ssubsat %x, %y",
     "%r = ctlz %x",
     "%r = bswap %x",

@@ -1,14 +1,18 @@
-//! Reads a bitmap as the mask that it is.
+//! Reads a bitmap as the mask that it is, and writes a mask as one.
 //!
 //! ```text
 //! %r = interleave %bytes, … eight times
 //! %b = and (lshr %r, [0, 1, …, 7, 0, 1, …]), 1    =>    %b = zext (bitcast %bytes to <vf x i1>)
+//!
+//! %w = reduce or 0, (select %m, [1, 2, 4, …], 0)  =>    %w = zext (bitcast %m to i16)
 //! ```
 
-use vplan_core::{Binary, Builder, Cast, Emit, Op, Plan, Target, Value};
+use vplan_core::{Binary, Builder, Cast, Emit, Op, Plan, Target, Type, Value};
 
 use super::{operands_of, supersede, vector_recipes};
 use crate::analysis::updates::masks_are_bitmaps;
+use crate::lanes::constant_lane;
+use crate::pattern::{Pattern, any, constant, exactly, reduce, select, shl, zext};
 
 pub(super) fn read_bitmaps(plan: &mut Plan, target: &dyn Target) {
     let repeats = |value| plan[value].op == Op::Interleave && plan[value].operands.len() >= 8;
@@ -24,6 +28,34 @@ pub(super) fn read_bitmaps(plan: &mut Plan, target: &dyn Target) {
         let [one, zero] = [1, 0].map(|number| b.int(ty, number));
         let bit = if ty.is_bool() { mask } else { b.select(mask, if_set.unwrap_or(one), zero) };
         supersede(plan, test, bit);
+    }
+}
+
+pub(super) fn write_bitmaps(plan: &mut Plan, target: &dyn Target) {
+    let flags = select(any, constant, exactly(0));
+    let shifted = shl(zext(any), constant);
+    let bitmap = |sum: Value| {
+        let (op, _, terms) = reduce(any, any).of(plan, sum)?;
+        let (ty, count) = (plan.ty(terms), plan.ty(terms).fixed_lanes()?);
+        let ((mask, bits), shifts) = match flags.of(plan, terms) {
+            Some((mask, bits, ())) => ((mask, bits), false),
+            None => (shifted.of(plan, terms)?, true),
+        };
+        let is_own =
+            |lane| constant_lane(&plan[bits], lane) == Some(if shifts { lane.into() } else { 1 << lane });
+        let fits = plan.ty(mask) == ty.mask() && (8..=ty.bits()).contains(&count) && count.is_power_of_two();
+        (matches!(op, Binary::Or | Binary::Add) && fits && (0..count).all(is_own))
+            .then_some((sum, op, mask, count))
+    };
+    let found: Vec<_> = plan.blocks().flat_map(|block| plan.recipes(block)).filter_map(bitmap).collect();
+    for (sum, op, mask, count) in found {
+        if masks_are_bitmaps(plan, target) {
+            let (start, ty, mut b) = (plan[sum].first(), plan.ty(sum), Builder::before(plan, sum));
+            let bits = b.bitcast(mask, Type::int(count));
+            let bits = b.resize(bits, ty, false);
+            let total = b.binary(op, start, bits);
+            supersede(plan, sum, total);
+        }
     }
 }
 

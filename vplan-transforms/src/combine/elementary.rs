@@ -1,15 +1,16 @@
-//! Computes exponentials and logarithms with a few multiply-adds, where `afn` permits an
+//! Computes exponentials, logarithms, and the sines and cosines of singles with a few multiply-adds, where `afn` permits an
 //! approximation and there is no vector library.
 //!
 //! ```text
 //! exp %x    =>    2^n * series(r),            where x = n * ln 2 + r
 //! log %x    =>    n * ln 2 + 2 * atanh(s),    where x = 2^n * (1 + s) / (1 - s)
+//! sin %x    =>    series(t),                  where x = (n + t) * 2π
 //! ```
 //!
 //! Results are within four units in the last place. Subnormals, zeros, infinities and NaNs give what
 //! the library gives, unless a flag rules them out.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_2, LOG10_E};
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_2, LOG10_E, TAU};
 
 use vplan_core::{Binary, Builder, Cast, Emit, Feature, Flags, Op, Plan, Predicate, Recipe};
 use vplan_core::{Target, Ternary, Type, Unary, Value, float_promises};
@@ -20,13 +21,20 @@ use super::{supersede, vector_recipes};
 const LN_2_HEAD: f64 = 355.0 / 512.0;
 const LN_2_TAIL: f64 = -2.121_944_400_546_905_8e-4;
 
+/// The first 196 bits of 1/2π after the point, 28 at a time, so that a product with a single is exact
+/// as a double. The greatest single has 128 bits before its point.
+const TURNS: [u32; 7] = [0x28be60d, 0xb939105, 0x4a7f09d, 0x5f47d4d, 0x377036d, 0x8a5664f, 0x10e4107];
+
 pub(super) fn approximate_functions(plan: &mut Plan, target: &dyn Target) {
     use Unary::*;
     if target.has(Feature::VectorMath) || target.has(Feature::StrictFloats) {
         return;
     }
     let wanted = |recipe: &Recipe| {
-        matches!(recipe.op, Op::Unary(Exp | Exp2 | Log | Log2 | Log10))
+        let is_wave = matches!(recipe.op, Op::Unary(Sin | Cos)) && recipe.ty.bits() == 32;
+        let doubles = recipe.ty.with_element(Type::F64);
+        (matches!(recipe.op, Op::Unary(Exp | Exp2 | Log | Log2 | Log10))
+            || (is_wave && target.supports(&Op::Binary(Binary::FMul), doubles, doubles)))
             && recipe.flags.contains(Flags::AFN)
             && recipe.ty.bits() >= 32
             && target.supports(&Op::Binary(Binary::FDiv), recipe.ty, recipe.ty)
@@ -36,7 +44,11 @@ pub(super) fn approximate_functions(plan: &mut Plan, target: &dyn Target) {
         let (x, flags) = (operands[0], flags | float_promises(target));
         let format = if ty.bits() == 32 { &SINGLE } else { &DOUBLE };
         let mut floats = Floats { b: Builder::before(plan, value), ty, format };
-        let result = if matches!(op, Exp | Exp2) { floats.exp(op, x) } else { floats.log(op, x, flags) };
+        let result = match op {
+            Exp | Exp2 => floats.exp(op, x),
+            Sin | Cos => floats.wave(op, x),
+            _ => floats.log(op, x, flags),
+        };
         supersede(plan, value, result);
     }
 }
@@ -130,6 +142,41 @@ impl Floats<'_> {
             let scale = self.b.bitcast(scale, self.ty);
             self.b.binary(FMul, product, scale)
         })
+    }
+
+    /// `x` less the nearest whole number.
+    fn fraction(&mut self, x: Value) -> Value {
+        let whole = self.b.unary(Unary::RoundEven, x);
+        self.b.binary(Binary::FSub, x, whole)
+    }
+
+    fn wave(&mut self, op: Unary, x: Value) -> Value {
+        use Binary::*;
+        let (singles, wide) = (self.ty, self.b.cast(Cast::FpExt, x, Type::F64));
+        self.ty = self.b.ty(wide);
+        // The angle in turns, within ±1/2. A cosine is the sine of a quarter turn more.
+        let mut turns = self.number(if op == Unary::Cos { 0.25 } else { 0.0 });
+        for (nth, bits) in (1..).zip(TURNS) {
+            let part = self.with(FMul, wide, f64::from(bits) * 0.5f64.powi(28 * nth));
+            let part = self.fraction(part);
+            turns = self.b.binary(FAdd, turns, part);
+        }
+        let turns = self.fraction(turns);
+        // The sine is symmetric about a quarter turn.
+        let (size, half) = (self.b.unary(Unary::FAbs, turns), self.number(0.5));
+        let mirrored = self.b.binary(FSub, half, size);
+        let size = self.b.binary(PickMin, size, mirrored);
+        let turns = self.b.binary(CopySign, size, turns);
+        let angle = self.with(FMul, turns, TAU);
+        self.ty = singles;
+        let angle = self.b.cast(Cast::FpTrunc, angle, singles);
+        let square = self.b.binary(FMul, angle, angle);
+        let series = self
+            .series(square, 7, |power| (1..=power).map(|k| -1.0 / f64::from(2 * k * (2 * k + 1))).product());
+        let result = self.b.binary(FMul, angle, series);
+        // A sum loses the sign of a zero.
+        let is_zero = self.b.compare_int(Predicate::FOeq, x, 0);
+        if op == Unary::Sin { self.b.select(is_zero, x, result) } else { result }
     }
 
     fn log(&mut self, op: Unary, x: Value, flags: Flags) -> Value {

@@ -2,6 +2,7 @@
 
 mod bitmaps;
 mod collapse;
+mod conversions;
 mod division;
 mod elementary;
 mod extrema;
@@ -9,10 +10,10 @@ mod fields;
 mod halving;
 mod idioms;
 mod narrow;
+mod pairs;
 mod partial;
 mod reciprocal;
 mod reroll;
-mod saturating;
 mod tables;
 mod tally;
 #[cfg(test)]
@@ -36,6 +37,14 @@ pub(crate) const READ_BITMAPS: Pass =
     Pass::new("read-bitmaps", "turns a test of one bit after another into a mask", |plan, context| {
         bitmaps::read_bitmaps(plan, context.target);
     });
+
+pub(crate) const WRITE_BITMAPS: Pass = Pass::new(
+    "write-bitmaps",
+    "turns a sum of one bit for each lane into the bits of a mask",
+    |plan, context| {
+        bitmaps::write_bitmaps(plan, context.target);
+    },
+);
 
 pub(crate) const PERMUTE_TABLES: Pass =
     Pass::new("permute-tables", "turns gathers from small tables into permutes", |plan, context| {
@@ -72,15 +81,26 @@ pub(crate) const EXPAND_DIVISIONS: Pass = Pass::new(
     },
 );
 
-pub(crate) const EXPAND_SATURATING_CASTS: Pass = Pass::new(
-    "expand-saturating-casts",
-    "clamps floats before a plain conversion to integers",
-    |plan, context| saturating::expand_saturating_casts(plan, context.target),
+pub(crate) const EXPAND_CONVERSIONS: Pass = Pass::new(
+    "expand-conversions",
+    "converts floats to saturated or truncated integers by plain, narrow conversions",
+    |plan, context| {
+        conversions::expand_saturating_casts(plan, context.target);
+        conversions::narrow_truncated_casts(plan, context.target);
+    },
+);
+
+pub(crate) const FORM_PAIR_PRODUCTS: Pass = Pass::new(
+    "form-pair-products",
+    "multiplies and adds two narrow terms of a sum at once",
+    |plan, context| {
+        pairs::form_pair_products(plan, context.target);
+    },
 );
 
 pub(crate) const APPROXIMATE_FUNCTIONS: Pass = Pass::new(
     "approximate-functions",
-    "computes exponentials and logarithms inline where `afn` permits",
+    "computes exponentials, logarithms and sines inline where `afn` permits",
     |plan, context| elementary::approximate_functions(plan, context.target),
 );
 

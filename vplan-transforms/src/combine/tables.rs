@@ -16,9 +16,6 @@ use super::{supersede, vector_recipes};
 use crate::facts::Ranges;
 use crate::fold::resized;
 
-/// Every machine that permutes bytes can do so among this many.
-const BYTE_LANES: u32 = 16;
-
 pub(super) fn permute_tables(plan: &mut Plan, target: &dyn Target) {
     let is_gather = |recipe: &Recipe| {
         recipe.op == Op::Load
@@ -30,7 +27,7 @@ pub(super) fn permute_tables(plan: &mut Plan, target: &dyn Target) {
     let mut ranges = Ranges::default();
     for gather in vector_recipes(plan, |recipe| is_gather(recipe) && !recipe.ty.is_ptr()) {
         let ty = plan.ty(gather);
-        let lanes = if ty.bits() == 8 { BYTE_LANES } else { target.vector_bits() / ty.bits() };
+        let lanes = target.table_lanes(ty);
         // A gather costs about a cycle a lane, and so does each register of the table for all lanes.
         let most_registers = (target.vector_bits() / ty.bits() / 2).min(16);
         if let Some(table) = Table::of(plan, &mut ranges, gather)

@@ -46,6 +46,8 @@ pub(super) struct Emitter<'a> {
     pub(super) target: &'a dyn Target,
     plan: Plan,
     block: Block,
+    /// The block that holds the phis.
+    header: Block,
     source: Option<Source>,
     arguments: Vec<Value>,
     scalars: FxHashMap<Value, Value>,
@@ -85,6 +87,7 @@ impl Fragment {
             target,
             plan,
             block,
+            header: block,
             source: None,
             arguments,
             scalars,
@@ -138,8 +141,9 @@ impl<'a> Emitter<'a> {
         let (function, run, seeds) = (self.function, self.run, &self.graph.seeds);
         let (body, exit) = (self.plan.add_block("packed"), self.plan.add_block("packed.exit"));
         let starts: Vec<Value> = seeds.phis.iter().map(|&[_, start, _]| self.vector(start)).collect();
-        self.check(checks, body);
-        self.block = body;
+        self.header = if checks.is_empty() { body } else { self.plan.add_block("packed.checks") };
+        self.jump(self.header);
+        self.block = self.header;
         for (&[phis, ..], start) in seeds.phis.iter().zip(starts) {
             self.vectors[phis] = Some(self.phi(start));
         }
@@ -150,6 +154,7 @@ impl<'a> Emitter<'a> {
             let copy = self.extracted(phi).unwrap_or_else(|| self.phi(start));
             self.scalars.insert(phi, copy);
         }
+        self.check(checks, body);
         for (position, &value) in run.recipes.iter().enumerate() {
             (self.reached, self.source) = (position, function[value].source);
             match seeds.trees.iter().find(|tree| tree.root == value) {
@@ -172,10 +177,10 @@ impl<'a> Emitter<'a> {
         }
         if run.phis.is_some() {
             let latch = &function[function.terminator(home).expect("it branches")];
-            let blocks = [0, 1].map(|at| if latch.blocks[at] == home { body } else { exit });
+            let blocks = [0, 1].map(|at| if latch.blocks[at] == home { self.header } else { exit });
             let condition = self.scalar(latch.first());
             self.emit(latch.retyped(Type::VOID, &[condition]).with_blocks(&blocks));
-            *self.plan.hints_mut(body) = *function.hints(home);
+            *self.plan.hints_mut(self.header) = *function.hints(home);
         } else {
             self.jump(exit);
         }
@@ -184,14 +189,12 @@ impl<'a> Emitter<'a> {
         self.ret(&results);
     }
 
-    /// Ends the entry, and goes on to `body` if the `checks` pass.
+    /// Goes on to `body` if the `checks` pass. If not, a loop hands its phis over to the scalar one.
     fn check(&mut self, checks: &[Check], body: Block) {
         if checks.is_empty() {
-            return self.jump(body);
+            return;
         }
-        let (block, fallback) = (self.plan.add_block("packed.checks"), self.plan.add_block("overlap"));
-        self.jump(block);
-        self.block = block;
+        let fallback = self.plan.add_block("overlap");
         let mut needed: FxHashSet<Value> = checks.iter().flat_map(|check| [check.from, check.to]).collect();
         for value in self.run.recipes.iter().rev() {
             if needed.contains(value) {
@@ -213,12 +216,15 @@ impl<'a> Emitter<'a> {
         }
         self.branch(are_apart, body, fallback);
         self.plan.hints_mut(fallback).cold = true;
-        self.plan.append(fallback, Recipe::new(Op::Return(1), Type::VOID, &[]));
+        self.block = fallback;
+        let phis: Vec<Value> = self.run.phis.iter().flatten().map(|&phi| self.lane_or_scalar(phi)).collect();
+        self.op(Op::Return(1), Type::VOID, &phis);
+        self.block = body;
     }
 
     fn phi(&mut self, start: Value) -> Value {
         let (ty, entry) = (self.ty(start), self.plan.entry());
-        Builder::at_end(&mut self.plan, self.block).phi(ty, &[(entry, start)])
+        Builder::at_end(&mut self.plan, self.header).phi(ty, &[(entry, start)])
     }
 
     fn copy(&mut self, value: Value) {

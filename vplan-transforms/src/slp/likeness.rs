@@ -18,6 +18,9 @@ const DEPTHS: usize = 7;
 /// Ranks count bytes, and each base lies this far past the one before.
 const BASE_RANK: f64 = 65536.0;
 
+/// Offsets weigh less from one base to the next, so that products `a[i] * b[j]` go by `i` and then `j`.
+const OFFSET_WEIGHTS: [f64; 4] = [1.0, 1.0 / 256.0, 1.0 / 65536.0, 1.0 / 16_777_216.0];
+
 pub(super) struct Likeness<'a> {
     plan: &'a Plan,
     run: &'a Run,
@@ -40,7 +43,7 @@ impl<'a> Likeness<'a> {
             let (mut sums, mut rank, mut live_ins) = ([0u64; DEPTHS], 0.0, 0u64);
             if let Some(place) = run.places.get(&value) {
                 sums[1..].fill(FxBuildHasher.hash_one(root(plan, recipe.address())));
-                rank = place.base as f64 * BASE_RANK + place.offset as f64;
+                rank = place.base as f64 * BASE_RANK + place.offset as f64 * OFFSET_WEIGHTS[place.base % 4];
             } else {
                 for (position, &operand) in recipe.operands.iter().enumerate() {
                     let weight = if position < commuting(&recipe.op) { 1 } else { 2 * position as u64 + 3 };
@@ -106,40 +109,42 @@ impl<'a> Likeness<'a> {
     }
 
     /// How well `a` and `b` would do as neighbouring lanes; the greater, the better.
-    pub(super) fn score(&self, a: Value, b: Value) -> f64 {
+    pub(super) fn score(&self, a: Value, b: Value) -> usize {
         let alike = (0..DEPTHS).take_while(|&depth| self.signature(a, depth) == self.signature(b, depth));
-        let nearness = 0.5 / (1.0 + (self.rank(a) - self.rank(b)).abs().ln_1p());
-        (alike.count() + usize::from(self.live_ins(a) == self.live_ins(b))) as f64 + nearness
+        alike.count() + usize::from(self.live_ins(a) == self.live_ins(b))
     }
 
     /// Sorts `items` into classes of like values, each in the order of its lanes. A class is divided
-    /// by what lies further above for as long as each part has at least `grain` members.
+    /// by what lies further above, and last by its constants, for as long as each part has at least `grain` members.
     pub(super) fn classes<T: Copy>(
         &self,
         items: &[T],
         value: impl Fn(T) -> Value,
         grain: usize,
     ) -> Vec<Vec<T>> {
+        let key =
+            |value, depth| if depth < DEPTHS { self.signature(value, depth) } else { self.live_ins(value) };
         let divide = |items: &[T], depth| {
             let mut parts = IndexMap::<u64, Vec<T>, FxBuildHasher>::default();
-            items
-                .iter()
-                .for_each(|&item| parts.entry(self.signature(value(item), depth)).or_default().push(item));
+            items.iter().for_each(|&item| parts.entry(key(value(item), depth)).or_default().push(item));
             parts.into_values().collect::<Vec<_>>()
         };
         let mut classes = divide(items, 0);
-        for depth in 1..DEPTHS {
+        for depth in 1..=DEPTHS {
             let refine = |class: Vec<T>| {
                 let parts = divide(&class, depth);
                 if parts.iter().all(|part| part.len() >= grain) { parts } else { vec![class] }
             };
             classes = classes.into_iter().flat_map(refine).collect();
         }
-        let order = |&item: &T| (self.rank(value(item)), self.run.positions.get(&value(item)));
-        for class in &mut classes {
-            class.sort_by(|a, b| order(a).0.total_cmp(&order(b).0).then(order(a).1.cmp(&order(b).1)));
-        }
+        classes.iter_mut().for_each(|class| self.sort(class, &value));
         classes
+    }
+
+    /// Puts `items` in the order of their lanes.
+    pub(super) fn sort<T: Copy>(&self, items: &mut [T], value: impl Fn(T) -> Value) {
+        let order = |&item: &T| (self.rank(value(item)), self.run.positions.get(&value(item)));
+        items.sort_by(|a, b| order(a).0.total_cmp(&order(b).0).then(order(a).1.cmp(&order(b).1)));
     }
 }
 

@@ -63,15 +63,17 @@ impl Grower<'_> {
         });
         let has_constant = plan[model].operands.last().is_some_and(|&last| plan[last].op.is_constant());
         let may_miss = lanes.len() / if has_constant && self.style.pads { 2 } else { 4 };
+        // An operation on one operand is blended with that operand.
+        let is_skipped = op == Op::Unary(Unary::FNeg) || (op == Op::Unary(Unary::Abs) && missing <= may_miss);
         for (row, &lane) in rows.iter_mut().zip(lanes).filter(|(row, _)| row.is_none()) {
             *row = Some(match &opposite {
                 Some(opposite) => self.view(lane, opposite, model)?,
-                None if op == Op::Unary(Unary::FNeg) => (smallvec![lane], Flags::empty()),
+                None if is_skipped => (smallvec![lane], Flags::empty()),
                 None if missing <= may_miss => (idle(&op, ty, lane)?, Flags::all()),
                 None => return None,
             });
         }
-        if missing > 0 && (opposite.is_some() || op == Op::Unary(Unary::FNeg)) {
+        if missing > 0 && (opposite.is_some() || is_skipped) {
             others = Some((is_other, opposite));
         }
         let mut rows: Vec<Row> = rows.into_iter().flatten().collect();
@@ -95,7 +97,11 @@ impl Grower<'_> {
             let ty = plan[model].operands.get(at).map_or(ty, |&operand| plan.ty(operand));
             (ty, rows.iter().map(|row| row.0[at]).collect::<Vec<_>>())
         };
-        let columns: Vec<Column> = (0..rows[0].0.len()).map(column).collect();
+        let mut columns: Vec<Column> = (0..rows[0].0.len()).map(column).collect();
+        if free > 2 {
+            // A running total is added last, so that the next iteration waits for one step alone.
+            columns.sort_by_key(|(_, lanes)| lanes[0].value().is_some_and(|value| plan[value].op == Op::Phi));
+        }
         // The sum and the difference of one pair are better made in two packs of half the length.
         let is_butterfly = others.is_some() && columns.iter().all(|(_, lanes)| super::graph::repeats(lanes));
         (!is_butterfly).then_some((Operation { op, flags, others, model }, columns))
@@ -129,6 +135,9 @@ impl Grower<'_> {
             _ if *op == recipe.op => return Some((row, recipe.flags)),
             (&Op::Compare(wanted), Op::Compare(own), row) if own.swapped() == wanted => row.reverse(),
             (Op::Cast(Cast::SExt), Op::Cast(Cast::ZExt), _) if recipe.flags.contains(Flags::NNEG) => {}
+            (Op::Select, Op::Cast(Cast::ZExt), _) if plan.ty(recipe.first()).is_bool() => {
+                row.extend([Lane::Bits(1), Lane::Bits(0)]);
+            }
             (Op::Binary(Add), Op::Binary(Or), _) if recipe.flags.contains(Flags::DISJOINT) => {}
             (Op::Binary(Mul), Op::Binary(Shl), [_, Lane::Bits(by)]) if *by < bits => *by = 1 << *by,
             (Op::Ternary(Ternary::Fshr), Op::Ternary(Ternary::Fshl), [.., Lane::Bits(by)])
@@ -165,13 +174,17 @@ impl Grower<'_> {
     fn align(&self, operands: &mut [Lane], like: &[Lane]) {
         let score = |a: Lane, b: Lane| match (a, b) {
             (Lane::Value(a), Lane::Value(b)) => self.likeness.score(a, b),
-            (Lane::Bits(_), Lane::Bits(_)) => 16.0,
-            _ => 0.0,
+            (Lane::Bits(_), Lane::Bits(_)) => 16,
+            _ => 0,
         };
+        let rank = |lane: Lane| lane.value().map_or(0.0, |value| self.likeness.rank(value));
         for a in 0..operands.len() {
             for b in a + 1..operands.len() {
                 let fit = |x, y| score(operands[x], like[a]) + score(operands[y], like[b]);
-                if fit(b, a) > fit(a, b) {
+                // Of two that are alike, the one at the lower address goes where the lower is.
+                let order = |lanes: &[Lane]| rank(lanes[a]).total_cmp(&rank(lanes[b]));
+                let is_crossed = order(operands).is_ne() && order(operands) == order(like).reverse();
+                if (fit(b, a), is_crossed) > (fit(a, b), false) {
                     operands.swap(a, b);
                 }
             }

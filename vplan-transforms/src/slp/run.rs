@@ -147,14 +147,14 @@ impl Run {
         self.written.get_index_of(&base).unwrap_or(usize::MAX)
     }
 
-    /// Takes in the phis, if the run is all that a loop of one block does and needs no check.
+    /// Takes in the phis, if the run is all that a loop of one block does.
     fn take_loop(&mut self, plan: &Plan, block: Block) {
         let phis: Vec<Value> = plan.phis(block).collect();
         let goes_round = matches!(plan.successors(block), &[a, b] if (a == block) != (b == block));
         let branches = plan.terminator(block).is_some_and(|last| plan[last].op == Op::Branch);
         let is_plain = |&phi: &Value| plan[phi].operands.len() == 2 && !plan.ty(phi).is_vector();
         let is_whole = phis.len() + self.recipes.len() + 1 == plan.recipes(block).count();
-        if goes_round && branches && is_whole && self.pairs.is_empty() && phis.iter().all(is_plain) {
+        if goes_round && branches && is_whole && phis.iter().all(is_plain) {
             self.phis = Some(phis);
         }
     }

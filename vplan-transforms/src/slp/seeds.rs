@@ -170,7 +170,14 @@ impl Grower<'_> {
             let (own, mut rest): (Vec<_>, Vec<_>) =
                 terms.into_iter().partition(|&term| self.run.contains(term));
             let mut packs = Vec::new();
-            for class in self.likeness.classes(&own, |term| term, self.grain(ty)) {
+            let mut classes = self.likeness.classes(&own, |term| term, self.grain(ty));
+            // The few terms that were simplified further than the others join those.
+            let is_most = |class: &Vec<Value>| 4 * class.len() > 3 * own.len();
+            if self.style.pads && own.len().is_multiple_of(4) && classes.iter().any(is_most) {
+                classes = vec![own.clone()];
+                self.likeness.sort(&mut classes[0], |term| term);
+            }
+            for class in classes {
                 let mut left = &class[..];
                 while left.len() >= 4 {
                     let chunk =
@@ -187,10 +194,11 @@ impl Grower<'_> {
         }
     }
 
-    /// Whether `phi` and `root` are used by each other alone within the run's loop.
+    /// Whether `phi` and `root` are used by each other alone within the run's loop, which no check ends.
     fn carries(&self, phi: Value, root: Value) -> bool {
         let (plan, block) = (self.plan, self.plan.block_of(root));
         self.run.phis.iter().flatten().any(|&own| own == phi)
+            && self.run.checks(plan).is_empty()
             && !self.graph.homes.contains_key(&phi)
             && plan.users(phi).len() == 1
             && plan.users(root).filter(|&user| plan.block_of(user) == block).eq([phi])

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use vplan_core::analysis::Cfg;
-use vplan_core::{Block, Builder, Emit, Hints, Op, Plan, Recipe, Type, Value};
+use vplan_core::{Block, Builder, Emit, Op, Plan, Recipe, Type, Value};
 
 use super::{Fragment, Run};
 
@@ -15,13 +15,19 @@ impl Fragment {
         let after = function.next(run.recipes[run.recipes.len() - 1]);
         let after: Vec<Value> = std::iter::successors(after, |&value| function.next(value)).collect();
         after.iter().for_each(|&value| function.move_to_end(value, tail));
-        let own: Vec<Value> = run.phis.iter().flatten().chain(&run.recipes).copied().collect();
+        let mut own: Vec<Value> = run.phis.iter().flatten().chain(&run.recipes).copied().collect();
         own.iter().for_each(|&value| function.move_to_end(value, scalar));
-        if run.phis.is_some() {
+        let is_loop = run.phis.is_some();
+        if is_loop {
+            // The scalar loop keeps the branch, and what follows either loop goes on to its exit.
             let exit =
                 function.successors(tail).iter().copied().find(|&to| to != head).expect("the loop ends");
-            function.replace(after[0], Recipe::new(Op::Jump, Type::VOID, &[]).with_blocks(&[exit]));
-            *function.hints_mut(head) = Hints::default();
+            function.move_to_end(after[0], scalar);
+            own.push(after[0]);
+            own.iter().for_each(|&value| function.replace_block(value, head, scalar));
+            function.replace_block(after[0], exit, tail);
+            Builder::at_end(function, tail).jump(exit);
+            *function.hints_mut(scalar) = std::mem::take(function.hints_mut(head));
         }
         for to in function.successors(tail).to_vec() {
             function
@@ -38,6 +44,12 @@ impl Fragment {
             let last = function.terminator(block).expect("every block has a terminator");
             let Op::Return(exit) = function[last].op else { continue };
             falls_back |= exit == 1;
+            let resumed = function[last].operands.clone();
+            for (&phi, value) in run.phis.iter().flatten().zip(resumed).filter(|_| exit == 1) {
+                let entering = function[phi].blocks.iter().copied().find(|&from| from != scalar);
+                function.remove_incoming(phi, entering.expect("a loop is entered"));
+                function.add_incoming(phi, block, value);
+            }
             results = results.or((exit == 0).then(|| (block, function[last].operands.clone())));
             let to = if exit == 0 { tail } else { scalar };
             function.replace(last, Recipe::new(Op::Jump, Type::VOID, &[]).with_blocks(&[to]));
@@ -54,8 +66,11 @@ impl Fragment {
             }
         }
         if falls_back {
-            Builder::at_end(function, scalar).jump(tail);
-            function.hints_mut(scalar).cold = true;
+            if !is_loop {
+                Builder::at_end(function, scalar).jump(tail);
+            }
+            // A check may well fail in every iteration, so a loop is not optimized for size.
+            function.hints_mut(scalar).cold = !is_loop;
         } else {
             function.erase_all(&own);
             function.remove_block(scalar);

@@ -64,7 +64,11 @@ fn exponentials_and_logarithms_are_within_four_units() {
         }
         let mut input = Input::default();
         input.arguments.push(lanes.iter().copied().map(Lane::new).collect());
-        for op in ["exp", "exp2", "log", "log2", "log10"] {
+        for op in ["exp", "exp2", "log", "log2", "log10", "sin", "cos"].into_iter().take(if ty == Type::F32 {
+            7
+        } else {
+            5
+        }) {
             let text = format!("func @f(<vf x {ty}> %x) {{\n%r = {op} afn %x\nreturn %r\n}}");
             let (before, after) = refine(&text, "x86-64-v4");
             assert!(!after.to_string().contains(op));

@@ -35,6 +35,11 @@ pub(super) fn expand(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) ->
             out.unary(Unary::FTrunc, moved)
         }
         // Where scalars are fused, a vector that cannot be goes by lanes: two roundings would give other bits.
+        (&Op::Unary(op @ (Unary::RoundEven | Unary::Floor | Unary::Ceil | Unary::FTrunc)), &[x])
+            if ty.is_vector() && ty.scalar() != Scalar::F16 =>
+        {
+            rounded(op, x, out)
+        }
         (Op::Ternary(Ternary::FMulAdd), &[x, y, z]) if !(ty.is_vector() && target.fuses_multiply_add()) => {
             let product = out.binary_with(FMul, x, y, flags);
             out.binary_with(FAdd, product, z, flags)
@@ -49,6 +54,27 @@ pub(super) fn expand(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) ->
         }
         _ => return None,
     })
+}
+
+/// From 2^23 on, or 2^52, floats are whole. So adding that much to a lesser one rounds it to even.
+fn rounded(op: Unary, x: Value, out: &mut Out<'_>) -> Value {
+    let ty = out.ty(x);
+    let digits = if ty.bits() == 32 { f32::MANTISSA_DIGITS } else { f64::MANTISSA_DIGITS };
+    let (size, whole) = (out.unary(Unary::FAbs, x), out.float(ty, 2f64.powi(digits as i32 - 1)));
+    let raised = out.binary(FAdd, size, whole);
+    let (nearest, is_small) = (out.binary(FSub, raised, whole), out.compare(Predicate::FOlt, size, whole));
+    let nearest = out.select(is_small, nearest, size);
+    let (signed, one, zero) = (out.binary(CopySign, nearest, x), out.float(ty, 1.0), out.float(ty, 0.0));
+    let (from, exact, overshoots, back) = match op {
+        Unary::Floor => (signed, x, Predicate::FOgt, FSub),
+        Unary::Ceil => (signed, x, Predicate::FOlt, FAdd),
+        Unary::FTrunc => (nearest, size, Predicate::FOgt, FSub),
+        _ => return signed,
+    };
+    let is_past = out.compare(overshoots, from, exact);
+    let step = out.select(is_past, one, zero);
+    let stepped = out.binary(back, from, step);
+    out.binary(CopySign, stepped, x)
 }
 
 /// The float whose bits `change` makes of the bits of `floats`.

@@ -158,6 +158,15 @@ fn binary(op: Binary, x: Value, y: Value, out: &mut Out<'_>) -> Option<Value> {
             out.resize(high, ty, false)
         }
         UMulHi | SMulHi if bits == 64 && !ty.is_vector() => high_product(op == SMulHi, x, y, out),
+        DotHalves if bits == 1 => out.binary(And, x, y),
+        DotHalves => {
+            let raised = [x, y].map(|both| out.binary_int(Shl, both, bits - bits / 2));
+            let [low, high] = [(raised, bits - bits / 2), ([x, y], bits / 2)].map(|(tops, by)| {
+                let [x, y] = tops.map(|top| out.binary_int(AShr, top, by));
+                out.binary(Mul, x, y)
+            });
+            out.binary(Add, low, high)
+        }
         Mul if bits == 8 && ty.is_vector() => byte_product(x, y, out),
         _ => return None,
     })

@@ -189,3 +189,18 @@ pub(super) fn first_true(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>
     };
     out.resize(first, recipe.ty, false)
 }
+
+/// The mask that a vector of words is the bitmap of, where masks are vectors too: each lane gets the
+/// byte that holds its bit, and tests that.
+pub(super) fn of_bitmap(bitcast: &Recipe, target: &dyn Target, out: &mut Out<'_>) -> Option<Value> {
+    let (words, count) = (out.ty(bitcast.first()), bitcast.ty.fixed_lanes()?);
+    let is_bitmap = bitcast.ty.is_bool() && words.is_int() && words.bits().is_multiple_of(8);
+    let is_little = out.plan().layout().byte_order == vplan_core::ByteOrder::Little;
+    (is_bitmap && is_little && !target.has_mask_registers()).then(|| {
+        let bytes = out.bitcast(bitcast.first(), lanes::resized(Type::I8, count / 8));
+        let spread = lanes::pick(out, bytes, count, |lane| Some(lane / 8));
+        let bits = lanes::constant(out, out.ty(spread), (0..count).map(|lane| Some(1 << (lane % 8))));
+        let tested = out.binary(Binary::And, spread, bits);
+        out.compare(Predicate::Eq, tested, bits)
+    })
+}

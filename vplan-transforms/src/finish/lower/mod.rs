@@ -22,6 +22,7 @@ mod per_lane;
 mod rearrange;
 mod reduce;
 mod scan;
+mod zips;
 
 use vplan_core::{AccessForm, Binary, Cast, Emit, Flags, Op, Plan, Recipe, ReduceForm, Target, Unary, Value};
 
@@ -60,6 +61,8 @@ fn stays(plan: &Plan, recipe: &Recipe, context: &Context<'_>) -> bool {
             true
         }
         Op::Cast(_) if !recipe.ty.is_vector() && !last().is_vector() => true,
+        Op::Cast(Cast::Bitcast) if recipe.ty.is_bool() => false,
+        Op::Binary(DotHalves) => false,
         Op::Load | Op::Store => !AccessForm::goes_by_lane(plan, recipe, target),
         Op::Extract | Op::Insert => recipe.operands.last().is_some_and(|&lane| plan.as_const(lane).is_some()),
         Op::Splat => !matches!(plan[recipe.first()].op, Op::Extract),
@@ -111,6 +114,10 @@ impl Reducer for Lowering<'_> {
                 Some(per_lane::replicate(recipe, out))
             }
             Op::Binary(op) if recipe.mask.is_some() => masks::masked_binary(recipe, op, target, out),
+            Op::Binary(Binary::DotHalves) if let Some(sums) = zips::dot_halves(recipe, target, out) => {
+                Some(sums)
+            }
+            Op::Binary(Binary::Add) if let Some(sums) = zips::sum(recipe, target, out) => Some(sums),
             Op::Reduce(op) => reduce::finish(recipe, op, self.0, out),
             Op::Extract => indexing::extract(recipe, target, out),
             Op::Insert => indexing::insert(recipe, target, out),
@@ -118,6 +125,7 @@ impl Reducer for Lowering<'_> {
             Op::Cast(cast) if let Some(shuffled) = rearrange::cast(recipe, cast, target, out) => {
                 Some(shuffled)
             }
+            Op::Cast(Cast::Bitcast) if let Some(mask) = masks::of_bitmap(recipe, target, out) => Some(mask),
             Op::Select if let Some(chosen) = masks::select_bits(recipe, out) => Some(chosen),
             Op::Compress if compress::registers(recipe.ty, target) > 1 => {
                 Some(compress::compress(recipe, target, out))
