@@ -2,6 +2,7 @@
 
 #![cfg(feature = "llvm22")]
 
+mod environment;
 mod import;
 mod native;
 mod operations;
