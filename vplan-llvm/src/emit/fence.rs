@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashSet;
 use vplan::ir::analysis::Cfg;
-use vplan::ir::{AccessForm, Lanes, Op, Plan, Recipe, Type, Value, ValueMap, ValueSet};
+use vplan::ir::{AccessForm, Binary, Cast, Lanes, Op, Plan, Recipe, Type, Unary, Value, ValueMap, ValueSet};
 
 use super::Emitter;
 use crate::host::{Opcode, Val};
@@ -55,8 +55,29 @@ impl Emitter<'_> {
             {
                 self.opaque_copy(recipe.ty, result)
             }
+            // It would work on both arms and then select, so that a lane which was replaced raises its flag.
+            Op::Select if self.shields_lanes(value) => self.call("arithmetic.fence", recipe.ty, &[result]),
             _ => Some(result),
         }
+    }
+
+    /// Whether `select` puts a constant in some lanes of the one variable operand of an operation that
+    /// may raise the invalid or the divide-by-zero flag.
+    fn shields_lanes(&self, select: Value) -> bool {
+        let (plan, ty) = (self.plan, self.plan.ty(select));
+        let is_shielded = |user: Value| {
+            let may_raise = match plan[user].op {
+                Op::Unary(op) => !matches!(op, Unary::FNeg | Unary::FAbs | Unary::Freeze),
+                Op::Binary(op) => matches!(op, Binary::FDiv | Binary::FRem | Binary::Pow),
+                Op::Cast(cast) => matches!(cast, Cast::FpToSi | Cast::FpToUi),
+                _ => false,
+            };
+            may_raise && plan[user].operands.iter().all(|&x| x == select || plan[x].op.is_constant())
+        };
+        ty.is_vector()
+            && ty.is_float()
+            && plan[plan[select].operands[2]].op.is_constant()
+            && plan.users(select).any(is_shielded)
     }
 
     /// What a masked store should be given for `data`. With AVX-512, LLVM merges a truncation into the

@@ -30,7 +30,7 @@ fn build_and_run(flags: &str, options: &str, runner: &str, source: &str) -> (Str
 #[test]
 fn idle_lanes_raise_no_flag() {
     let source = r#"SUBJECT void f(double *restrict y, const double *a, const double *b, long n) {
-      for (long i = 0; i < n; i++) y[i] = __builtin_sqrt(a[i] - 1) / b[i];
+      for (long i = 0; i < n; i++) y[i] = __builtin_sqrt(a[i] - 1) / b[i] + 6 / b[i];
     }
     DRIVER int main(void) {
       double y[3], a[] = {2, 5, 10}, b[] = {1, 2, 3};
@@ -40,7 +40,7 @@ fn idle_lanes_raise_no_flag() {
     let (remarks, output) =
         build_and_run(&format!("{} -fno-math-errno", HOST.flags), "--vf 4 --tail mask", "env", source);
     assert_has(&remarks, "tail mask");
-    assert_eq!(output, "1 0");
+    assert_eq!(output, "3 0");
 }
 
 #[test]

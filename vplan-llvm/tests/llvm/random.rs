@@ -75,7 +75,9 @@ fn check_random(platform: Platform, count: u32, options: impl Fn(&Case) -> Optio
     let vectorized: usize = outcomes.iter().flatten().sum();
     println!("{}: {vectorized} of {} loops vectorized", platform.flags, cases.len());
     assert!(outcomes.iter().all(Result::is_ok), "a batch failed");
-    assert!(vectorized * 5 >= cases.len());
+    // Fewer loops can take scalable vectors.
+    let percent = if platform.runners.len() > 1 { 55 } else { 70 };
+    assert!(vectorized * 100 >= percent * cases.len(), "too few loops are vectorized");
 }
 
 /// The case's options, with two forced widths in three made scalable.
