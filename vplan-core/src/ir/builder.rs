@@ -261,14 +261,7 @@ impl<'p> Builder<'p> {
         let mut phi = Recipe::new(Op::Phi, ty, &[]).with_source(self.source);
         phi.blocks.extend(incoming.iter().map(|&(block, _)| block));
         phi.operands.extend(incoming.iter().map(|&(_, value)| value));
-        let plan = &mut *self.plan;
-        let only_phis = plan.last(self.block).is_none_or(|last| matches!(plan[last].op, Op::Phi));
-        let is_other = |&value: &Value| !matches!(plan[value].op, Op::Phi);
-        let first_other = if only_phis { None } else { plan.recipes(self.block).find(is_other) };
-        match first_other {
-            Some(anchor) => plan.insert_before(anchor, phi),
-            None => plan.append(self.block, phi),
-        }
+        self.plan.add_phi(self.block, phi)
     }
 }
 

@@ -72,21 +72,27 @@ impl Links {
     /// Adds the node of a new `value`, which is `recipe`.
     #[inline(always)]
     pub(super) fn add(&mut self, value: Value, recipe: &Recipe) {
-        if self.nodes.is_empty() {
+        if self.uses.is_empty() {
             self.uses.push(Use::default());
         }
+        let first = self.uses.len() as u32;
+        for &operand in &recipe.operands {
+            self.push_use(value, operand);
+        }
+        if let Some(mask) = recipe.mask {
+            self.push_use(value, mask);
+        }
         // Most phis get a second operand, and no more.
-        let room = input_count(recipe).max(if matches!(recipe.op, Op::Phi) { 2 } else { 0 });
-        let node = Node { value, inputs: self.make_room(room), ..Node::default() };
-        let first = node.inputs.start;
-        while self.nodes.len() < value.slot() {
+        if matches!(recipe.op, Op::Phi) {
+            self.make_room(2u32.saturating_sub(input_count(recipe)));
+        }
+        if self.nodes.len() <= value.slot() {
             self.nodes.push(Node::default());
+            if self.nodes.len() <= value.slot() {
+                self.nodes.resize(value.slot() + 1, Node::default());
+            }
         }
-        match self.nodes.get_mut(value.slot()) {
-            Some(free) => *free = node,
-            None => self.nodes.push(node),
-        }
-        self.claim_from(first, value, recipe);
+        self.nodes[value.slot()] = Node { value, inputs: first..self.uses.len() as u32, ..Node::default() };
     }
 
     /// Forgets a value that nothing uses.
@@ -102,24 +108,15 @@ impl Links {
         first..first + count
     }
 
-    #[inline(always)]
-    fn claim_from(&mut self, mut place: u32, user: Value, recipe: &Recipe) {
-        for &operand in &recipe.operands {
-            self.claim(place, user, operand);
-            place += 1;
-        }
-        if let Some(mask) = recipe.mask {
-            self.claim(place, user, mask);
-        }
-    }
-
     /// Records the inputs of `user`, which has none on record. A phi that outgrows its room gets
     /// twice as much.
     pub(super) fn claim_inputs(&mut self, user: Value, recipe: &Recipe) {
         if !self.has_room(user, input_count(recipe)) {
             self[user].inputs = self.make_room(2 * input_count(recipe));
         }
-        self.claim_from(self[user].inputs.start, user, recipe);
+        for (place, input) in (self[user].inputs.start..).zip(recipe.inputs()) {
+            self.claim(place, user, input);
+        }
     }
 
     pub(super) fn release_inputs(&mut self, user: Value, recipe: &Recipe) {
@@ -141,8 +138,19 @@ impl Links {
         self.claim(place, user, new);
     }
 
-    #[inline(always)]
     fn claim(&mut self, place: u32, user: Value, input: Value) {
+        self.uses[place as usize] = self.chain(place, user, input);
+    }
+
+    #[inline(always)]
+    fn push_use(&mut self, user: Value, input: Value) {
+        let last = self.chain(self.uses.len() as u32, user, input);
+        self.uses.push(last);
+    }
+
+    /// The use that is to stand at `place`, as the last one of `input`.
+    #[inline(always)]
+    fn chain(&mut self, place: u32, user: Value, input: Value) -> Use {
         let node = &mut self[input];
         let previous = std::mem::replace(&mut node.last_use, place);
         node.use_count += 1;
@@ -150,7 +158,7 @@ impl Links {
             node.first_use = place;
         }
         self.uses[previous as usize].next = place;
-        self.uses[place as usize] = Use { user, previous, next: END };
+        Use { user, previous, next: END }
     }
 
     #[inline]

@@ -44,6 +44,8 @@ struct BlockData {
     name: Cow<'static, str>,
     first: Option<Value>,
     last: Option<Value>,
+    /// The phi that a builder added last, which may since have gone.
+    latest_phi: Option<Value>,
     hints: Hints,
 }
 
@@ -252,13 +254,18 @@ impl Plan {
     pub fn add_block(&mut self, name: impl Into<Cow<'static, str>>) -> Block {
         self.identity.touch();
         let (name, hints) = (name.into(), Hints::default());
-        self.blocks.insert(BlockData { name, first: None, last: None, hints })
+        self.blocks.insert(BlockData { name, first: None, last: None, latest_phi: None, hints })
     }
 
     /// Adds an empty block with the name and hints of `block` in `other`.
     pub fn add_block_like(&mut self, other: &Plan, block: Block) -> Block {
         self.identity.touch();
-        self.blocks.insert(BlockData { first: None, last: None, ..other.blocks[block].clone() })
+        self.blocks.insert(BlockData {
+            first: None,
+            last: None,
+            latest_phi: None,
+            ..other.blocks[block].clone()
+        })
     }
 
     /// Removes a block that is empty and that nothing refers to.
@@ -312,8 +319,16 @@ impl Plan {
         self.recipes(block).take_while(|&value| matches!(self[value].op, Op::Phi))
     }
 
-    pub(super) fn last(&self, block: Block) -> Option<Value> {
-        self.blocks[block].last
+    /// Adds `phi` after the other phis of `block`. A run of these takes constant time each.
+    pub(super) fn add_phi(&mut self, block: Block, phi: Recipe) -> Value {
+        let is_phi = |value: Value| matches!(self[value].op, Op::Phi);
+        let is_still_here = |&it: &Value| self.contains(it) && is_phi(it) && self.block_of(it) == Some(block);
+        let BlockData { first, last, latest_phi, .. } = self.blocks[block];
+        let start = last.filter(|&it| is_phi(it)).or(latest_phi.filter(is_still_here)).or(first);
+        let anchor = successors(start, |&value| self.next(value)).find(|&value| !is_phi(value));
+        let value = self.create(phi);
+        self.link(value, block, anchor);
+        *self.blocks[block].latest_phi.insert(value)
     }
 
     /// The terminator of a block, once it has one.
@@ -553,7 +568,15 @@ impl Plan {
     /// The edges from a block are those of its last recipe.
     #[inline]
     fn forget_flow_if_last(&mut self, value: Value) {
-        if self.nodes[value].next.is_none() {
+        if let Node { block: Some(block), next: None, .. } = self.nodes[value] {
+            self.forget_flow_from(block);
+        }
+    }
+
+    /// The flow graph holds only the blocks that can be reached, so no other's edges matter to it.
+    #[inline]
+    fn forget_flow_from(&mut self, block: Block) {
+        if self.flow.get().is_some_and(|cfg| cfg.is_reachable(block)) {
             self.flow.take();
         }
     }
@@ -581,7 +604,7 @@ impl Plan {
         let node = &mut self.nodes[value];
         (node.block, node.previous, node.next) = (Some(block), previous, next);
         if next.is_none() {
-            self.flow.take();
+            self.forget_flow_from(block);
         }
     }
 

@@ -10,13 +10,13 @@ pub(super) fn check_block(plan: &Plan, block: Block) -> Result {
     let mut past_phis = false;
     for value in plan.recipes(block) {
         let op = &plan[value].op;
-        if *op == Op::Phi && past_phis {
+        if matches!(op, Op::Phi) && past_phis {
             return Err(Invariant::BlockShape.broken_by(plan, value, "phis come first in a block"));
         }
         if let Some(next) = plan.next(value).filter(|_| op.is_terminator()) {
             return Err(Invariant::BlockShape.broken_by(plan, next, "it follows the block's terminator"));
         }
-        past_phis = *op != Op::Phi;
+        past_phis = !matches!(op, Op::Phi);
         check_edges(plan, value)?;
     }
     match plan.terminator(block) {
@@ -42,7 +42,7 @@ fn check_edges(plan: &Plan, value: Value) -> Result {
         broken(&format!("the number of its blocks must be {expected}, not {}", recipe.blocks.len()))
     } else if !recipe.blocks.iter().all(|&block| plan.contains_block(block)) {
         broken("it names a block that was removed")
-    } else if recipe.op != Op::Phi && recipe.blocks.contains(&plan.entry()) {
+    } else if !matches!(recipe.op, Op::Phi) && recipe.blocks.contains(&plan.entry()) {
         broken("nothing may go to the entry block; put another block first")
     } else {
         Ok(())
@@ -59,13 +59,16 @@ pub(super) fn check_uses(plan: &Plan) -> Result {
                 plan.block_of(input)
                     .is_none_or(|home| home == to || (cfg.is_reachable(home) && cfg.dominates(home, to)))
             };
-            let missing = if recipe.op == Op::Phi {
+            let missing = if matches!(recipe.op, Op::Phi) {
                 check_phi_edges(plan, &cfg, block, value)?;
                 let mut incoming = recipe.incoming().filter(|&(from, _)| cfg.is_reachable(from));
                 incoming.find(|&(from, input)| !reaches(input, from)).map(|(_, input)| input)
             } else {
-                let is_later = |input| plan.block_of(input) == Some(block) && !defined.contains(input);
-                recipe.inputs().find(|&input| is_later(input) || !reaches(input, block))
+                let is_ready = |input| match plan.block_of(input) {
+                    Some(home) if home == block => defined.contains(input),
+                    home => home.is_none() || reaches(input, block),
+                };
+                recipe.inputs().find(|&input| !is_ready(input))
             };
             if let Some(input) = missing {
                 let detail = format!("`{:.200}` does not come before it on every path", plan.describe(input));
@@ -78,6 +81,9 @@ pub(super) fn check_uses(plan: &Plan) -> Result {
 }
 
 fn check_phi_edges(plan: &Plan, cfg: &Cfg, block: Block, phi: Value) -> Result {
+    if block != plan.entry() && *plan[phi].blocks == *cfg.predecessors(block) {
+        return Ok(());
+    }
     let mut from = plan[phi].blocks.clone();
     from.retain(|from| cfg.is_reachable(*from));
     from.sort_unstable_by_key(|&from| cfg.position(from));

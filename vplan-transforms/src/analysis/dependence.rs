@@ -8,6 +8,7 @@ use super::access::{Access, Pattern};
 use super::exits::Bound;
 use super::extent::Extent;
 use super::polynomial::{AddRec, Atom, Polynomial};
+use super::streams;
 
 /// The most run-time checks that a loop may need.
 const MAX_CHECKS: usize = 128;
@@ -86,14 +87,26 @@ impl Search<'_> {
     pub(crate) fn run(self) -> Result<Dependences, Refusal> {
         let mut found = Dependences::default();
         let mut groups = vec![None; self.accesses.len()];
+        let members = streams::members(self.accesses, self.header);
         for (later, b) in self.accesses.iter().enumerate() {
             for (earlier, a) in self.accesses.iter().enumerate().take(later + usize::from(b.is_nested)) {
-                if !(a.is_store || b.is_store) || !may_alias(self.plan, a.recipe, b.recipe) {
+                if !(a.is_store || b.is_store) {
+                    continue;
+                }
+                let alike = members[earlier].zip(members[later]);
+                if alike.is_some_and(|(a, b)| a.is_lost_in_crowd(b, FAR)) {
+                    // They never fall in one vector iteration, so their order is free.
+                    found.limit_lanes(FAR as u32);
+                    continue;
+                }
+                if !may_alias(self.plan, a.recipe, b.recipe) {
                     continue;
                 }
                 let mut pair = Pair { search: &self, found: &mut found, earlier, later, a, b };
                 if self.is_independent(a) && self.is_independent(b) {
                     pair.keep_order(Cause::Known);
+                } else if let Some((gap, step)) = alike.and_then(|(a, b)| Some((a.gap(b)?, a.step))) {
+                    pair.at_constant_distance(gap.into(), step.into());
                 } else if pair.by_evolution().is_none() && pair.by_extents(&mut groups).is_none() {
                     pair.keep_both_orders(Cause::Unknown);
                 }

@@ -18,6 +18,7 @@ mod safety;
 pub(crate) mod schedule;
 mod screen;
 mod speculated;
+mod streams;
 mod summary;
 pub(crate) mod updates;
 mod vetoes;

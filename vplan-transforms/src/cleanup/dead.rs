@@ -5,29 +5,45 @@
 //! %b = add %a, 1
 //! ```
 
-use vplan_core::{PhiKind, Plan, Value, ValueSet};
+use vplan_core::{PhiKind, Plan, Value};
 
 /// Removes every recipe that neither an effect nor one of `kept` needs.
 pub(crate) fn remove_dead_recipes(plan: &mut Plan, kept: &[Value]) {
-    let (mut work, mut idle) = (Vec::with_capacity(plan.size()), Vec::with_capacity(plan.size()));
-    for block in plan.blocks() {
-        for value in plan.recipes(block) {
-            let is_root = plan[value].has_effect() || plan[value].kind == Some(PhiKind::Resume);
-            if is_root { work.push(value) } else { idle.push(value) }
+    let mut marks = Marks { is_needed: vec![false; plan.slots()], work: Vec::with_capacity(plan.size()) };
+    let mut unmarked = 0;
+    for (value, recipe) in plan.all_recipes() {
+        unmarked += 1;
+        if recipe.has_effect() || matches!(recipe.kind, Some(PhiKind::Resume)) {
+            marks.need(value);
         }
     }
-    work.extend(kept);
-    let live = needed_by(plan, work);
-    idle.retain(|&value| !live.contains(value));
-    plan.erase_all(&idle);
+    kept.iter().for_each(|&value| marks.need(value));
+    while let Some(value) = marks.work.pop() {
+        let recipe = &plan[value];
+        unmarked -= usize::from(!recipe.op.is_live_in());
+        recipe.inputs().for_each(|input| marks.need(input));
+    }
+    if unmarked > 0 {
+        let mut dead = marks.work;
+        for block in plan.blocks() {
+            dead.extend(plan.recipes(block).filter(|value| !marks.is_needed[value.slot()]));
+        }
+        plan.erase_all(&dead);
+    }
 }
 
-/// The values of `work` and all that they depend on.
-fn needed_by(plan: &Plan, mut work: Vec<Value>) -> ValueSet {
-    let mut needed = ValueSet::new(plan);
-    work.retain(|&value| needed.insert(value));
-    while let Some(value) = work.pop() {
-        plan[value].inputs().filter(|&input| needed.insert(input)).for_each(|input| work.push(input));
+struct Marks {
+    /// By slot.
+    is_needed: Vec<bool>,
+    /// The needed values whose inputs are yet to be marked.
+    work: Vec<Value>,
+}
+
+impl Marks {
+    #[inline(always)]
+    fn need(&mut self, value: Value) {
+        if !std::mem::replace(&mut self.is_needed[value.slot()], true) {
+            self.work.push(value);
+        }
     }
-    needed
 }

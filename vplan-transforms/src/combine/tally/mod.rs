@@ -2,8 +2,9 @@
 
 mod rebuild;
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use vplan_core::{Binary, Block, Emit, Op, Plan, Recipe, Value, ValueMap};
+use vplan_core::{Binary, Block, Emit, Op, Plan, Recipe, Value};
 
 use super::partial::Pair;
 use super::vector_recipes;
@@ -61,7 +62,7 @@ pub(super) struct Tally {
     /// Each `reduce`, with the value of the chain that it totals.
     totals: Vec<(Value, Value)>,
     /// What each value of the chain has added to the phi.
-    taken: ValueMap<Vec<Taken>>,
+    taken: FxHashMap<Value, Vec<Taken>>,
 }
 
 impl Tally {
@@ -74,7 +75,7 @@ impl Tally {
         let starts = plan[phi].operands.iter().position(|&start| plan.as_const(start) == Some(0))?;
         let (&[a, b], operands) = (&plan[phi].blocks[..], &plan[phi].operands) else { return None };
         let ((entry, latch), next) = (if starts == 0 { (a, b) } else { (b, a) }, operands[1 - starts]);
-        let (addends, totals, taken) = (Vec::new(), Vec::new(), ValueMap::new());
+        let (addends, totals, taken) = (Vec::new(), Vec::new(), FxHashMap::default());
         let mut tally = Self { phi, entry, latch, next, last_link: phi, addends, totals, taken };
         tally.taken.insert(phi, Vec::new());
         let (mut work, mut selects) = (vec![(phi, phi)], Vec::new());
@@ -88,22 +89,22 @@ impl Tally {
                     _ if value != original => return None,
                     (Op::Select, &[condition, x, y]) if plan.ty(condition).is_vector() => {
                         selects.push(user);
-                        if !tally.taken.contains_key(user) && tally.blend(user, condition, x, y) {
+                        if !tally.taken.contains_key(&user) && tally.blend(user, condition, x, y) {
                             work.push((user, user));
                         }
                     }
-                    _ if tally.taken.contains_key(user) => return None,
+                    _ if tally.taken.contains_key(&user) => return None,
                     _ => {
                         tally.link(plan, user, value)?;
                         work.push((user, user));
                     }
                 }
             }
-            if tally.taken[original].len() > MAX_ADDENDS {
+            if tally.taken[&original].len() > MAX_ADDENDS {
                 return None;
             }
         }
-        let is_closed = selects.iter().chain([&next]).all(|&value| tally.taken.contains_key(value));
+        let is_closed = selects.iter().chain([&next]).all(|value| tally.taken.contains_key(value));
         is_closed.then_some(tally)
     }
 
@@ -118,11 +119,11 @@ impl Tally {
         };
         let mut leaving = self.totals.iter().map(|&(_, value)| value).chain([self.next]);
         self.addends.windows(2).all(are_alike)
-            && leaving.all(|value| value == self.phi || is_alike(&self.taken[value]))
+            && leaving.all(|value| value == self.phi || is_alike(&self.taken[&value]))
     }
 
     fn taken_at(&self, value: Value) -> &[Taken] {
-        &self.taken[value]
+        &self.taken[&value]
     }
 
     /// Follows the chain from `chain` through its user `link`, if that adds to it.
@@ -132,7 +133,7 @@ impl Tally {
             (Op::Binary(Binary::Add), &[x, _]) if plan[link].mask.is_none() => (x, false),
             _ => return None,
         };
-        let mut taken = self.taken[chain].clone();
+        let mut taken = self.taken[&chain].clone();
         taken.push(Taken { addend: self.addends.len(), conditions: Conditions::new() });
         let conditions = plan[link].mask.iter().map(|&mask| (mask, true)).collect();
         self.addends.push(Addend { value, signed: false, negated, conditions });
@@ -144,7 +145,7 @@ impl Tally {
     /// Follows the chain through a select, once it has reached both arms: what only one of them has
     /// taken in comes under the condition.
     fn blend(&mut self, select: Value, condition: Value, x: Value, y: Value) -> bool {
-        let (Some(x), Some(y)) = (self.taken.get(x), self.taken.get(y)) else { return false };
+        let (Some(x), Some(y)) = (self.taken.get(&x), self.taken.get(&y)) else { return false };
         let common = x.iter().zip(y).take_while(|(x, y)| x == y).count();
         let mut taken = x[..common].to_vec();
         for (arm, holds) in [(x, true), (y, false)] {
