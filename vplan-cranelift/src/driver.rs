@@ -152,6 +152,8 @@ mod tests {
         assert_eq!(outcome(Pass::new("idle", "", |_, _| {})), (false, vec![]));
         assert_eq!(outcome(Pass::new("panic", "", |_, _| panic!())), (true, vec![Reason::Internal]));
         let spoil = Pass::new("spoil", "", |plan, _| store_to_a_float(plan));
-        assert_eq!(outcome(spoil), (true, vec![Reason::Internal]));
+        // A debug build of the planner finds the fault first, and names the pass.
+        let reason = if cfg!(debug_assertions) { Reason::PassFailed } else { Reason::Internal };
+        assert_eq!(outcome(spoil), (true, vec![reason]));
     }
 }
