@@ -20,7 +20,7 @@ impl Binary {
     /// Whether this can be the operation of a reduction.
     pub fn reduces(self) -> bool {
         use Binary::*;
-        self.is_idempotent() || matches!(self, Add | Mul | Xor | FAdd | FMul)
+        self.is_idempotent() || matches!(self, Add | UAddSat | Mul | Xor | FAdd | FMul)
     }
 
     /// Whether a reduction with these flags may take in its terms in any order.
@@ -58,7 +58,7 @@ impl Binary {
         let greatest = infinity - u64::from(flags.contains(Flags::NINF));
         let nan = infinity | infinity >> 1;
         Some(match self {
-            Add | Or | Xor | UMax => 0,
+            Add | UAddSat | Or | Xor | UMax => 0,
             Mul => 1,
             And | UMin => ones,
             SMin => ones >> 1,

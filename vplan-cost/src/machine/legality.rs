@@ -179,7 +179,7 @@ impl Target for Machine {
                     && self.has_instruction(partial_class(kind), operand)
             }
             Op::Reduce(Binary::Mul | Binary::FMul) => !scalable,
-            Op::Reduce(Binary::MinimumNum | Binary::MaximumNum) => false,
+            Op::Reduce(Binary::MinimumNum | Binary::MaximumNum | Binary::UAddSat) => false,
             _ => !(scalable && is_math(op)) || self.has(Feature::VectorMath),
         };
         let computes = match op {

@@ -102,7 +102,7 @@ fn of_mask(op: Binary, start: Value, mask: Value, target: &dyn Target, out: &mut
     use Binary::*;
     Some(mask_bits(mask, target, out)?.into_iter().fold(start, |so_far, bits| {
         let found = match op {
-            Or | UMax | SMin => out.compare_int(Predicate::Ne, bits, 0),
+            Or | UMax | SMin | UAddSat => out.compare_int(Predicate::Ne, bits, 0),
             Add | Xor => {
                 let count = out.unary(Unary::Ctpop, bits);
                 out.resize(count, out.ty(start), false)
