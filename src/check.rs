@@ -48,13 +48,13 @@ impl Planner {
 
     /// Vectorizes `plan`, unless a check finds fault with the result.
     pub(crate) fn vectorize_checked(&self, plan: &mut Plan) -> Report {
-        let mut checked = plan.clone();
+        // A host keeps its instructions only in the very plan that it made, so that one is edited.
+        let untouched = plan.clone();
         let settings = Settings::default().with_inputs(INPUTS_IN_A_BUILD);
-        let (mut report, verdict) = self.report_and_verdict(&mut checked, &settings);
+        let (mut report, verdict) = self.report_and_verdict(plan, &settings);
         match verdict {
             Ok(Checked { evidence, transforms, .. }) if report.changed() => {
                 tracing::info!(plan = plan.name(), transforms, ?evidence, "checked");
-                *plan = checked;
             }
             Ok(_) => {}
             Err(miscompile) => {
@@ -62,7 +62,7 @@ impl Planner {
                     each.outcome = Err(Remark { source: each.source, ..Reason::Internal.into() });
                 }
                 report.blocks.clear();
-                report.miscompile = Some(miscompile);
+                (*plan, report.miscompile) = (untouched, Some(miscompile));
             }
         }
         report
