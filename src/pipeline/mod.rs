@@ -12,6 +12,7 @@ use vplan_core::analysis::{self, Cfg, Loops};
 use vplan_core::{Plan, Reason};
 use vplan_transforms::{
     canonicalize_loops, exit_when_settled, hoist_from, remove_unreachable_blocks, scalarize_pairs,
+    strip_mine_fast_paths,
 };
 
 use self::attempt::{Attempt, Site};
@@ -28,7 +29,8 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
     canonicalize_loops(&mut function);
     let canonical = observer.is_some().then(|| function.clone());
     let scalarized = (scalarize_pairs(&mut function) && observer.is_some()).then(|| function.clone());
-    let has_new_exits = exit_when_settled(&mut function);
+    let settled = (exit_when_settled(&mut function) && observer.is_some()).then(|| function.clone());
+    let has_strips = strip_mine_fast_paths(&mut function, planner.target());
     let cfg = Cfg::new(&function);
     let loops = Loops::new(&cfg);
     let ids: Vec<analysis::LoopId> = loops.ids().collect();
@@ -86,8 +88,11 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
             if let Some(plan) = &scalarized {
                 observer(&Step { name: "scalarize-pairs", plan, choice: None });
             }
-            if has_new_exits {
-                observer(&Step { name: "exit-when-settled", plan: &function, choice: None });
+            if let Some(plan) = &settled {
+                observer(&Step { name: "exit-when-settled", plan, choice: None });
+            }
+            if has_strips {
+                observer(&Step { name: "strip-mine-fast-paths", plan: &function, choice: None });
             }
         }
         for (each, draft) in report.loops.iter_mut().zip(drafts) {

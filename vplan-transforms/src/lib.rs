@@ -54,13 +54,16 @@ pub use pass::{Context, Pass};
 pub use pipeline::{Outcome, PassError, Pipeline, Transform};
 pub use prepare::recover_loops;
 #[doc(hidden)]
-pub use prepare::{canonicalize_loops, exit_when_settled, rolled_chains, scalarize_pairs};
+pub use prepare::{
+    canonicalize_loops, exit_when_settled, rolled_chains, scalarize_pairs, strip_mine_fast_paths,
+};
 pub use slp::LEAST_BLOCK;
 #[doc(hidden)]
 pub use slp::{Fragment, Run};
 
 /// The passes that make a scalar loop one straight line, in order.
 pub const PREPARE: &[Pass] = &[
+    prepare::SIMPLIFY_BACK_EDGES,
     prepare::IF_CONVERT,
     cleanup::HOIST,
     cleanup::SHARE_RECIPES,
@@ -139,7 +142,12 @@ const PARTS: &[Pass] =
 /// Every pass, each once.
 pub fn passes() -> impl Iterator<Item = &'static Pass> {
     let mut seen = indexmap::IndexSet::new();
-    let first = &[prepare::CANONICALIZE_LOOPS, prepare::SCALARIZE_PAIRS, prepare::EXIT_WHEN_SETTLED];
+    let first = &[
+        prepare::CANONICALIZE_LOOPS,
+        prepare::SCALARIZE_PAIRS,
+        prepare::EXIT_WHEN_SETTLED,
+        prepare::STRIP_MINE_FAST_PATHS,
+    ];
     [
         prepare::RECOVER,
         first,

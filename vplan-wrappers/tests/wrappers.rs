@@ -40,8 +40,15 @@ pub fn never_called(x: &[u32]) {
     }
 }
 
+#[inline(never)]
+pub fn below(x: &[u32], limit: u32) -> Vec<u32> {
+    x.iter().copied().filter(|&each| each < limit).collect()
+}
+
 #[test]
 fn finds() {
+    let kept = below(&Vec::from_iter((0..3000).map(|each| each % 1000)), 900);
+    assert_eq!((kept.len(), kept.iter().sum()), (2700, 3 * 899 * 450));
     assert_eq!(find(&Vec::from_iter(0..999), 777), Some(777));
 }
 ";
@@ -160,17 +167,26 @@ fn cargo_runs_and_tests_with_the_users_own_flags() {
     let vectorized = fs::read(project.path("target/release/loops")).unwrap();
     assert_eq!(project.output("VPLAN_OPTIONS='--vf 2' cargo-vplan vplan run -qr abc"), "Some(995) true\n");
     assert!(fs::read(project.path("target/release/loops")).unwrap() != vectorized);
-    assert_eq!(project.output("cargo-vplan vplan test -q").matches("ok. 1 passed").count(), 2);
+    assert_eq!(
+        project.output("VPLAN_OPTIONS='--vf 4' cargo-vplan vplan test -q").matches("ok. 1 passed").count(),
+        2
+    );
 }
 
 #[test]
 fn cargo_explains_loops_at_the_users_lines() {
     let project = crate_of_loops();
     for _ in ["built", "fresh"] {
-        let text = project.output("cargo-vplan vplan explain -q");
+        let text = project.output("VPLAN_OPTIONS='--vf 4' cargo-vplan vplan explain -q");
+        assert!(!text.contains("warning") && !text.contains("left a loop"), "{text}");
         let at = |place: &str| text.lines().find(|line| line.starts_with(place)).expect(&text);
         assert!(at("src/lib.rs:6:").contains("loop vectorized"), "{text}");
-        assert!(at("src/lib.rs:10:").contains("[opaque-effects]") && !text.contains("/rustc/"), "{text}");
+        assert!(
+            at("src/lib.rs:17:").contains("loop vectorized")
+                && at("src/lib.rs:10:").contains("[opaque-effects]")
+                && !text.contains("/rustc/"),
+            "{text}"
+        );
     }
 }
 

@@ -15,7 +15,16 @@ impl Emitter<'_> {
         let live: FxHashSet<Blk> = self.blocks.values().copied().collect();
         let mut erased = self.erase_markers();
         let last = self.originals.iter().filter(|it| !erased.contains(it) && it.is_terminator());
-        let terminators: Vec<_> = last.copied().collect();
+        let terminators: Vec<_> = last.copied().filter(|last| !last.is(Opcode::LLVMInvoke)).collect();
+        for (invoke, operands) in &self.invokes {
+            let positions: Vec<_> = opaque::passed(*invoke).collect();
+            positions.into_iter().zip(operands).for_each(|(at, &operand)| invoke.set_operand(at, operand));
+            // The jump that was emitted after it says where it returns to now.
+            let block = invoke.block();
+            let to = block.successors().next().expect("it ends in a jump");
+            block.terminator().erase(None);
+            block.redirect(block.successors().next().expect("an invoke returns"), to);
+        }
         for &terminator in &terminators {
             terminator.erase(None);
         }

@@ -50,6 +50,12 @@ impl Snapshot {
             for value in plan.recipes(block) {
                 let Some((recipe, home, place)) = self.recipes.get(value) else { continue };
                 let is_in_order = *home == block && *place >= last_place;
+                // An invoke cannot be made anew, so it stays and is given its operands as they are now.
+                let invoke = origin.values.get(value).filter(|it| is_in_order && it.is(Opcode::LLVMInvoke));
+                if let Some(&invoke) = invoke.filter(|_| plan[value].op == recipe.op) {
+                    fates.insert(value, Fate::Kept(invoke));
+                    continue;
+                }
                 let mut inputs = recipe.inputs();
                 if !is_in_order
                     || plan[value] != *recipe

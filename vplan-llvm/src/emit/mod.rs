@@ -27,6 +27,7 @@ use self::kept::Fate;
 pub(crate) use self::kept::Snapshot;
 use crate::Error;
 use crate::host::{Blk, Builder, Opcode, Ty, Val};
+use crate::import::invoke;
 use crate::isa::Isa;
 use crate::origin::{LiveIn, Origin};
 
@@ -66,6 +67,8 @@ struct Emitter<'a> {
     blocks: BlockMap<Blk>,
     /// The instructions that the region had.
     originals: Vec<Val>,
+    /// Those of them that are invokes, each with its new operands.
+    invokes: Vec<(Val, Vec<Val>)>,
     /// The blocks outside the region that go to it, once for each edge.
     entering: Vec<Blk>,
     /// Each `Return` of a nest, by its exit, block and results.
@@ -104,6 +107,7 @@ impl<'a> Emitter<'a> {
             blocks: BlockMap::with_capacity(cfg.order().len()),
             originals: origin.region.iter().flat_map(|block| block.instructions()).collect(),
             entering: origin.region[0].predecessors().filter(|from| !origin.region.contains(from)).collect(),
+            invokes: Vec::new(),
             returns: Vec::new(),
             deinterleaved: FxHashMap::default(),
             laundered: RefCell::default(),
@@ -119,6 +123,11 @@ impl<'a> Emitter<'a> {
     }
 
     fn build(&mut self) -> Result<(), Error> {
+        // The nests before this one may have added phis since it was chosen.
+        let mut unwinds = self.originals.iter().filter_map(|&it| Some(invoke::destinations(it)?[1]));
+        if !unwinds.all(|unwind| invoke::is_hidden(unwind, &self.origin.region)) {
+            return Err(self.invoke_fault());
+        }
         for &block in self.cfg.order() {
             let fresh = || self.origin.region[0].insert_before(self.plan.block_name(block));
             self.blocks.insert(block, self.kept_block(block).unwrap_or_else(fresh));
@@ -132,8 +141,23 @@ impl<'a> Emitter<'a> {
                 .phis(block)
                 .try_for_each(|phi| self.complete_phi(phi, block).ok_or_else(|| self.fault(phi)))?;
         }
+        let invokes = self.originals.iter().filter(|it| it.is(Opcode::LLVMInvoke));
+        let invokes = invokes.map(|&invoke| self.kept_invoke(invoke)).collect::<Option<_>>();
+        self.invokes = invokes.ok_or_else(|| self.invoke_fault())?;
         self.mark_loops();
         Ok(())
+    }
+
+    /// An invoke of the region with the operands that it is to have, if it can stay where it is.
+    fn kept_invoke(&self, invoke: Val) -> Option<(Val, Vec<Val>)> {
+        let (value, _) = self.fates.iter().find(|&(_, &fate)| fate == Fate::Kept(invoke))?;
+        let jumps = self.plan.next(value).is_some_and(|next| self.plan[next].op == Op::Jump);
+        let operands = self.plan[value].operands.iter().map(|&operand| self.value(operand));
+        jumps.then(|| operands.collect::<Option<_>>()).flatten().map(|operands| (invoke, operands))
+    }
+
+    fn invoke_fault(&self) -> Error {
+        Error::Inexpressible { function: self.plan.name().to_owned(), recipe: "invoke".into() }
     }
 
     fn fault(&self, value: Value) -> Error {

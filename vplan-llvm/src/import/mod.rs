@@ -7,6 +7,7 @@ mod exits;
 mod foreign;
 mod hints;
 mod instruction;
+pub(crate) mod invoke;
 mod live_in;
 mod nests;
 pub(crate) mod opaque;
@@ -154,6 +155,10 @@ impl Importer {
                     if self.transfer(instruction).or_else(|| self.reporting_root(instruction)).is_none() {
                         let value = self.translate(instruction).unwrap_or_else(|| self.opaque(instruction));
                         self.define(instruction, value);
+                    }
+                    if let Some([normal, _]) = invoke::destinations(instruction) {
+                        let normal = self.destination(block, normal);
+                        self.jump(normal);
                     }
                 }
             }

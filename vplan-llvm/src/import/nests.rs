@@ -5,11 +5,14 @@ use vplan::ir::analysis::{Cfg, LoopId, Loops};
 use vplan::ir::{Block, BlockMap, Effects, Op, Plan, Recipe, Type};
 
 use super::transfer::Pieces;
-use super::{errno, opaque};
+use super::{errno, invoke, opaque};
 use crate::host::{Advisor, Blk, Func, Opcode, Outlook, Val};
 
 /// A loop is imported with the loops in it when together they have no more instructions than this.
 const MAX_NEST_SIZE: usize = 400;
+
+/// A loop with calls that not every iteration makes is imported up to this size.
+const MAX_SIZE_WITH_CALLS: usize = 100;
 
 /// Blocks that are entered through the first of them.
 pub(crate) struct Nest {
@@ -95,7 +98,9 @@ impl FlowGraph {
         let mut work: Vec<_> = self.loops.ids().rev().filter(|&id| self.loops[id].parent.is_none()).collect();
         while let Some(id) = work.pop() {
             let found = &self.loops[id];
-            if found.children.is_empty() {
+            if self.has_only_side_calls(id) {
+                nests.push(self.nest(&found.blocks, None));
+            } else if found.children.is_empty() {
                 nests.push(self.nest(&found.blocks, self.obstacle(id)));
             } else if self.is_small(id) && self.obstacle(id).is_none() && !self.declares_outer_scope(id) {
                 nests.push(self.nest(&found.blocks, None));
@@ -138,14 +143,54 @@ impl FlowGraph {
         self.instructions(id).nth(MAX_NEST_SIZE).is_none()
     }
 
+    /// Whether a small loop has calls, and no other obstacle, in blocks that an iteration can avoid.
+    /// An inner loop must come first in it, since otherwise that is better imported alone.
+    fn has_only_side_calls(&self, id: LoopId) -> bool {
+        let found = &self.loops[id];
+        let header = self.blocks[found.header];
+        let is_work =
+            |it: &Val| !it.is(Opcode::LLVMPHI) && !it.is(Opcode::LLVMStore) && !opaque::is_marker(*it);
+        let begins_with_inner =
+            || found.children.len() == 1 && header.instructions().filter(is_work).count() == 1;
+        if found.blocks.len() < 3
+            || !(found.children.is_empty() || begins_with_inner())
+            || self.instructions(id).nth(MAX_SIZE_WITH_CALLS).is_some()
+        {
+            return false;
+        }
+        let region: Vec<_> = found.blocks.iter().map(|&block| self.blocks[block]).collect();
+        let mut has_calls = false;
+        for (&ours, &block) in found.blocks.iter().zip(&region) {
+            let last = block.terminator();
+            let invokes = invoke::destinations(last).is_some_and(|[_, unwind]| {
+                last.users().next().is_none() && invoke::is_hidden(unwind, &region)
+            });
+            let mut effects = block.instructions().filter(|&it| has_any_effect(it, self.function)).peekable();
+            let calls = invokes || effects.peek().is_some();
+            if !(invokes || is_plain(block))
+                || block.is_address_taken()
+                || effects.any(|it| !it.is(Opcode::LLVMCall))
+                || (calls && found.latches.iter().all(|&latch| self.cfg.dominates(ours, latch)))
+            {
+                return false;
+            }
+            has_calls |= calls;
+        }
+        has_calls && self.fixed_entry(id).is_none()
+    }
+
+    /// A branch into the loop that emission cannot redirect.
+    fn fixed_entry(&self, id: LoopId) -> Option<Val> {
+        let header = self.loops[id].header;
+        let mut entering = self.cfg.predecessors(header).iter().map(|&from| self.blocks[from].terminator());
+        entering.find(|last| last.is(Opcode::LLVMIndirectBr) || last.is(Opcode::LLVMCallBr))
+    }
+
     /// A terminator that a plan cannot express or emission cannot redirect, or else a call, a
     /// volatile access or the like.
     fn obstacle(&self, id: LoopId) -> Option<Val> {
-        let header = self.loops[id].header;
-        let mut entering = self.cfg.predecessors(header).iter().map(|&from| self.blocks[from].terminator());
         let mut blocks = self.loops[id].blocks.iter().map(|&block| self.blocks[block]);
-        entering
-            .find(|last| last.is(Opcode::LLVMIndirectBr) || last.is(Opcode::LLVMCallBr))
+        self.fixed_entry(id)
             .or_else(|| {
                 blocks.find(|&block| !is_plain(block) || block.is_address_taken()).map(Blk::terminator)
             })

@@ -65,5 +65,8 @@ fn more_loops_than_llvm_with_the_same_results_and_partial_writes() {
             &theirs - &ours
         );
         assert!(ours.len() > theirs.len());
+        for name in ["inclusive", "inclusive_down", "flatten_rows", "push", "saturating_sum"] {
+            assert!(options.is_empty() || ours.contains(name), "{name}");
+        }
     }
 }

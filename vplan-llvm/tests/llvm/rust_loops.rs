@@ -57,6 +57,22 @@ loops! {
     fn loop_common_prefix(x: &[u8], y: &[u8]) -> usize { x.iter().zip(y).take_while(|(x, y)| x != y).count() }
     fn loop_prefix_sums(x: &mut [i32]) { x.iter_mut().fold(0, |sum: i32, x| { *x = sum.wrapping_add(*x); *x }); }
     fn loop_hash(x: &[u8]) -> u32 { x.iter().fold(7, |hash: u32, &x| hash.wrapping_mul(31).wrapping_add(x.into())) }
+    fn loop_inclusive(y: &mut [i32], first: usize, last: usize) { for i in first..=last { y[i] = y[i].wrapping_add(9) } }
+    fn loop_inclusive_down(y: &mut [i32], first: usize, last: usize) { for i in (first..=last).rev() { y[i] ^= i as i32 } }
+    fn loop_flatten(x: &mut [i32], n: usize) { for x in x.chunks_mut(n + 1).flatten() { *x = x.wrapping_mul(5) } }
+    fn loop_flatten_rows(x: &[i32], n: usize) -> i32 {
+        let rows: Vec<Vec<i32>> = x.split(|&x| x as usize % 32 == n % 32).map(Vec::from).collect();
+        let mut all = 0;
+        for x in rows.iter().flatten() { all ^= x }
+        all
+    }
+    fn loop_saturating_sum(x: &[i32]) -> u32 { x.iter().fold(0, |sum: u32, &x| sum.saturating_add(x as u32 >> 7)) }
+    fn loop_collect(x: &[i32], c: i32) -> Vec<i32> { x.iter().copied().filter(|&x| x > c).collect() }
+    fn loop_push(x: &[i32], c: i32, n: usize) -> Vec<i32> {
+        let mut kept = Vec::with_capacity(n);
+        for &x in x { if x > c { kept.push(x + 1) } }
+        kept
+    }
     fn loop_indexed(y: &mut [i32], x: &[i32], n: usize) { for i in 0..n { y[i] = x[i].wrapping_mul(3) } }
     fn loop_indexed_twice(y: &mut [f32], z: &mut [f32], n: usize) { for i in 0..n { y[i] += 1.0; z[i] -= y[i] } }
     fn loop_indexed_ahead(y: &mut [i16], x: &[i16]) { for i in 0..y.len() { y[i] = x[i].max(x[i + 1]) } }

@@ -1,6 +1,7 @@
 //! The transforms that bring a scalar loop into the shape that analysis reads.
 
 mod addresses;
+mod back_edge;
 mod bit_tests;
 mod canonical;
 mod carry_loads;
@@ -10,6 +11,7 @@ mod pairs;
 mod recover;
 mod settled;
 mod stores;
+mod strips;
 
 pub use canonical::canonicalize_loops;
 pub(crate) use if_convert::if_convert;
@@ -17,6 +19,7 @@ pub use pairs::scalarize_pairs;
 pub(crate) use recover::RECOVER;
 pub use recover::{recover_loops, rolled_chains};
 pub use settled::exit_when_settled;
+pub use strips::strip_mine_fast_paths;
 
 use crate::Pass;
 
@@ -41,6 +44,21 @@ pub(crate) const EXIT_WHEN_SETTLED: Pass = Pass::new(
         canonicalize_loops(plan);
         exit_when_settled(plan);
     },
+);
+
+pub(crate) const STRIP_MINE_FAST_PATHS: Pass = Pass::new(
+    "strip-mine-fast-paths",
+    "gives a loop of its own to the iterations before a counter leads to a call or a refill",
+    |plan, context| {
+        canonicalize_loops(plan);
+        strip_mine_fast_paths(plan, context.target);
+    },
+);
+
+pub(crate) const SIMPLIFY_BACK_EDGES: Pass = Pass::new(
+    "simplify-back-edges",
+    "simplifies the next value of each phi, given that no exit was taken",
+    |plan, _| back_edge::simplify_back_edges(plan),
 );
 
 pub(crate) const IF_CONVERT: Pass =

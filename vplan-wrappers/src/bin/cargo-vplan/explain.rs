@@ -1,7 +1,7 @@
 //! `cargo vplan explain`. The plugin writes its remarks as JSON while it runs in the linker, rustc
 //! passes them on as a warning, and cargo keeps that warning for builds that have nothing to do.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -15,6 +15,8 @@ use crate::{cargo, own, plain_cargo, values};
 
 const FOR_REMARKS: [&str; 2] = ["-Cdebuginfo=line-tables-only", "--force-warn=linker_messages"];
 
+const VECTORIZED: &str = "vectorized";
+
 /// What `cargo metadata` says.
 #[derive(Deserialize)]
 struct Workspace {
@@ -25,6 +27,7 @@ struct Workspace {
 /// What the plugin says of a loop.
 #[derive(Deserialize)]
 struct Remark {
+    id: String,
     code: String,
     message: String,
     frames: Vec<Place>,
@@ -59,26 +62,37 @@ pub(crate) fn run(given: &[OsString]) -> Result<ExitCode> {
         }
     }
 
-    let at_own_line = |remark: &Remark| {
-        let place = remark
-            .frames
-            .iter()
-            .chain(&remark.within)
-            .find(|place| place.line > 0 && workspace.holds(&place.file))?;
-        Some((place.clone(), remark.code != "vectorized", remark.message.clone()))
-    };
-    let loops: BTreeSet<_> = heard.remarks.iter().filter_map(at_own_line).collect();
+    let loops = at_own_lines(&heard.remarks, &workspace);
     let mut text = String::new();
-    for (Place { file, line, column }, _, message) in &loops {
+    for ((Place { file, line, column }, _), message) in &loops {
         let file = file.strip_prefix(&workspace.workspace_root)?.display();
         text += &format!("{file}:{line}:{column}: {message}\n");
     }
-    let vectorized = loops.iter().filter(|(_, is_scalar, _)| !is_scalar).count();
+    let vectorized = loops.keys().filter(|(_, code)| *code == VECTORIZED).count();
     text += &format!("{vectorized} of {} loops vectorized\n", loops.len());
     match io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(ExitCode::SUCCESS),
     }
+}
+
+/// A message for each place in the workspace and each outcome there. One line often becomes several
+/// loops of one nest, as for an iterator's refills, so the scalar ones beside a vector loop are left out.
+fn at_own_lines<'r>(remarks: &'r [Remark], workspace: &Workspace) -> BTreeMap<(&'r Place, &'r str), &'r str> {
+    let placed = remarks.iter().filter(|remark| remark.code != "already-vector").filter_map(|remark| {
+        let mut places = remark.frames.iter().chain(&remark.within);
+        Some((places.find(|place| place.line > 0 && workspace.holds(&place.file))?, remark))
+    });
+    let mut placed: Vec<_> = placed.collect();
+    // The linker's threads write in any order.
+    placed.sort_by_key(|(_, remark)| &remark.message);
+    let line_of_nest = |(place, remark): &(&'r Place, &'r Remark)| {
+        (&place.file, place.line, remark.id.rsplit_once('#').map(|(nest, _)| nest))
+    };
+    let vector_lines: BTreeSet<_> =
+        placed.iter().filter(|(_, remark)| remark.code == VECTORIZED).map(line_of_nest).collect();
+    placed.retain(|each| each.1.code == VECTORIZED || !vector_lines.contains(&line_of_nest(each)));
+    placed.into_iter().map(|(place, remark)| ((place, &*remark.code), &*remark.message)).collect()
 }
 
 fn with_json(given: &[OsString]) -> Vec<OsString> {
