@@ -24,6 +24,12 @@ pub(crate) fn decide(planner: &Planner, mut problem: Problem<'_>, limits: Limits
     }
     let guesses = planner.cost_model().guesses();
     let goal = if hints.cold { Goal::MinSize } else { options.goal() };
+    let must_vectorize = hints.force || forced.vf.is_some();
+    // Forcing overrides cost, in short runs too.
+    let minds_short_runs = !must_vectorize && goal == Goal::Speed;
+    if limits.can_start_late && problem.exits_early && minds_short_runs {
+        problem.prologue = guesses.search_prologue[usize::from(problem.is_inner())];
+    }
     let space = Space::new(&problem, planner.target(), limits, forced, goal);
     let trip_counts = guesses.trip_counts_of(&problem, options.trip_count());
     let mut setting = Setting::new(planner.machine(), &trip_counts);
@@ -41,7 +47,6 @@ pub(crate) fn decide(planner: &Planner, mut problem: Problem<'_>, limits: Limits
         Ok(search) => search,
         Err(error) => return LoopReport { model_error: Some(error), ..refused(Reason::CostModelFailed) },
     };
-    let must_vectorize = hints.force || forced.vf.is_some();
     let Some(winner) = search.winner(must_vectorize) else {
         return refused(if forced.vf.is_some() { Reason::ForcedWidth } else { Reason::Dependence });
     };
@@ -51,8 +56,8 @@ pub(crate) fn decide(planner: &Planner, mut problem: Problem<'_>, limits: Limits
     report.features = problem.features;
     if let Some(choice) = winner.choice {
         report.notes = forced.unmet_by(choice);
-        // Forcing overrides cost, in short runs too.
-        if !must_vectorize && goal == Goal::Speed {
+        if minds_short_runs {
+            report.prologue = problem.prologue;
             report.min_trip_count = estimator.min_trip_count(choice);
         }
     }

@@ -59,6 +59,10 @@ pub struct LoopReport {
     pub outcome: Result<Choice, Remark>,
     /// Runs of fewer iterations than this take the scalar loop.
     pub min_trip_count: u32,
+    /// How many iterations run as scalar code before the vector loops.
+    pub prologue: u32,
+    /// The stride that the vector loops are versioned on, by its name if it has one, and its value.
+    pub version: Option<(Option<String>, i64)>,
     /// The forms that were costed, the scalar loop first. Empty if it was refused before that.
     pub candidates: Vec<Candidate>,
     /// The forced options that could not apply.
@@ -87,6 +91,8 @@ impl LoopReport {
             features,
             outcome,
             min_trip_count: 1,
+            prologue: 0,
+            version: None,
             candidates,
             notes,
             recipes,
@@ -277,6 +283,11 @@ impl fmt::Display for LoopReport {
         match &self.outcome {
             Ok(choice) => f.write_str("vectorized: ").and_then(|()| write_choice(f, *choice))?,
             Err(remark) => write!(f, "not vectorized: {remark}")?,
+        }
+        if let Some((stride, value)) = self.version.as_ref().filter(|_| self.outcome.is_ok()) {
+            let stride =
+                stride.as_ref().map_or("a run-time stride".into(), |name| format!("the stride `{name}`"));
+            write!(f, ", if {stride} is {value}")?;
         }
         self.model_error.iter().try_for_each(|error| write!(f, ": {error}"))?;
         self.pass_error.iter().try_for_each(|error| write!(f, ": {error}"))?;

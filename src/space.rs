@@ -26,8 +26,8 @@ pub(crate) struct Limits {
     pub(crate) can_mask: bool,
     /// Whether no other trip would ever run.
     pub(crate) must_mask: bool,
-    /// Whether a second vector loop can follow the first.
-    pub(crate) can_epilogue: bool,
+    /// Whether a scalar prologue can come before the vector loops.
+    pub(crate) can_start_late: bool,
 }
 
 /// The candidates for one loop.
@@ -82,8 +82,8 @@ impl Space {
         let can_mask = limits.can_mask && problem.sketches.iter().all(|sketch| sketch.masked.is_some());
         let strategies = [
             (Tail::Evl, can_mask && target.has(Feature::ExplicitVectorLength)),
-            (Tail::MaskedEpilogue, can_mask && limits.can_epilogue),
-            (Tail::Epilogue, limits.can_epilogue && !limits.must_mask),
+            (Tail::MaskedEpilogue, can_mask),
+            (Tail::Epilogue, !limits.must_mask),
             (Tail::Scalar, !limits.must_mask),
             (Tail::Mask, can_mask),
         ];

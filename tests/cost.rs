@@ -142,9 +142,32 @@ fn a_load_that_straddles_two_stores_stalls() {
 }
 
 #[test]
-fn an_unknown_distance_in_one_array_leaves_a_narrow_loop_to_fall_back_on() {
-    let chosen = choice(&carried("%gap"), target("x86-64-v4", ""), "");
-    assert!(lanes(chosen).min(chosen.epilogue_vf.min_count()) <= 4, "{chosen:?}");
+fn a_run_time_check_turns_away_a_distance_that_would_stall() {
+    let passes = |gap: u32| {
+        let mut plan = function(&format!("%d = freeze i64 {gap}\n{}", carried("%d")), "%n");
+        assert!(planner(target("x86-64-v4", ""), "").vectorize(&mut plan).changed());
+        // The finished plan has folded the check.
+        plan.to_string().contains(" x i32>")
+    };
+    assert!(!passes(19) && passes(64));
+}
+
+#[test]
+fn a_short_run_takes_the_scalar_loop_unless_the_factor_is_forced() {
+    assert!(report(SUM, avx2(), "").min_trip_count >= 4);
+    assert_eq!(report(SUM, avx2(), "--vf 8").min_trip_count, 1);
+}
+
+#[test]
+fn a_shift_by_an_induction_bounds_the_trip_count() {
+    let shifted = |step: u32| {
+        let body = format!(
+            "%v = load i32 %p\n %k = trunc %i to i32\n %by = mul %k, {step}\n %w = shl %v, %by\n store %q, %w"
+        );
+        report(&body, avx2(), "").choice().map(lanes)
+    };
+    assert_eq!(shifted(16), None);
+    assert!(shifted(1).is_some_and(|lanes| lanes <= 32));
 }
 
 #[test]
@@ -195,8 +218,8 @@ fn the_search_comes_near_the_best_of_all_and_explaining_does_not_change_it() {
 }
 
 #[test]
-fn a_search_within_another_loop_is_expected_to_be_short() {
-    let is_vectorized = |hint: &str| {
+fn a_search_within_another_loop_stays_scalar_for_longer() {
+    let prologue = |hint: &str| {
         let text = format!(
             "func @length(ptr %s) {{
                jump loop
@@ -211,9 +234,9 @@ fn a_search_within_another_loop_is_expected_to_be_short() {
                return %i
              }}"
         );
-        planner(avx2(), "").vectorize(&mut text.parse().unwrap()).changed()
+        planner(avx2(), "").vectorize(&mut text.parse().unwrap()).loops[0].prologue
     };
-    assert!(is_vectorized("") && !is_vectorized("inner"));
+    assert_eq!([prologue(""), prologue("inner")], [2, 8]);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 //! ```text
 //! ; passes: hoist,share-recipes     these transforms; without this line, the whole planner
 //! ; options: --vf 4 --tail mask     planning options; the target is `generic` unless they name one
+//! ; features: TaggedMemory          what the host says of the function
 //! ```
 //!
 //! The result must verify, refine the input in the interpreter, read back as it prints, and equal
@@ -10,7 +11,9 @@
 //! `ONLY=text` picks the files whose path holds `text`.
 //!
 //! The files under `tests/regressions` hold loops that a slip would get wrong, or once did. They have no expected text:
-//! each is interpreted after every transform.
+//! each is interpreted after every transform. Each function's vector code must run, unless a line
+//! `; scalar: NAME CODE` says why its loop is refused, or with `never-run` that its guards or its result
+//! leave no vector code to run.
 
 use std::error::Error;
 use std::fmt::Write;
@@ -18,11 +21,24 @@ use std::path::Path;
 use std::{env, fs};
 
 use vplan::ir::check::{self, Settings};
-use vplan::ir::{Plan, text, verify};
+use vplan::ir::{Feature, Plan, text, verify};
 use vplan::transforms::passes;
 use vplan::{Machine, Options, Planner};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const FEATURES: [Feature; 7] = {
+    use Feature::*;
+    [
+        SpeculativeLoads,
+        TaggedMemory,
+        CheckedMemory,
+        NoNans,
+        NoInfinities,
+        InexactFloatVectors,
+        ExclusiveClasses,
+    ]
+};
 
 #[test]
 fn each_file_gives_its_expected_text() {
@@ -38,7 +54,12 @@ fn for_each_file(folder: &str, test: fn(&Path, &str, &Planner) -> Result<()>) {
     let run = |path: &Path| {
         let input = fs::read_to_string(path)?;
         let options = Options::parse(directive(&input, "; options:").unwrap_or_default())?;
-        test(path, &input, &Planner::new(Machine::load("generic")?).with_options(options))
+        let mut machine = Machine::load("generic")?;
+        for name in directive(&input, "; features:").unwrap_or_default().split_whitespace() {
+            let feature = FEATURES.into_iter().find(|feature| format!("{feature:?}") == name);
+            machine = machine.with_feature(feature.ok_or(format!("there is no feature `{name}`"))?, true);
+        }
+        test(path, &input, &Planner::new(machine).with_options(options))
     };
     let (only, mut failures) = (env::var("ONLY").unwrap_or_default(), String::new());
     for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
@@ -73,8 +94,11 @@ fn keep_meaning(_: &Path, input: &str, planner: &Planner) -> Result<()> {
             &settings,
         )?;
         let checked = planner.check(&mut plan.clone(), &settings)?;
-        if checked.transforms > 0 && checked.evidence.conclusive == 0 {
-            return Err(format!("no input of @{} is conclusive", plan.name()).into());
+        let refusal = checked.report.loops.iter().find_map(|each| Some(each.remark()?.reason.code()));
+        let outcome =
+            if checked.evidence.vectorized > 0 { None } else { Some(refusal.unwrap_or("never-run")) };
+        if outcome != directive(input, &format!("; scalar: {} ", plan.name())) {
+            return Err(format!("@{} is {}", plan.name(), outcome.unwrap_or("vectorized")).into());
         }
     }
     Ok(())

@@ -31,8 +31,6 @@ pub(super) struct Attempt {
     report: LoopReport,
     /// The abstract form that won, if one did.
     winner: Option<Draft>,
-    /// Whether that form runs only if a stride turns out to be 1.
-    is_versioned: bool,
 }
 
 /// The scalar loop with its reductions placed one way, and what follows from that.
@@ -48,7 +46,7 @@ impl Attempt {
     pub(super) fn gain(&self) -> Option<f64> {
         self.winner
             .as_ref()
-            .map(|_| if self.is_versioned { 1.0 } else { self.report.speedup().unwrap_or(1.0) })
+            .map(|_| if self.report.version.is_some() { 1.0 } else { self.report.speedup().unwrap_or(1.0) })
     }
 
     /// Whether the loop ends by combining or searching its lanes, which the loop around it would not.
@@ -88,7 +86,7 @@ impl Site<'_, '_> {
     fn refuse_with(&self, remark: Remark) -> Attempt {
         let mut report = LoopReport::new(self.name.clone(), self.hints().source, Err(remark));
         report.features = features::count(self.function, self.loops, self.id);
-        Attempt { report, winner: None, is_versioned: false }
+        Attempt { report, winner: None }
     }
 
     fn remark(&self, plan: &Plan, refusal: Refusal) -> Remark {
@@ -148,6 +146,8 @@ impl Site<'_, '_> {
         for (inner, trips) in variants[0].analysis.inner_trip_counts() {
             scalar.hints_mut(inner).expected_trips = Some(trips);
         }
+        let hinted = &mut scalar.hints_mut(header).max_trips;
+        *hinted = [*hinted, summary.likely_max_trip_count].into_iter().flatten().min();
         if let Some(cause) = summary
             .serial
             .filter(|_| summary.is_all_serial && !planner.cost_model().guesses().tries_serial_loops)
@@ -160,6 +160,9 @@ impl Site<'_, '_> {
         let is_short = forced.vf.zip(unmasked_count).is_some_and(|(vf, count)| count < vf.min_count().into());
         let must_mask = is_short && forced.tail.is_none();
         context.may_fold_tail = must_mask || self.could_mask(forced.tail);
+        if forced.vf.is_none() {
+            context.min_forwarding_distance = planner.cost_model().guesses().min_forwarding_distance;
+        }
         let mut drafts: Vec<Draft> =
             variants.iter().map(|variant| variant.flat.widen(&variant.analysis, &context)).collect();
         let sketches =
@@ -190,7 +193,7 @@ impl Site<'_, '_> {
                 can_scale,
                 can_mask,
                 must_mask,
-                can_epilogue: true,
+                can_start_late: summary.can_start_late,
             },
         );
 
@@ -200,7 +203,11 @@ impl Site<'_, '_> {
                     .iter()
                     .position(|variant| variant.placement == choice.placement)
                     .unwrap_or_default();
-                Some(drafts.swap_remove(position))
+                let mut draft = drafts.swap_remove(position);
+                if report.prologue > 0 {
+                    draft.add_prologue(scalar, report.prologue, &context);
+                }
+                Some(draft)
             }
             (Err(remark), Some(cause)) if remark.reason == Reason::NotProfitable => {
                 *remark = self.remark(variants[0].flat.kernel.plan(), cause);
@@ -211,7 +218,10 @@ impl Site<'_, '_> {
                 None
             }
         };
-        Ok(Attempt { report, winner, is_versioned: summary.assumes_unit_stride })
+        let plan = variants[0].flat.kernel.plan();
+        report.version =
+            summary.stride.map(|(stride, value)| (plan.value_name(stride).map(String::from), value));
+        Ok(Attempt { report, winner })
     }
 
     /// Whether a masked loop is worth sketching: it is asked for, or the target has masked accesses.

@@ -4,7 +4,7 @@ use vplan_core::analysis::Cfg;
 use vplan_core::{Choice, Lanes, PhiKind, Placement, Plan, Refusal, Stamp, Tail};
 use vplan_cost::Sketch;
 use vplan_transforms::{
-    Analysis, COMBINE, Context, FINISH, Kernel, Pass, SKELETON, TIDY, remove_unreachable_blocks,
+    Analysis, BRANCH, COMBINE, Context, FINISH, Kernel, Pass, SKELETON, TIDY, remove_unreachable_blocks,
 };
 
 use super::host::{Failure, keep_contract};
@@ -87,6 +87,7 @@ impl Draft {
         draft.record("widen-body");
         draft.run(COMBINE.iter().chain(TIDY), context);
         draft.remove_dead_recipes();
+        draft.run(BRANCH, context);
         draft
     }
 
@@ -101,6 +102,12 @@ impl Draft {
         let mut headers = cfg.order().iter().copied().filter(|&block| plan.phis(block).any(is_index));
         let (unmasked, masked) = (headers.next(), headers.next().filter(|_| self.kernel.can_fold_tail()));
         Some(Sketch::new(plan, unmasked?, masked, placement))
+    }
+
+    /// Lets `scalar`, the loop as it was extracted, run the first `count` iterations.
+    pub(super) fn add_prologue(&mut self, scalar: Plan, count: u32, context: &Context<'_>) {
+        self.kernel.add_prologue(scalar, count, context);
+        self.record("add-prologue");
     }
 
     /// Takes the winner's vector body to loops that the host can emit.

@@ -1,5 +1,6 @@
 //! The built-in cost models: the cycles of a whole loop, from its guards to its remainder.
 
+use smallvec::{SmallVec, smallvec};
 use vplan_core::{Choice, Lanes, Tail, Value};
 
 use crate::count::Width;
@@ -18,10 +19,20 @@ const LOOP_ENTRY: f32 = 2.0;
 const SURROUNDING: f32 = 6.0;
 /// The cycles of asking whether a further vector loop has work.
 const STAGE_TEST: f32 = 0.5;
+/// No run of fewer iterations gains from vectors, whatever the estimates say.
+const SHORTEST_RUN: u64 = 4;
+/// The trip counts from which a vector form may be entered.
+const THRESHOLDS: [u32; 9] = [SHORTEST_RUN as u32, 6, 8, 12, 16, 24, 32, 48, 64];
+/// By how much a short run must gain on paper. Its count varies, and each way through the vector
+/// loops is one more for the processor to guess.
+const MARGIN: f32 = 1.3;
+/// After a short run within a loop, the share of a result's latency that the next run waits for, and
+/// the chance that it loads what a masked store has just written.
+const WAITED_FOR: f32 = 0.5;
 /// The most instructions of a scalar loop that a host unrolls.
 const UNROLL_LIMIT: f32 = 32.0;
-/// The distances expected between two accesses to one array, all equally likely.
-const OPEN_DISTANCES: [u32; 4] = [6, 21, 75, 1000];
+/// The distances expected between two accesses to one array once a check has passed, all equally likely.
+const OPEN_DISTANCES: [u32; 3] = [45, 150, 1000];
 /// The share of the arrays that begin where a mapping does.
 const AT_A_MAPPING: f32 = 0.1;
 /// By what share of the cache's size data must exceed it before none of it stays there.
@@ -196,6 +207,36 @@ impl<'a> Study<'a> {
         cycles * slowdown + SURROUNDING * (slowdown - 1.0)
     }
 
+    /// The same with what a vector form does for a short run: its prologue, or its first test.
+    fn whole(&self, stages: &[Stage], fixed: f32, count: u64, distance: Option<u32>) -> f32 {
+        let scalar = |count| self.run(&[Stage::scalar(self.remainder)], LOOP_ENTRY, count, distance);
+        match u64::from(self.problem.prologue) {
+            _ if stages.len() == 1 => self.run(stages, fixed, count, distance),
+            0 if count < SHORTEST_RUN && self.problem.trip_count.is_none() => scalar(count) + STAGE_TEST,
+            0 => self.run(stages, fixed, count, distance),
+            first if count <= first => scalar(count),
+            first => scalar(first) + self.run(stages, fixed, count - first, distance),
+        }
+    }
+
+    /// The stages of a vector form, the cycles before them, and its instructions besides.
+    fn stages(&mut self, choice: Choice) -> (SmallVec<[Stage; 3]>, f32, f32) {
+        let (form, width) = (self.form_of(choice), self.width(choice.vf, choice.interleave));
+        let (mut guards, mut size) = self.once(&self.forms[form].guards, width);
+        let mut stages = smallvec![self.stage(form, is_folded(choice), width)];
+        if matches!(choice.tail, Tail::Epilogue | Tail::MaskedEpilogue) {
+            stages.push(self.stage(
+                form,
+                choice.tail == Tail::MaskedEpilogue,
+                self.width(choice.epilogue_vf, 1),
+            ));
+            guards += STAGE_TEST;
+        }
+        stages.push(Stage::scalar(self.remainder));
+        size += if self.problem.prologue > 0 { self.remainder.size } else { 0.0 };
+        (stages, LOOP_ENTRY + guards, size)
+    }
+
     /// The cycles that each of `count` iterations waits for data from beyond the first-level cache.
     fn cache_floor(&self, count: u64) -> f32 {
         let machine = self.setting.machine;
@@ -209,7 +250,7 @@ impl<'a> Study<'a> {
         let distances = if self.problem.has_open_distance { &OPEN_DISTANCES.map(Some)[..] } else { &[None] };
         let mean = |&distance| {
             let product: f64 =
-                counts.iter().map(|&n| f64::from(self.run(stages, fixed, n, distance))).product();
+                counts.iter().map(|&n| f64::from(self.whole(stages, fixed, n, distance))).product();
             product.powf(1.0 / (counts.len().max(1) * distances.len()) as f64)
         };
         let main = stages[0];
@@ -235,18 +276,32 @@ fn is_folded(choice: Choice) -> bool {
 impl Estimator for Study<'_> {
     fn estimate(&mut self, choice: Option<Choice>) -> Estimate {
         let Some(choice) = choice else { return self.total(&[Stage::scalar(self.scalar)], LOOP_ENTRY, 0.0) };
-        let (form, remainder) = (self.form_of(choice), Stage::scalar(self.remainder));
-        let width = self.width(choice.vf, choice.interleave);
-        let (guards, size) = self.once(&self.forms[form].guards, width);
-        let main = self.stage(form, is_folded(choice), width);
-        match choice.tail {
-            Tail::Epilogue | Tail::MaskedEpilogue => {
-                let epilogue =
-                    self.stage(form, choice.tail == Tail::MaskedEpilogue, self.width(choice.epilogue_vf, 1));
-                self.total(&[main, epilogue, remainder], LOOP_ENTRY + guards + STAGE_TEST, size)
-            }
-            _ => self.total(&[main, remainder], LOOP_ENTRY + guards, size),
+        let (stages, fixed, size) = self.stages(choice);
+        self.total(&stages, fixed, size)
+    }
+
+    fn min_trip_count(&mut self, choice: Choice) -> u32 {
+        let (problem, machine) = (self.problem, self.setting.machine);
+        if problem.trip_count.is_some() || problem.exits_early {
+            return 1;
         }
+        let (stages, mut fixed, _) = self.stages(choice);
+        let narrowest = stages[stages.len() - 2];
+        if problem.is_inner() {
+            let after = &self.forms[self.form_of(choice)].unmasked.after;
+            fixed += WAITED_FOR * after.depth.at(narrowest.width);
+        }
+        if narrowest.masked && problem.features.stores > 0 {
+            fixed += WAITED_FOR * machine.parameter(Parameter::ForwardStall);
+        }
+        let scalar = [Stage::scalar(self.remainder)];
+        let gains = |&count: &u32| {
+            MARGIN * self.run(&stages, fixed, count.into(), None)
+                < self.run(&scalar, LOOP_ENTRY, count.into(), None)
+        };
+        let longest = self.setting.trip_counts.iter().copied().max().unwrap_or(1);
+        let reachable = THRESHOLDS.into_iter().take_while(|&count| u64::from(count) <= longest);
+        reachable.clone().find(gains).or(reachable.last()).unwrap_or(1)
     }
 
     fn recipe_costs(&mut self, choice: Option<Choice>) -> Vec<(Value, f64)> {

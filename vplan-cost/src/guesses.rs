@@ -9,8 +9,13 @@ pub struct Guesses {
     /// The trip counts of a loop about which nothing is known, all equally likely. The defaults are
     /// spread over a logarithmic scale, and leave all sorts of remainders.
     pub trip_counts: &'static [u64],
-    /// The iterations of a search within another loop, such as for the end of a match or a word.
-    pub inner_search_trips: u32,
+    /// Those of a search within another loop, such as for the end of a match or a word: mostly a few.
+    pub inner_search_trip_counts: &'static [u64],
+    /// How many iterations a search runs as scalar code before it goes wide: alone, and within a loop.
+    pub search_prologue: [u32; 2],
+    /// A load that straddles two recent stores waits until they reach the cache. So a run-time check
+    /// leaves a loop scalar if it loads what it stored fewer than this many iterations ago.
+    pub min_forwarding_distance: u32,
     /// A candidate's score is its cycles times its size to this power. At 0.06, code twice as large
     /// must be 4% faster, which is also the margin that a vector loop must have over the scalar one.
     pub size_exponent: f64,
@@ -36,7 +41,9 @@ impl Default for Guesses {
     fn default() -> Self {
         Self {
             trip_counts: &[21, 45, 179, 505, 1300, 3415],
-            inner_search_trips: 6,
+            inner_search_trip_counts: &[2, 3, 5, 7, 14, 90],
+            search_prologue: [2, 8],
+            min_forwarding_distance: 32,
             size_exponent: 0.06,
             small_size_exponent: 0.5,
             max_size: 1024.0,
@@ -53,12 +60,11 @@ impl Guesses {
     /// The trip counts to expect of a loop, all equally likely. `stated` is the user's word.
     pub fn trip_counts_of(&self, problem: &Problem<'_>, stated: Option<u64>) -> Vec<u64> {
         let hints = problem.scalar.hints(problem.header);
-        let is_inner_search = problem.exits_early && (hints.inner || problem.features.depth > 1);
-        let usual = hints.expected_trips.or(is_inner_search.then_some(self.inner_search_trips));
-        let mut counts = match (problem.trip_count.or(stated), usual) {
+        let mut counts = match (problem.trip_count.or(stated), hints.expected_trips) {
             (Some(exact), _) => vec![exact],
             // An average says nothing about the remainder.
             (None, Some(usual)) => [5, 7, 9, 11].map(|eighths| u64::from(usual) * eighths / 8).into(),
+            (None, None) if problem.exits_early && problem.is_inner() => self.inner_search_trip_counts.into(),
             (None, None) => self.trip_counts.into(),
         };
         let most = [problem.max_trip_count, hints.max_trips.map(u64::from)].into_iter().flatten().min();

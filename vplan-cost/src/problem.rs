@@ -25,6 +25,8 @@ pub struct Problem<'a> {
     pub max_trip_count: Option<u64>,
     /// Whether the loop can leave at an iteration that is not known in advance.
     pub exits_early: bool,
+    /// How many iterations run as scalar code before any guard is tested.
+    pub prologue: u32,
     /// Whether the last iteration must be left to the scalar loop or to a masked one.
     pub keeps_last_iteration: bool,
     /// The fewest iterations from a store to a load that reads what it wrote, if that happens.
@@ -61,10 +63,16 @@ impl<'a> Problem<'a> {
             trip_count: None,
             max_trip_count: None,
             exits_early: false,
+            prologue: 0,
             keeps_last_iteration: false,
             forwarding_distance: None,
             has_open_distance: false,
         }
+    }
+
+    /// Whether the loop lies within another.
+    pub fn is_inner(&self) -> bool {
+        self.scalar.hints(self.header).inner || self.features.depth > 1
     }
 
     /// The sketch with this placement of reductions, or else the first. Panics if there is none.

@@ -20,6 +20,8 @@ const MAX_DEPTH: u32 = 16;
 const USUAL_INNER_TRIPS: u32 = 32;
 /// How often a block that is marked cold runs, against the way around it.
 const COLD_ODDS: f32 = 0.125;
+/// The same for a block that runs if any lane asks for it, when each of four does half the time.
+const ANY_LANE_ODDS: f32 = 15.0;
 
 /// What one trip of a loop does.
 #[derive(Clone, Debug)]
@@ -129,7 +131,11 @@ impl<'a> Survey<'a> {
                             .iter()
                             .filter(|&&to| to != header && self.loops.contains(id, to))
                     };
-                    let odds = |to: Block| if plan.hints(to).cold { COLD_ODDS } else { 1.0 };
+                    let odds = |to: Block| match self.arm_for_any_lane(block) {
+                        _ if plan.hints(to).cold => COLD_ODDS,
+                        Some(arm) if arm == to => ANY_LANE_ODDS,
+                        _ => 1.0,
+                    };
                     let total: f32 = onward().map(|&to| odds(to)).sum();
                     for &to in onward() {
                         let share = weight * odds(to) / total;
@@ -162,6 +168,12 @@ impl<'a> Survey<'a> {
             is_simple: branches == 1 && self.exit_motion(id) < Motion::Free,
             inner,
         }
+    }
+
+    /// Where `block` goes if any lane asks for it.
+    fn arm_for_any_lane(&self, block: Block) -> Option<Block> {
+        let last = &self.plan[self.plan.terminator(block)?];
+        (last.op == Op::Branch && matches!(self.plan[last.first()].op, Op::Reduce(_))).then(|| last.blocks[0])
     }
 
     fn is_costed_child(&self, child: LoopId, parent: LoopId) -> bool {

@@ -7,11 +7,11 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use vplan_core::analysis::{LoopId, Loops, origins};
 use vplan_core::{Binary, Block, Builder, Emit, Op, ParamFacts, Plan, Recipe, Type, Value};
 
-use crate::Context;
 use crate::analysis::Analysis;
 use crate::cleanup::{remove_dead_recipes, remove_unreachable_blocks};
-use crate::skeleton::VectorLoop;
+use crate::skeleton::{VectorLoop, start_after, stop_after};
 use crate::widen::widen_body;
+use crate::{Context, FIT};
 
 /// How far above a live-in its arithmetic is followed, to find common bases and offsets.
 const LIVE_IN_DEPTH: u32 = 8;
@@ -35,6 +35,8 @@ pub struct Kernel {
     preheader: Block,
     /// Whether a guard may well fail, and leave all iterations to the scalar loop.
     may_fall_back: bool,
+    /// The scalar loop that runs before the plan does.
+    prologue: Option<Box<Plan>>,
 }
 
 impl Kernel {
@@ -70,7 +72,7 @@ impl Kernel {
         copy_facts(function, &mut plan, &mut arguments);
         let phis = plan.phis(header).collect();
         let destinations = exits.into_iter().chain([loops[id].header]).collect();
-        Self { plan, header, phis, arguments, destinations, preheader, may_fall_back: false }
+        Self { plan, header, phis, arguments, destinations, preheader, may_fall_back: false, prologue: None }
     }
 
     /// The kernel's plan.
@@ -104,7 +106,7 @@ impl Kernel {
         remove_unreachable_blocks(&mut plan);
         let (arguments, destinations) = (self.arguments.clone(), self.destinations.clone());
         let may_fall_back = analysis.may_fall_back(&self.plan);
-        Self { plan, phis: Vec::new(), arguments, destinations, may_fall_back, ..*self }
+        Self { plan, phis: Vec::new(), arguments, destinations, may_fall_back, prologue: None, ..*self }
     }
 
     /// Once it is widened, whether the tail of its vector loop can be folded.
@@ -112,16 +114,35 @@ impl Kernel {
         VectorLoop::all(&self.plan).iter().any(|found| found.header_mask.is_some())
     }
 
+    /// Once it is widened, lets `scalar`, which is its plan as extracted, run the first `count`
+    /// iterations. That needs [`Summary::can_start_late`](crate::Summary::can_start_late).
+    pub fn add_prologue(&mut self, mut scalar: Plan, count: u32, context: &Context<'_>) {
+        stop_after(&mut scalar, self.header, count, self.destinations.len() as u32 - 1);
+        FIT.iter().for_each(|pass| pass.run(&mut scalar, context));
+        start_after(&mut self.plan, count);
+        self.prologue = Some(Box::new(scalar));
+    }
+
     /// Puts the kernel's plan in front of the loop that it came from. That loop may become
     /// unreachable.
     pub fn splice(&self, function: &mut Plan) {
-        let (plan, header) = (&self.plan, *self.destinations.last().expect("the header is last"));
+        let header = *self.destinations.last().expect("the header is last");
+        let start = self.splice_before(function, &self.plan, header, "vector.entry");
+        if let Some(prologue) = &self.prologue {
+            self.splice_before(function, prologue, start, "prologue.entry");
+        }
+        let hints = function.hints_mut(header);
+        (hints.vectorized, hints.expected_trips) = (true, (!self.may_fall_back).then_some(REMAINDER_TRIPS));
+    }
+
+    /// Puts `plan` between the preheader and `next`, where its last exit goes. Returns its entry.
+    fn splice_before(&self, function: &mut Plan, plan: &Plan, next: Block, name: &'static str) -> Block {
         let cfg = vplan_core::analysis::Cfg::new(plan);
         let mut copy = Copy::for_target(function, plan.size(), cfg.order().len());
         copy.values.extend(plan.params().zip(self.arguments.iter().copied()));
         copy.blocks.extend(cfg.order().iter().map(|&block| (block, function.add_block_like(plan, block))));
         let start = copy.blocks[&plan.entry()];
-        function.set_block_name(start, "vector.entry");
+        function.set_block_name(start, name);
         let recipes = cfg.order().iter().flat_map(|&block| plan.recipes(block));
         copy.recipes(plan, recipes, function, &mut |function, copy, constant| {
             *copy
@@ -129,21 +150,24 @@ impl Kernel {
                 .entry(constant)
                 .or_insert(function.intern(plan[constant].op.clone(), plan.ty(constant)))
         });
-        for phi in function.phis(header).collect::<Vec<_>>() {
+        for phi in function.phis(next).collect::<Vec<_>>() {
             function.remove_incoming(phi, self.preheader);
         }
-        function.replace_block(function.terminator(self.preheader).expect("it jumps"), header, start);
+        function.replace_block(function.terminator(self.preheader).expect("it jumps"), next, start);
         for block in cfg.order().iter().map(|block| copy.blocks[block]) {
             let last = function.terminator(block).expect("every block has a terminator");
             let Op::Return(exit) = function[last].op else { continue };
-            let (to, results) = (self.destinations[exit as usize], function[last].operands.clone());
+            let is_last = exit as usize + 1 == self.destinations.len();
+            let (to, results) = (
+                if is_last { next } else { self.destinations[exit as usize] },
+                function[last].operands.clone(),
+            );
             function.replace(last, Recipe::new(Op::Jump, Type::VOID, &[]).with_blocks(&[to]));
             for (phi, result) in function.phis(to).zip(results).collect::<Vec<_>>() {
                 function.add_incoming(phi, block, result);
             }
         }
-        let hints = function.hints_mut(header);
-        (hints.vectorized, hints.expected_trips) = (true, (!self.may_fall_back).then_some(REMAINDER_TRIPS));
+        start
     }
 }
 

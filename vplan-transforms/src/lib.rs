@@ -116,7 +116,11 @@ pub const COMBINE: &[Pass] = &[
     combine::HALVE_RECORDS,
 ];
 
-/// The same for a block that has been packed.
+/// The pass that branches around idle work. It comes last, when all that can be shared is.
+#[doc(hidden)]
+pub const BRANCH: &[Pass] = &[combine::SKIP_IDLE_ARMS];
+
+/// What [`COMBINE`] is for a block that has been packed.
 pub const COMBINE_BLOCK: &[Pass] = &[
     cleanup::SHARE_RECIPES,
     combine::WRITE_BITMAPS,
@@ -156,6 +160,7 @@ pub fn passes() -> impl Iterator<Item = &'static Pass> {
         BODY,
         COMBINE,
         TIDY,
+        BRANCH,
         SKELETON,
         &[slp::PACK_BLOCKS],
         COMBINE_BLOCK,

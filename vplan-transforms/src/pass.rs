@@ -20,6 +20,8 @@ pub struct Context<'a> {
     pub may_fold_tail: bool,
     /// The fewest iterations for which the vector loops are worth entering.
     pub min_trip_count: u32,
+    /// The fewest iterations from a store to a load of what it wrote that a run-time check lets through.
+    pub min_forwarding_distance: u32,
     /// The header of the loop at hand, while it is scalar. Without one, every loop is meant.
     pub header: Option<Block>,
 }
@@ -35,6 +37,7 @@ impl<'a> Context<'a> {
             read_ahead: None,
             may_fold_tail: true,
             min_trip_count: 1,
+            min_forwarding_distance: 0,
             header: None,
         }
     }

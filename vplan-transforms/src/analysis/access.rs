@@ -9,7 +9,8 @@ use super::evolution::Evolution;
 use super::exits::Exits;
 use super::extent::Extent;
 use super::polynomial::{AddRec, Atom, Polynomial};
-use super::schedule::Task;
+use super::schedule::Schedule;
+use super::strides::likely_strides;
 use super::updates::Update;
 use crate::carried::{Carried, ConditionalInduction, Kind};
 
@@ -101,10 +102,8 @@ impl Memory {
         carried: &[Carried],
         updates: &[Update],
         exits: &Exits,
-        Assumptions { unit_strides, .. }: &mut Assumptions,
+        Assumptions { strides, .. }: &mut Assumptions,
     ) -> Self {
-        // A stride that the trip count depends on is the length of a row, and hardly 1.
-        let is_bound = |atom| exits.bounds.iter().any(|bound| bound.limit.atoms().any(|other| other == atom));
         let iteration = Atom::Iteration(body.flat.header);
         let mut all = Self::default();
         let is_own =
@@ -131,25 +130,23 @@ impl Memory {
                 phase: None,
                 update: updates.iter().copied().find(|update| update.store == recipe),
             };
-            let stride = access.run_time_stride(iteration).filter(|&stride| !is_bound(stride));
-            unit_strides.extend(stride.filter(|stride| !unit_strides.contains(stride)));
             all.assumes.extend(form.assumes);
             all.positions.insert(recipe, all.accesses.len());
             all.accesses.push(access);
         }
+        *strides = likely_strides(&all.accesses, exits, iteration);
         for access in &mut all.accesses {
-            unit_strides.iter().for_each(|&stride| access.address = access.address.assuming_one(stride));
+            strides
+                .iter()
+                .for_each(|&(stride, value)| access.address = access.address.assuming(stride, value));
             access.pattern = access.find_pattern(plan, iteration, carried);
         }
         all
     }
 
     /// One lane at a time, an address that is no add-recurrence is computed as it stands.
-    pub(super) fn index_serial_accesses(&mut self, tasks: &[Task]) {
-        let serial = tasks
-            .iter()
-            .filter_map(|task| if let Task::Serial(members) = task { Some(members) } else { None });
-        for &position in serial.flatten().filter_map(|&member| self.positions.get(member)) {
+    pub(super) fn index_serial_accesses(&mut self, schedule: &Schedule) {
+        for &position in schedule.serial_members().filter_map(|member| self.positions.get(member)) {
             let pattern = &mut self.accesses[position].pattern;
             if pattern.is_packed() || pattern.is_periodic() {
                 *pattern = Pattern::Indexed;
@@ -159,14 +156,6 @@ impl Memory {
 }
 
 impl Access {
-    /// The live-in whose being 1 would make this access consecutive.
-    fn run_time_stride(&self, iteration: Atom) -> Option<Atom> {
-        let step = AddRec::of(&self.address, iteration)?.step;
-        let [(monomial, bytes)] = step.terms() else { return None };
-        let &[stride] = &monomial[..] else { return None };
-        (bytes.unsigned_abs() == self.size as u64 && step.constant == 0).then_some(stride)
-    }
-
     /// Whether elements of its type lie in a vector as they do in an array.
     pub(crate) fn is_regular(&self) -> bool {
         self.ty.bits() >= 8 && self.ty.bits().is_power_of_two()

@@ -1,12 +1,12 @@
 //! Which values the vector loop needs at all, and which of them differ from lane to lane.
 
+use rustc_hash::FxHashSet;
 use vplan_core::{Cast, Op, Plan, Value, ValueMap};
 
 use super::access::Pattern;
 use super::evolution::Evolution;
 use super::periodic::Division;
 use super::polynomial::{AddRec, Polynomial};
-use super::schedule::Task;
 use super::updates::Update;
 use super::{Analysis, LiveOut};
 
@@ -54,13 +54,16 @@ impl Demand {
         for nested in body.flat.nested() {
             work.extend(nested.body.exits().map(|exit| exit.stay.value).chain(nested.guard));
         }
+        let serial: FxHashSet<Value> = analysis.schedule.serial_members().collect();
         while let Some(value) = work.pop() {
             if !body.contains(value) || self.needed.insert(value, ()).is_some() {
                 continue;
             }
             let recipe = &plan[value];
-            let could_count = matches!(recipe.op, Op::Phi | Op::Cast(Cast::Trunc)) && !body.is_nested(value);
-            let is_periodic = analysis.memory.min_lanes > 1 && !body.is_nested(value);
+            // What runs one lane at a time is copied as it stands, and so needs its operands.
+            let has_lanes = !body.is_nested(value) && !serial.contains(&value);
+            let could_count = matches!(recipe.op, Op::Phi | Op::Cast(Cast::Trunc)) && has_lanes;
+            let is_periodic = analysis.memory.min_lanes > 1 && has_lanes;
             if let Some(add_rec) = could_count.then(|| evolution.add_rec(value)).flatten() {
                 self.inductions.insert(value, add_rec);
             } else if let Some(Division { period, phase, .. }) =
@@ -81,11 +84,7 @@ impl Demand {
     fn find_varying(&mut self, plan: &Plan, analysis: &Analysis) {
         let body = &analysis.body;
         let mut work = body.flat.phis.clone();
-        for task in &analysis.schedule.tasks {
-            if let Task::Serial(members) = task {
-                work.extend(members);
-            }
-        }
+        work.extend(analysis.schedule.serial_members());
         while let Some(value) = work.pop() {
             if self.varying.insert(value, ()).is_some() {
                 continue;

@@ -44,7 +44,8 @@ pub(crate) enum Cause {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Spacing {
     /// `bytes` is not strictly between 0 and `w * step`.
-    NotJustAhead { bytes: Polynomial, step: i64 },
+    /// If `is_forwarded`, a load reads at that distance what a store wrote.
+    NotJustAhead { bytes: Polynomial, step: i64, is_forwarded: bool },
     /// The magnitude of `bytes` is at least `w * step + extra`.
     Apart { bytes: Polynomial, step: i64, extra: i64 },
 }
@@ -115,7 +116,8 @@ impl Search<'_> {
                 }
             }
         }
-        Ok(found)
+        let always_meet = |&(a, b): &(usize, usize)| found.extents[a].0.begins_within(&found.extents[b].0);
+        if found.disjoint.iter().any(always_meet) { Err(Reason::NeverEntered.into()) } else { Ok(found) }
     }
 
     /// Whether the user's promise of independent iterations settles this access. It leaves the order
@@ -180,9 +182,11 @@ impl Pair<'_> {
             (None, Some(step))
                 if self.search.by_distance && a.size == b.size && step.unsigned_abs() == a.size as u64 =>
             {
-                self.found
-                    .spacings
-                    .insert(Spacing::NotJustAhead { bytes: gap.scaled(step.signum()), step: a.size });
+                self.found.spacings.insert(Spacing::NotJustAhead {
+                    bytes: gap.scaled(step.signum()),
+                    step: a.size,
+                    is_forwarded: b.is_store && !a.is_store,
+                });
                 self.keep_order(Cause::Checked);
             }
             _ => return None,
@@ -290,6 +294,19 @@ impl Pair<'_> {
         Some(())
     }
 
+    /// Whether their extents share no byte, if constants settle that.
+    fn are_apart(&self) -> Option<bool> {
+        let Search { plan, header, last_iteration, .. } = *self.search;
+        last_iteration?;
+        let (a, b) = (self.a.extent(plan, header)?, self.b.extent(plan, header)?);
+        let gap = i128::from(b.start.distance_from(&a.start)?);
+        let (a, b) = (a.bytes(header, last_iteration)?, b.bytes(header, last_iteration)?);
+        // Addresses that lie further apart may wrap around and meet.
+        let is_near =
+            (gap + b.end).max(a.end) - (gap + b.start).min(a.start) < 1 << (plan.layout().pointer_bits - 1);
+        is_near.then_some(a.end <= gap + b.start || gap + b.end <= a.start)
+    }
+
     /// Settles the pair by a check that their extents do not overlap, if it can ever pass.
     fn by_extents(&mut self, groups: &mut [Option<Option<usize>>]) -> Option<()> {
         let (a, b) = (self.a, self.b);
@@ -301,7 +318,9 @@ impl Pair<'_> {
         let has_length = base.and_then(|base| plan.facts(base)?.length_param).is_some();
         let same_base = base == b.base(plan) && !has_length;
         let starts = [a, b].map(|access| access.address.split(Atom::Iteration(self.search.header)).0);
-        if starts[0] == starts[1] || (same_base && wanders(a) && wanders(b)) {
+        if self.are_apart() == Some(true) {
+            return Some(());
+        } else if starts[0] == starts[1] || (same_base && wanders(a) && wanders(b)) {
             return None;
         }
         let [first, second] = [self.earlier, self.later].map(|access| {

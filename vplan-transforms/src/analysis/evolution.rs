@@ -323,6 +323,9 @@ impl<'p> Evolution<'p> {
             .terms()
             .iter()
             .all(|(monomial, _)| monomial.iter().any(|atom| !matches!(atom, Atom::Invariant { .. })));
+        if signed {
+            form.polynomial = form.polynomial.read_signed(self.plan, bits);
+        }
         if bits == 32 {
             form.polynomial = form.polynomial.wrapped(bits);
             if is_from_constant && !signed {

@@ -1,6 +1,6 @@
 //! When a loop ends: the exits whose iteration can be computed in advance, and the others.
 
-use vplan_core::{Block, Plan, Predicate, Refusal, Value, sign_extend, truncate};
+use vplan_core::{Binary, Block, Plan, Predicate, Refusal, Value, sign_extend, truncate};
 
 use super::body::Body;
 use super::condition::{Condition, Literal};
@@ -10,6 +10,7 @@ use super::graph::Graph;
 use super::polynomial::{AddRec, Atom, Polynomial};
 use super::schedule::order_exit_test;
 use crate::carried::{Kind, Phis};
+use crate::pattern::{Pattern, any, any_binary};
 
 /// A test that keeps the loop going while an induction has not reached a limit.
 #[derive(Clone, Debug)]
@@ -21,6 +22,8 @@ pub(crate) struct Bound {
     /// guard must check that it is positive.
     pub(crate) step: Polynomial,
     pub(crate) descending: bool,
+    /// Whether the limit moves too, by a share of the step.
+    pub(crate) limit_moves: bool,
     pub(crate) bits: u32,
     pub(crate) test: Test,
 }
@@ -54,6 +57,8 @@ pub(crate) struct Exits {
     pub(crate) decided_by: Vec<bool>,
     /// A bound for each inner loop that has one.
     pub(crate) inner_bounds: Vec<(Block, Bound)>,
+    /// A number of iterations that the loop hardly exceeds, since a shift would then go too far.
+    pub(crate) likely_most: Option<u32>,
     /// What the bounds rest on.
     pub(crate) assumes: Vec<usize>,
 }
@@ -89,6 +94,19 @@ impl Exits {
             _ => None,
         }));
         self.decided_by = order_exit_test(plan, body, self, flow)?;
+        let shifts = body.values.iter().filter_map(|&value| any_binary(any, any).of(plan, value));
+        let amounts = shifts
+            .filter(|(op, ..)| matches!(op, Binary::Shl | Binary::LShr | Binary::AShr))
+            .map(|(.., by)| by);
+        self.likely_most = amounts
+            .filter(|&by| body.contains(by))
+            .filter_map(|by| {
+                let bits = plan.ty(by).bits();
+                let step =
+                    sign_extend(evolution.add_rec(by)?.step.as_constant()? as u64, bits).unsigned_abs();
+                (step > 0).then(|| u64::from(bits).div_ceil(step) as u32)
+            })
+            .min();
         for inner in body.flat.nested().map(|nested| &nested.body) {
             let bound = Self::of(plan, inner, evolution).bounds.pop();
             self.inner_bounds.extend(bound.map(|bound| (inner.header, bound)));
@@ -129,7 +147,7 @@ impl Bound {
         }
         let limit_moves = limit.step.as_constant() != Some(0);
         let exact = [x, y].iter().zip(&forms).all(|(&side, form)| form.exact || evolution.is_invariant(side));
-        let mut step = induction.step.plus(&limit.step, -1);
+        let mut step = induction.step.clone().plus(&limit.step, -1);
         step.constant = sign_extend(step.constant as u64, bits);
         let descending = match predicate {
             Eq => return None,
@@ -137,7 +155,13 @@ impl Bound {
             _ => matches!(predicate, Ugt | Uge | Sgt | Sge),
         };
         let step = step.scaled(if descending { -1 } else { 1 });
-        if step.as_constant().is_some_and(|step| step <= 0) || (predicate != Ne && limit_moves && !exact) {
+        // Two cursors that move towards each other stay between their starts until they meet.
+        let signs = [&induction.step, &limit.step]
+            .map(|step| step.as_constant().map(|step| sign_extend(step as u64, bits).signum()));
+        let approach = matches!(signs, [Some(1), Some(-1)] | [Some(-1), Some(1)]);
+        if step.as_constant().is_some_and(|step| step <= 0)
+            || (predicate != Ne && limit_moves && !exact && !approach)
+        {
             return None;
         }
         let inclusive = matches!(predicate, Ule | Uge | Sle | Sge);
@@ -145,7 +169,15 @@ impl Bound {
         let test =
             if predicate == Ne { Test::Unequal } else { Test::Ordered { signed, inclusive, may_wrap } };
         assumes.extend(forms.iter().flat_map(|form| &form.assumes));
-        Some(Self { induction: induction.start, limit: limit.start, step, descending, bits, test })
+        Some(Self {
+            induction: induction.start,
+            limit: limit.start,
+            step,
+            descending,
+            limit_moves,
+            bits,
+            test,
+        })
     }
 
     /// The number of the iteration in which the test fails, if that is a constant.

@@ -61,6 +61,22 @@ impl Extent {
         true
     }
 
+    /// The bytes that it covers in iterations up to `last`, counted from its start, if they are constants.
+    pub(crate) fn bytes(&self, header: Block, last: Option<u64>) -> Option<std::ops::Range<i128>> {
+        let mut bytes = 0..i128::from(self.width);
+        for (of, step) in &self.spans {
+            let last = u32::try_from(last.filter(|_| *of == header)?).ok()?;
+            let moved = i128::from(step.as_constant()?) * i128::from(last);
+            bytes = bytes.start + moved.min(0)..bytes.end + moved.max(0);
+        }
+        Some(bytes)
+    }
+
+    /// Whether the two overlap even before they move.
+    pub(crate) fn begins_within(&self, other: &Self) -> bool {
+        other.start.distance_from(&self.start).is_some_and(|gap| -other.width < gap && gap < self.width)
+    }
+
     /// Whether it lies within the dereferenceable bytes of `base`, in iterations up to `last`.
     pub(crate) fn is_dereferenceable(
         &self,
@@ -71,16 +87,11 @@ impl Extent {
     ) -> bool {
         let bounds = || {
             let start = self.start.distance_from(&Atom::Invariant { value: base, signed: false }.into())?;
-            let (mut low, mut high) = (i128::from(start), i128::from(start) + i128::from(self.width));
-            for (of, step) in &self.spans {
-                let moved = i128::from(step.as_constant()?)
-                    * i128::from(u32::try_from(last.filter(|_| *of == header)?).ok()?);
-                (low, high) = (low + moved.min(0), high + moved.max(0));
-            }
+            let (start, bytes) = (i128::from(start), self.bytes(header, last)?);
             let facts = plan.facts(base)?;
             let size =
                 facts.dereferenceable.max(facts.contents.as_ref().map_or(0, |bytes| bytes.len() as u64));
-            Some(low >= 0 && high <= size.into())
+            Some(start + bytes.start >= 0 && start + bytes.end <= size.into())
         };
         bounds().unwrap_or(false)
     }

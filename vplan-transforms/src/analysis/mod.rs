@@ -19,6 +19,7 @@ pub(crate) mod schedule;
 mod screen;
 mod speculated;
 mod streams;
+mod strides;
 mod summary;
 pub(crate) mod updates;
 mod vetoes;
@@ -66,10 +67,10 @@ pub struct Analysis {
 pub(crate) struct Assumptions {
     /// The values of the loop that are speculated to be invariant, in order.
     pub(crate) invariants: Vec<Value>,
-    /// The run-time strides that are taken to be 1.
-    pub(crate) unit_strides: Vec<Atom>,
     /// The accesses that stay within the bytes of their parameters, and the integers that do not wrap.
     pub(crate) confined: Vec<Confined>,
+    /// The run-time strides that the vector loop is versioned on, each with its value.
+    pub(crate) strides: Vec<(Atom, i64)>,
 }
 
 /// The accesses that could move out of the loop, if no dependence is in the way.
@@ -151,7 +152,7 @@ impl Analysis {
         };
         let mut schedule = schedule::schedule(body, &flow, &mut phis.carried, search, context.target)?;
         safety.keep_within_granules(&memory, &mut schedule.dependences);
-        memory.index_serial_accesses(&schedule.tasks);
+        memory.index_serial_accesses(&schedule);
         let no_wrap = evolution.assumed(exits.assumes.iter().chain(&memory.assumes));
         assumptions.confined = Confined::merged(within.into_iter().chain(no_wrap));
 

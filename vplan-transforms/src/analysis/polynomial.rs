@@ -1,7 +1,7 @@
 //! Polynomials over live-ins and iteration numbers, with arithmetic modulo 2^64.
 
 use smallvec::{SmallVec, smallvec};
-use vplan_core::{Block, Value, sign_extend};
+use vplan_core::{Block, Plan, Type, Value, sign_extend};
 
 /// Products with more terms, or with more factors in a term, are not formed.
 const MAX_TERMS: usize = 16;
@@ -12,7 +12,7 @@ const MAX_DEGREE: usize = 3;
 pub(crate) enum Atom {
     /// A value from outside the loop.
     Invariant { value: Value, signed: bool },
-    /// A value from inside the loop that follows no known add_rec.
+    /// A value from inside the loop that evolves in no known way.
     Varying { value: Value, signed: bool },
     /// The number of the current iteration, from 0, of the loop with this header.
     Iteration(Block),
@@ -144,10 +144,28 @@ impl Polynomial {
         (rest, factor)
     }
 
-    /// This polynomial with 1 in place of `atom`.
-    pub(crate) fn assuming_one(&self, atom: Atom) -> Self {
+    /// A polynomial that agrees with this one in the low `bits` bits, with its constant and each
+    /// invariant of so many bits read as a signed number.
+    pub(crate) fn read_signed(&self, plan: &Plan, bits: u32) -> Self {
+        let mut signed = Self::from(sign_extend(self.constant as u64, bits));
+        for (monomial, coefficient) in &self.terms {
+            let read = |&atom: &Atom| match atom {
+                Atom::Invariant { value, .. } if plan.ty(value) == Type::int(bits) => {
+                    Atom::Invariant { value, signed: true }
+                }
+                _ => atom,
+            };
+            let mut monomial: Monomial = monomial.iter().map(read).collect();
+            monomial.sort_unstable();
+            signed.add_term(&monomial, *coefficient);
+        }
+        signed
+    }
+
+    /// This polynomial with `value` in place of `atom`.
+    pub(crate) fn assuming(&self, atom: Atom, value: i64) -> Self {
         let (rest, factor) = self.split(atom);
-        if factor.as_constant() == Some(0) { rest } else { rest.plus(&factor.assuming_one(atom), 1) }
+        if factor.as_constant() == Some(0) { rest } else { rest.plus(&factor.assuming(atom, value), value) }
     }
 }
 

@@ -47,6 +47,16 @@ pub(crate) struct Schedule {
     pub(crate) serial: Option<Refusal>,
 }
 
+impl Schedule {
+    /// The phis and recipes that run one lane at a time.
+    pub(super) fn serial_members(&self) -> impl Iterator<Item = Value> + '_ {
+        self.tasks
+            .iter()
+            .flat_map(|task| if let Task::Serial(members) = task { &members[..] } else { &[] })
+            .copied()
+    }
+}
+
 /// Orders the test of the early exits after what it needs, and before everything else that is not
 /// safe to do ahead. Returns, for each node, whether the test needs it.
 pub(super) fn order_exit_test(

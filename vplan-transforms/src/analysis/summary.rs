@@ -1,7 +1,7 @@
 //! What the planner needs to know of an analysed loop.
 
 use vplan_core::{
-    AccessForm, Binary, Block, Choice, Feature, Lanes, Op, Plan, Refusal, Tail, Target, Unary, Value,
+    AccessForm, Binary, Block, Choice, Feature, Flags, Lanes, Op, Plan, Refusal, Tail, Target, Unary, Value,
 };
 
 use super::Analysis;
@@ -27,6 +27,8 @@ pub struct Summary {
     pub trip_count: Option<u64>,
     /// A constant that this number does not exceed.
     pub max_trip_count: Option<u64>,
+    /// A number of iterations beyond which the loop would compute poison.
+    pub likely_max_trip_count: Option<u32>,
     /// Whether an exit depends on data.
     pub exits_early: bool,
     /// Whether an unmasked vector loop must leave the last iteration to another loop.
@@ -35,8 +37,8 @@ pub struct Summary {
     pub forwarding_distance: Option<u32>,
     /// Whether it reads and writes one array at a distance that only a run-time check learns.
     pub has_open_distance: bool,
-    /// Whether the vector loop runs only if some stride turns out to be 1.
-    pub assumes_unit_stride: bool,
+    /// The first stride that the vector loop is versioned on, with the value that it must have.
+    pub stride: Option<(Value, i64)>,
     /// Whether some reduction could be in-loop and is not.
     pub has_reductions: bool,
     /// How many phis hold a reduction of any kind.
@@ -47,8 +49,8 @@ pub struct Summary {
     pub serial: Option<Refusal>,
     /// Whether all of it does.
     pub is_all_serial: bool,
-    /// Whether all its phis are inductions and all its invariants real, so that it can start at any iteration.
-    pub is_stateless: bool,
+    /// Whether the vector loop can start at any iteration from its number alone, after a scalar prologue.
+    pub can_start_late: bool,
 }
 
 impl Summary {
@@ -90,18 +92,24 @@ impl Analysis {
             can_mask: self.can_mask(),
             trip_count: max_trip_count.filter(|_| !exits_early && self.exits.bounds.len() == 1),
             max_trip_count,
+            likely_max_trip_count: self.exits.likely_most,
             exits_early,
             keeps_last_iteration: self.keeps_last_iteration(),
             forwarding_distance: dependences.forwarding_distance,
             has_open_distance: self.has_open_distance(plan),
-            assumes_unit_stride: !self.assumptions.unit_strides.is_empty(),
+            stride: self.assumptions.strides.first().and_then(|&(stride, likely)| match stride {
+                Atom::Invariant { value, .. } => Some((value, likely)),
+                _ => None,
+            }),
             has_reductions: self.phis.carried.iter().any(|phi| matches!(phi.kind, Kind::Reduction(_))),
             reductions: self.phis.carried.iter().filter(|phi| !phi.kind.permits().reading_lanes).count()
                 as u32,
             checks: (dependences.spacings.len() + dependences.disjoint.len()) as u32,
             serial: self.schedule.serial,
             is_all_serial: self.schedule.serial.is_some() && !self.has_parallel_work(plan),
-            is_stateless: self.phis.carried.iter().all(|phi| phi.is_induction())
+            can_start_late: self.memory.min_lanes == 1
+                && !self.body.values.iter().any(|&value| plan[value].flags.contains(Flags::MAY_TRAP))
+                && self.phis.carried.iter().all(|phi| phi.is_induction())
                 && self.assumptions.invariants.is_empty(),
         }
     }
@@ -114,7 +122,7 @@ impl Analysis {
 
     /// Whether a guard fails on ordinary input.
     pub(crate) fn may_fall_back(&self, plan: &Plan) -> bool {
-        !self.assumptions.unit_strides.is_empty() || self.has_open_distance(plan)
+        !self.assumptions.strides.is_empty() || self.has_open_distance(plan)
     }
 
     pub(crate) fn can_mask(&self) -> bool {

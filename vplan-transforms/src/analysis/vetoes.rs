@@ -7,7 +7,6 @@ use vplan_core::{Cast, Feature, Flags, Op, Plan, Reason, Refusal, Target, Value}
 use super::Analysis;
 use super::access::{Access, Pattern};
 use super::body::Body;
-use super::schedule::Task;
 use super::updates::Term;
 use crate::floats::computes_on_floats;
 
@@ -35,14 +34,9 @@ impl Analysis {
 
     /// Refuses serial work that would have to run ahead of an exit.
     pub(super) fn check_serial_exits(&self) -> Result<(), Refusal> {
-        for task in &self.schedule.tasks {
-            if let Task::Serial(members) = task
-                && self.exits.decided_by[self.body.nodes[members[0]]]
-            {
-                return Err(Reason::UnsafeExit.at(members[0]));
-            }
-        }
-        Ok(())
+        let culprit =
+            self.schedule.serial_members().find(|&member| self.exits.decided_by[self.body.nodes[member]]);
+        culprit.map_or(Ok(()), |member| Err(Reason::UnsafeExit.at(member)))
     }
 
     /// Refuses float arithmetic that the target's vectors would not do as its scalars do.

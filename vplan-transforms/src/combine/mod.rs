@@ -9,6 +9,7 @@ mod extrema;
 mod fields;
 mod halving;
 mod idioms;
+mod idle_arms;
 mod narrow;
 mod pairs;
 mod partial;
@@ -114,6 +115,14 @@ pub(crate) const HALVE_RECORDS: Pass =
     Pass::new("halve-records", "takes long records apart in steps of two", |plan, context| {
         halving::halve_records(plan, context.target);
     });
+
+pub(crate) const SKIP_IDLE_ARMS: Pass = Pass::new(
+    "skip-idle-arms",
+    "branches around costly masked work when no lane is active",
+    |plan, context| {
+        idle_arms::skip_idle_arms(plan, context.target);
+    },
+);
 
 /// The recipes that give vectors and are `wanted`, each after its operands but for phis.
 fn vector_recipes(plan: &Plan, wanted: impl Fn(&Recipe) -> bool) -> Vec<Value> {

@@ -5,6 +5,7 @@
 mod epilogue;
 mod fold_tail;
 mod guards;
+mod prologue;
 mod seal;
 
 use vplan_core::analysis::{Cfg, Loops};
@@ -13,6 +14,7 @@ use vplan_core::{Block, Flags, Lanes, Op, PhiKind, Plan, Predicate, Value};
 pub(crate) use self::epilogue::ADD_EPILOGUE;
 pub(crate) use self::fold_tail::FOLD_TAIL;
 pub(crate) use self::guards::ADD_GUARDS;
+pub(crate) use self::prologue::{start_after, stop_after};
 pub(crate) use self::seal::SEAL_VECTOR_LOOPS;
 use crate::pattern::{Pattern, add, and, any, compare, is, sub};
 

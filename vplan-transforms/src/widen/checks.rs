@@ -32,9 +32,10 @@ impl Widener<'_> {
             let holds = if test.holds { value } else { self.code.not(value) };
             self.require(holds);
         }
-        for &stride in &analysis.assumptions.unit_strides {
-            let (stride, one) = (self.code.invariant(&stride.into(), Type::I64), self.code.int(Type::I64, 1));
-            self.require_that(Predicate::Eq, stride, one);
+        for &(stride, likely) in &analysis.assumptions.strides {
+            let (stride, likely) =
+                (self.code.invariant(&stride.into(), Type::I64), self.code.int(Type::I64, likely));
+            self.require_that(Predicate::Eq, stride, likely);
         }
         for &(start, _) in &analysis.exits.numbers {
             self.require_that(Predicate::FOrd, start, start);
@@ -47,7 +48,7 @@ impl Widener<'_> {
         let ty = Type::int(self.scalar.layout().pointer_bits);
         for spacing in &self.analysis.schedule.dependences.spacings {
             let (distance, step, extra) = match spacing {
-                Spacing::NotJustAhead { bytes, step } => {
+                Spacing::NotJustAhead { bytes, step, .. } => {
                     (self.code.invariant(&bytes.clone().offset(-1), ty), *step, -1)
                 }
                 Spacing::Apart { bytes, step, extra } => {
@@ -55,7 +56,10 @@ impl Widener<'_> {
                     (self.code.unary(Unary::Abs, bytes), *step, *extra)
                 }
             };
-            let lanes = self.code.lane_count(Lanes::VF, ty);
+            let mut lanes = self.code.lane_count(Lanes::VF, ty);
+            if matches!(spacing, Spacing::NotJustAhead { is_forwarded: true, .. }) && self.min_distance > 0 {
+                lanes = self.code.binary_int(Binary::UMax, lanes, self.min_distance.into());
+            }
             let covered = self.code.binary_int(Binary::Mul, lanes, step);
             let least = self.code.binary_int(Binary::Add, covered, extra);
             self.require_that(Predicate::Uge, distance, least);

@@ -63,6 +63,13 @@ impl Widener<'_> {
             let room = self.code.binary(Binary::Sub, far, near);
             let overshoot = self.code.binary_int(Binary::Sub, step, (!inclusive).into());
             self.require_that(Predicate::Uge, room, overshoot);
+            if bound.limit_moves {
+                // The limit must not wrap either, when it passes the induction's start.
+                let edge = self.code.int(ty, if bound.descending { range.high } else { range.low } as i64);
+                let (near, far) = if bound.descending { (induction, edge) } else { (edge, induction) };
+                let room = self.code.binary(Binary::Sub, far, near);
+                self.require_that(Predicate::Uge, room, step);
+            }
         }
         let code = &mut self.code;
         let goes_on = match (signed, inclusive) {

@@ -84,7 +84,16 @@ pub(crate) fn widen_body(scalar: &Plan, analysis: &Analysis, context: &Context<'
     code.b.set_source(scalar.hints(flat.header).source);
     let required = code.int(Type::BOOL, 1);
     let is_masked = context.may_fold_tail && analysis.can_mask();
-    let resume = Widener { scalar, analysis, target: context.target, code, required, is_masked }.build();
+    let resume = Widener {
+        scalar,
+        analysis,
+        target: context.target,
+        code,
+        required,
+        is_masked,
+        min_distance: context.min_forwarding_distance,
+    }
+    .build();
     (plan, resume)
 }
 
@@ -99,6 +108,8 @@ struct Widener<'a> {
     required: Value,
     /// Whether the body gets a header mask.
     is_masked: bool,
+    /// [`Context::min_forwarding_distance`].
+    min_distance: u32,
 }
 
 impl Widener<'_> {

@@ -1,0 +1,38 @@
+//! Versioning on a stride: the vector loop runs only if a run-time stride has its likeliest value.
+//!
+//! That is the least one at which no two iterations share an element: 1 for `a[i * s]`, and 4 for
+//! `a[i * s]` beside `a[i * s + 3]`.
+
+use super::access::Access;
+use super::exits::Exits;
+use super::polynomial::{AddRec, Atom};
+
+/// The longest stride that is guessed, in elements. Accesses further apart lie in other rows.
+const MAX_STRIDE: i64 = 8;
+
+/// Each run-time stride of the accesses, with its likeliest value.
+pub(super) fn likely_strides(accesses: &[Access], exits: &Exits, iteration: Atom) -> Vec<(Atom, i64)> {
+    // A stride that the trip count depends on is the length of a row.
+    let is_bound = |atom| exits.bounds.iter().any(|bound| bound.limit.atoms().any(|other| other == atom));
+    let strided = accesses.iter().filter_map(|access| Some((access, run_time_stride(access, iteration)?)));
+    let strided: Vec<_> = strided.filter(|&(_, stride)| !is_bound(stride)).collect();
+    let mut likely: Vec<(Atom, i64)> = Vec::new();
+    for &(access, stride) in &strided {
+        let offsets = strided.iter().filter_map(|(other, _)| other.address.distance_from(&access.address));
+        let fields = offsets.map(|bytes| bytes / access.size).filter(|field| (0..MAX_STRIDE).contains(field));
+        let record = 1 + fields.max().unwrap_or(0);
+        match likely.iter_mut().find(|(known, _)| *known == stride) {
+            Some((_, value)) => *value = record.max(*value),
+            None => likely.push((stride, record)),
+        }
+    }
+    likely
+}
+
+/// The live-in by so many elements as which the access moves.
+fn run_time_stride(access: &Access, iteration: Atom) -> Option<Atom> {
+    let step = AddRec::of(&access.address, iteration)?.step;
+    let [(monomial, bytes)] = step.terms() else { return None };
+    let &[stride] = &monomial[..] else { return None };
+    (bytes.unsigned_abs() == access.size as u64 && step.constant == 0).then_some(stride)
+}
