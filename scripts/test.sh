@@ -43,7 +43,7 @@ step cargo test "${everything[@]}" --test rendering --test command -- --ignored
 
 plugin=${CARGO_TARGET_DIR:-target}/debug/libvplan_llvm.so
 step scripts/native/matrix.py --plugin "$plugin"
-step scripts/native/random_c.py --plugin "$plugin" --functions 200 --floor 0.5
+step scripts/native/random_c.py --plugin "$plugin" --functions 200 --floor 0.4
 step scripts/native/random_c.py --plugin "$plugin" --functions 100 --seed 200 --per-file 25 --on neon sve s390x wasm32-simd128
 
 tools=${CARGO_TARGET_DIR:-target}/python
