@@ -24,7 +24,8 @@ pub(super) struct Draft {
 
 impl Draft {
     pub(super) fn new(kernel: Kernel, is_observed: bool) -> Self {
-        Self { kernel, history: is_observed.then(Vec::new), swept: None, rolled: None }
+        let history = is_observed.then(|| vec![("extract", kernel.clone())]);
+        Self { kernel, history, swept: None, rolled: None }
     }
 
     pub(super) fn run<'p>(&mut self, passes: impl IntoIterator<Item = &'p Pass>, context: &Context<'_>) {

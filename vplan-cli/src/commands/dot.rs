@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use vplan::ir::dot::{Drawing, Rest};
 use vplan::ir::text::Listing;
-use vplan::ir::{Block, Plan, Value};
+use vplan::ir::{Block, Plan, Tail, Value};
 use vplan::{LoopReport, Report, Step};
 
 use crate::audit::Audit;
@@ -116,7 +116,18 @@ impl Dot {
 impl Subject {
     fn costed(report: LoopReport) -> Option<Self> {
         let costs = report.recipes.iter().map(|cost| (cost.value, format!("{:.2}", cost.cycles))).collect();
-        Some(Self { title: vec![decision(&report)], plan: report.costed?, costs })
+        let is_folded = report.choice().is_some_and(|choice| matches!(choice.tail, Tail::Mask | Tail::Evl));
+        let (mut title, mut plan) = (vec![decision(&report)], report.costed?);
+        if is_folded {
+            // One masked loop is costed for every tail that has one. Here it is the main loop.
+            title.push("ve is vf".into());
+            for block in plan.blocks().collect::<Vec<_>>() {
+                let name =
+                    plan.block_name(block).replace("vector.", "unmasked.").replace("epilogue.", "vector.");
+                plan.set_block_name(block, name);
+            }
+        }
+        Some(Self { title, plan, costs })
     }
 }
 

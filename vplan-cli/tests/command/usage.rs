@@ -91,6 +91,7 @@ fn costs_are_drawn_for_the_loop_that_is_in_the_result() {
         let drawing = folder.output(&format!("dot in.vplan --target x86-64-v4 --vf 8 --tail {tail} --costs"));
         let stores: Vec<_> = drawing.lines().filter(|row| row.contains("store ")).collect();
         assert_eq!((stores.len(), stores[0].contains("mask(")), (1, is_masked), "{drawing}");
+        assert!(drawing.contains("<b>vector.body:") && !drawing.contains("epilogue.body"), "{drawing}");
     }
 }
 
