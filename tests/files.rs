@@ -95,6 +95,7 @@ fn keep_meaning(_: &Path, input: &str, planner: &Planner) -> Result<()> {
         )?;
         let checked = planner.check(&mut plan.clone(), &settings)?;
         let refusal = checked.report.loops.iter().find_map(|each| Some(each.remark()?.reason.code()));
+        let refusal = refusal.filter(|_| !checked.report.changed());
         let outcome =
             if checked.evidence.vectorized > 0 { None } else { Some(refusal.unwrap_or("never-run")) };
         if outcome != directive(input, &format!("; scalar: {} ", plan.name())) {
