@@ -167,3 +167,12 @@ fn a_target_with_no_vectors_gets_none() {
         assert!(plan.all_recipes().all(|(_, recipe)| !recipe.ty.is_vector()), "{plan}");
     }
 }
+
+#[test]
+fn the_count_of_a_loop_that_is_rolled_back_keeps_to_the_core() {
+    let plans = vplan::ir::text::parse_verified(include_str!("plans/prepare/reroll-loops.vplan")).unwrap();
+    let mut plan = plans.into_iter().find(|plan| plan.name() == "walk").unwrap();
+    assert!(planner(Lanes::fixed(4)).with_target(Bare(128)).vectorize(&mut plan).changed());
+    verify_for(&plan, &Bare(128)).unwrap();
+    assert!(plan.to_string().contains("rolled"), "{plan}");
+}

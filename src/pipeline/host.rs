@@ -1,7 +1,7 @@
 //! What stands between the planner and a host's own plans, passes and back end.
 
 use vplan_core::{Plan, Reason, can_emit, verify};
-use vplan_transforms::PassError;
+use vplan_transforms::{FIT, PassError};
 
 use crate::{LoopId, LoopReport, Planner, Remark, Report};
 
@@ -48,4 +48,19 @@ pub(super) fn keep_contract(planner: &Planner, function: &Plan, finished: &Plan)
         }
     }
     Ok(())
+}
+
+/// Holds all of `function`, which was `original`, to the contract. What stands around its vector
+/// loops has not been lowered: the count of a loop that was rolled back, for one.
+pub(super) fn fit(planner: &Planner, original: &Plan, function: &mut Plan, report: &mut Report) {
+    if keep_contract(planner, original, function).is_ok() {
+        return;
+    }
+    FIT.iter().for_each(|pass| pass.run(function, &planner.context()));
+    if let Err(Failure::Unsupported(recipe)) = keep_contract(planner, original, function) {
+        for each in report.loops.iter_mut().filter(|each| each.outcome.is_ok()) {
+            Failure::Unsupported(recipe.clone()).refuse(each);
+        }
+        report.blocks.iter_mut().for_each(|block| block.vectorized = false);
+    }
 }

@@ -111,6 +111,9 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
     }
     report.blocks = blocks::pack(planner, &mut function, &scalar_blocks, &mut observer);
     if report.changed() {
+        host::fit(planner, plan, &mut function, &mut report);
+    }
+    if report.changed() {
         *plan = function;
     }
     report

@@ -9,7 +9,7 @@
 //! An unsigned division goes too, with 1 in place of a divisor on which it would be undefined.
 
 use vplan_core::analysis::{Cfg, Loops};
-use vplan_core::{Binary, Block, Builder, Emit, Op, Plan, Unary, Value};
+use vplan_core::{Binary, Block, Builder, Emit, Op, Plan, Predicate, Unary, Value};
 
 pub(crate) fn hoist(plan: &mut Plan) {
     hoist_from(plan, |_| true);
@@ -38,7 +38,9 @@ pub fn hoist_from(plan: &mut Plan, chosen: impl Fn(Block) -> bool) {
                     let [_, divisor] = plan[value].unpack();
                     let mut b = Builder::before(plan, value);
                     let divisor = b.unary(Unary::Freeze, divisor);
-                    let divisor = b.binary_int(Binary::UMax, divisor, 1);
+                    // This runs after lowering too, so it keeps to what every host can emit.
+                    let (is_zero, one) = (b.compare_int(Predicate::Eq, divisor, 0), b.int(b.ty(divisor), 1));
+                    let divisor = b.select(is_zero, one, divisor);
                     plan.set_operand(value, 1, divisor);
                 }
             }
