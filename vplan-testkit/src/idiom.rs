@@ -93,6 +93,7 @@ pub enum Reduction {
     SMax,
     UMin,
     UMax,
+    UAddSat,
     /// An integer minimum or maximum, as a compare and a select.
     SelectInt,
     FAdd,

@@ -101,8 +101,8 @@ pub const TIDY: &[Pass] = &[cleanup::HOIST, cleanup::SHARE_RECIPES, cleanup::MER
 pub const COMBINE: &[Pass] = &[
     widen::FORM_INTERLEAVE_GROUPS,
     combine::READ_BITMAPS,
-    combine::REROLL_FIELDS,
-    combine::COLLAPSE_GROUPS,
+    slp::REROLL_FIELDS,
+    slp::COLLAPSE_GROUPS,
     combine::PERMUTE_TABLES,
     combine::EXPAND_CONVERSIONS,
     combine::FORM_NARROW_IDIOMS,

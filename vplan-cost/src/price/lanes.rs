@@ -37,6 +37,13 @@ impl Pricer<'_> {
                 self.run(self.vector(Class::ShuffleNarrow, shape.bits), halves, 3.0);
                 self.run(self.vector(Class::ShuffleNarrow, shape.bits), whole, 1.0);
             }
+            // Fields that only change places within their records take one shuffle in all.
+            Op::Interleave if self.stays_in_records(value) => {
+                let is_near = shape.bits * recipe.operands.len() as u32 <= 128
+                    && recipe.operands.len().is_power_of_two();
+                self.shuffle(if is_near { Class::ShuffleNarrow } else { Class::ShuffleTwo }, registers, 1.0);
+            }
+            Op::Deinterleave(_) if self.plan.users(value).all(|user| self.stays_in_records(user)) => {}
             Op::Interleave => self.interleave(recipe, registers),
             Op::Deinterleave(_) => self.deinterleave(self.shape(operand(0)), registers),
             Op::Compress => self.compress(operand(1), shape),
@@ -55,6 +62,18 @@ impl Pricer<'_> {
             }
             _ => {}
         }
+    }
+
+    fn stays_in_records(&self, value: Value) -> bool {
+        let recipe = &self.plan[value];
+        let source = |&field: &Value| {
+            matches!(self.plan[field].op, Op::Deinterleave(_)).then(|| self.plan[field].first())
+        };
+        let records =
+            recipe.operands.first().and_then(source).filter(|&records| self.plan.ty(records) == recipe.ty);
+        recipe.op == Op::Interleave
+            && records.is_some()
+            && recipe.operands.iter().all(|field| source(field) == records)
     }
 
     fn feeds_dot_halves(&self, pairs: Value) -> bool {

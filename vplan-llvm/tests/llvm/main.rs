@@ -2,6 +2,7 @@
 
 #![cfg(feature = "llvm22")]
 
+mod blocks;
 mod environment;
 mod import;
 mod native;

@@ -1,7 +1,7 @@
 //! Each vector operation that a target says it has, emitted as it stands and run.
 
 use vplan::Machine;
-use vplan::ir::{AccessForm, Plan, Target};
+use vplan::ir::{AccessForm, Binary, Op, Plan, Target};
 
 use crate::native::Batch;
 use crate::platform::*;
@@ -116,7 +116,10 @@ fn is_supported(plan: &Plan, machine: &Machine) -> bool {
         }
         false => {
             let operand = recipe.operands.last().map_or(recipe.ty, |&last| plan.ty(last));
-            recipe.ty.lanes().or(operand.lanes()).is_none_or(|lanes| lanes.as_fixed().is_some())
+            let is_fixed =
+                recipe.ty.lanes().or(operand.lanes()).is_none_or(|lanes| lanes.as_fixed().is_some());
+            // LLVM has a generic form of every other operation.
+            (is_fixed && recipe.op != Op::Binary(Binary::DotHalves))
                 || machine.supports(&recipe.op, recipe.ty, operand)
         }
     })

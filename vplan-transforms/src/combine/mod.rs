@@ -1,12 +1,10 @@
 //! Makes the arithmetic of an abstract vector plan cheaper, before any candidate is costed.
 
 mod bitmaps;
-mod collapse;
 mod conversions;
 mod division;
 mod elementary;
 mod extrema;
-mod fields;
 mod halving;
 mod idioms;
 mod idle_arms;
@@ -14,9 +12,8 @@ mod narrow;
 mod pairs;
 mod partial;
 mod reciprocal;
-mod reroll;
 mod tables;
-mod tally;
+pub(crate) mod tally;
 #[cfg(test)]
 mod tests;
 mod widths;
@@ -25,14 +22,6 @@ use vplan_core::analysis::Cfg;
 use vplan_core::{Binary, Op, Plan, Recipe, Value};
 
 use crate::Pass;
-
-pub(crate) const REROLL_FIELDS: Pass = Pass::new(
-    "reroll-fields",
-    "packs or sums, on longer vectors, what is computed from each field",
-    |plan, context| {
-        reroll::reroll_fields(plan, context.target);
-    },
-);
 
 pub(crate) const READ_BITMAPS: Pass =
     Pass::new("read-bitmaps", "turns a test of one bit after another into a mask", |plan, context| {
@@ -105,12 +94,6 @@ pub(crate) const APPROXIMATE_FUNCTIONS: Pass = Pass::new(
     |plan, context| elementary::approximate_functions(plan, context.target),
 );
 
-pub(crate) const COLLAPSE_GROUPS: Pass = Pass::new(
-    "collapse-groups",
-    "does at full width what is done alike to each member of an interleave group",
-    |plan, _| collapse::collapse_groups(plan),
-);
-
 pub(crate) const HALVE_RECORDS: Pass =
     Pass::new("halve-records", "takes long records apart in steps of two", |plan, context| {
         halving::halve_records(plan, context.target);
@@ -125,7 +108,7 @@ pub(crate) const SKIP_IDLE_ARMS: Pass = Pass::new(
 );
 
 /// The recipes that give vectors and are `wanted`, each after its operands but for phis.
-fn vector_recipes(plan: &Plan, wanted: impl Fn(&Recipe) -> bool) -> Vec<Value> {
+pub(crate) fn vector_recipes(plan: &Plan, wanted: impl Fn(&Recipe) -> bool) -> Vec<Value> {
     let mut chosen = Vec::new();
     if !plan.all_recipes().any(|(_, recipe)| recipe.ty.is_vector() && wanted(recipe)) {
         return chosen;
@@ -141,7 +124,7 @@ fn vector_recipes(plan: &Plan, wanted: impl Fn(&Recipe) -> bool) -> Vec<Value> {
 }
 
 /// The operation and operands of `value`, if it is a binary recipe with no mask.
-fn as_binary(plan: &Plan, value: Value) -> Option<(Binary, Value, Value)> {
+pub(crate) fn as_binary(plan: &Plan, value: Value) -> Option<(Binary, Value, Value)> {
     match (&plan[value].op, &plan[value].operands[..], plan[value].mask) {
         (&Op::Binary(op), &[x, y], None) => Some((op, x, y)),
         _ => None,
@@ -149,12 +132,12 @@ fn as_binary(plan: &Plan, value: Value) -> Option<(Binary, Value, Value)> {
 }
 
 /// The operands of `value`, if it is `op` with no mask.
-fn operands_of(plan: &Plan, value: Value, op: Binary) -> Option<[Value; 2]> {
+pub(crate) fn operands_of(plan: &Plan, value: Value, op: Binary) -> Option<[Value; 2]> {
     as_binary(plan, value).filter(|found| found.0 == op).map(|(_, x, y)| [x, y])
 }
 
 /// Puts `new` in the place of the recipe `old`.
-fn supersede(plan: &mut Plan, old: Value, new: Value) {
+pub(crate) fn supersede(plan: &mut Plan, old: Value, new: Value) {
     plan.replace_all_uses(old, new);
     plan.erase(old);
 }

@@ -78,7 +78,7 @@ enum Factor {
 
 /// A partial reduction that is yet to be emitted.
 #[derive(Clone, Copy)]
-pub(super) struct Pair {
+pub(crate) struct Pair {
     kind: Partial,
     factors: [Factor; 2],
     /// The type of its operands.

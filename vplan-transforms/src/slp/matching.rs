@@ -193,7 +193,7 @@ impl Grower<'_> {
 }
 
 /// The operation that lanes may alternate with `op`.
-fn opposite(op: &Op) -> Option<Op> {
+pub(super) fn opposite(op: &Op) -> Option<Op> {
     use Binary::*;
     let pairs = [(Add, Sub), (Sub, Add), (FAdd, FSub), (FSub, FAdd)];
     pairs.into_iter().find(|&(own, _)| *op == Op::Binary(own)).map(|(_, other)| Op::Binary(other))

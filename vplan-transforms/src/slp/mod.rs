@@ -10,13 +10,18 @@
 //! A [`Run`] is a stretch of a block in which every load may precede every store. From its seeds a
 //! graph of packs grows toward the loads, which is emitted as a [`Fragment`]: a small plan that the
 //! planner combines, costs and finishes as it does a vector loop, and splices in if it wins.
+//!
+//! A vector loop has lanes within its iterations too where it works on records: see `collapse`.
 
 mod assemble;
+mod collapse;
 mod emit;
+mod fields;
 mod graph;
 mod likeness;
 mod matching;
 mod places;
+mod reroll;
 mod route;
 mod run;
 mod seeds;
@@ -32,6 +37,20 @@ use crate::{Context, Pass};
 /// The fewest instructions, and accesses among them, for which straight-line code outside the loops
 /// is worth a host's import.
 pub const LEAST_BLOCK: (usize, usize) = (32, 8);
+
+pub(crate) const REROLL_FIELDS: Pass = Pass::new(
+    "reroll-fields",
+    "packs or sums, on longer vectors, what is computed from each field",
+    |plan, context| {
+        reroll::reroll_fields(plan, context.target);
+    },
+);
+
+pub(crate) const COLLAPSE_GROUPS: Pass = Pass::new(
+    "collapse-groups",
+    "does at full width what is done alike to each member of an interleave group",
+    |plan, context| collapse::collapse_groups(plan, context.target),
+);
 
 pub(crate) const PACK_BLOCKS: Pass =
     Pass::new("pack-blocks", "makes vectors of the like operations within a block", pack_blocks);

@@ -9,7 +9,7 @@ use crate::support::{Having, function, operations, run};
 fn check(passes: &[&str], body: &str, expected: &str) {
     let fields = ["x", "y"]
         .map(|it| format!("%{it}0 = deinterleave %{it}, 0 of 2; %{it}1 = deinterleave %{it}, 1 of 2"));
-    let params = "<vf*2 x i32> %x, <vf*2 x i32> %y, <vf x i32> %v, <vf x i32> %w";
+    let params = "<vf*2 x i32> %x, <vf*2 x i32> %y, <vf x i32> %v, <vf x i32> %w, ptr %p";
     let plan = function(params, "", &format!("{}; {body}", fields.join(";")));
     let plan = run(&plan, &[passes, &["remove-dead-recipes"]].concat(), &Context::new(&Having::All));
     assert_eq!(operations(&plan), expected, "\n{plan}");
@@ -26,6 +26,16 @@ fn shared_operations_become_wide() {
     collapses("%a = mul %x0, 3; %b = mul %x1, 5", "interleave mul return");
     collapses("%a = sub %x0, %y0; %b = sub %y1, %x1", "interleave select interleave select sub return");
     collapses("%a = mul %x0, 3; %b = freeze %x1", "mul freeze interleave select return");
+}
+
+#[test]
+fn a_butterfly_collapses_with_both_its_stores() {
+    let body = "%t0 = mul %y0, %y0; %t1 = mul %y1, %y1; \
+        %a = add %x0, %t1; %b = sub %x1, %t0; %r = interleave %a, %b; store %p, %r; \
+        %c = add %x0, %t0; %d = add %x1, %t1; %s = interleave %c, %d; store %p, %s; return";
+    let expected = "deinterleave deinterleave interleave mul add sub interleave select store \
+        deinterleave deinterleave interleave add store return";
+    check(&["collapse-groups"], body, expected);
 }
 
 #[test]

@@ -14,21 +14,21 @@ use crate::fold::resized;
 const MAX_ADDENDS: usize = 64;
 
 /// Masks, outermost first, each with the truth value that it must have.
-pub(super) type Conditions = SmallVec<[(Value, bool); 2]>;
+pub(crate) type Conditions = SmallVec<[(Value, bool); 2]>;
 
 /// Something that is added to the running sums.
 #[derive(Clone)]
-pub(super) struct Addend {
+pub(crate) struct Addend {
     /// It is extended to the width of the sums: by its sign if `signed`.
-    pub(super) value: Value,
-    pub(super) signed: bool,
-    pub(super) negated: bool,
-    pub(super) conditions: Conditions,
+    pub(crate) value: Value,
+    pub(crate) signed: bool,
+    pub(crate) negated: bool,
+    pub(crate) conditions: Conditions,
 }
 
 impl Addend {
     /// Adds it lane by lane.
-    pub(super) fn add_to(&self, b: &mut impl Emit, sums: Value, mask: Option<Value>) -> Value {
+    pub(crate) fn add_to(&self, b: &mut impl Emit, sums: Value, mask: Option<Value>) -> Value {
         let (op, ty) = (if self.negated { Binary::Sub } else { Binary::Add }, b.ty(sums));
         let value = resized(b, self.value, ty.bits(), self.signed);
         b.emit(Recipe::new(Op::Binary(op), ty, &[sums, value]).with_mask(mask))
@@ -36,9 +36,9 @@ impl Addend {
 }
 
 /// An addend or a part of one, and the instruction that sums it, if there is one.
-pub(super) struct Piece {
-    pub(super) addend: Addend,
-    pub(super) pair: Option<Pair>,
+pub(crate) struct Piece {
+    pub(crate) addend: Addend,
+    pub(crate) pair: Option<Pair>,
 }
 
 /// An addend, as one value of the chain has taken it in.
@@ -49,7 +49,7 @@ struct Taken {
     conditions: Conditions,
 }
 
-pub(super) struct Tally {
+pub(crate) struct Tally {
     phi: Value,
     /// The block from which the phi takes zero.
     entry: Block,
@@ -57,8 +57,8 @@ pub(super) struct Tally {
     latch: Block,
     next: Value,
     /// The link that takes in the last addend.
-    pub(super) last_link: Value,
-    pub(super) addends: Vec<Addend>,
+    pub(crate) last_link: Value,
+    pub(crate) addends: Vec<Addend>,
     /// Each `reduce`, with the value of the chain that it totals.
     totals: Vec<(Value, Value)>,
     /// What each value of the chain has added to the phi.
@@ -67,11 +67,11 @@ pub(super) struct Tally {
 
 impl Tally {
     /// The phis that are worth a look.
-    pub(super) fn candidates(plan: &Plan) -> Vec<Value> {
+    pub(crate) fn candidates(plan: &Plan) -> Vec<Value> {
         vector_recipes(plan, |recipe| recipe.op == Op::Phi && recipe.ty.is_int() && recipe.ty.bits() > 8)
     }
 
-    pub(super) fn of(plan: &Plan, phi: Value) -> Option<Self> {
+    pub(crate) fn of(plan: &Plan, phi: Value) -> Option<Self> {
         let starts = plan[phi].operands.iter().position(|&start| plan.as_const(start) == Some(0))?;
         let (&[a, b], operands) = (&plan[phi].blocks[..], &plan[phi].operands) else { return None };
         let ((entry, latch), next) = (if starts == 0 { (a, b) } else { (b, a) }, operands[1 - starts]);
@@ -109,7 +109,7 @@ impl Tally {
     }
 
     /// Whether each value that leaves the chain has all addends under the same conditions, or none.
-    pub(super) fn takes_addends_alike(&self) -> bool {
+    pub(crate) fn takes_addends_alike(&self) -> bool {
         let are_alike = |pair: &[Addend]| {
             (pair[0].negated, &pair[0].conditions) == (pair[1].negated, &pair[1].conditions)
         };

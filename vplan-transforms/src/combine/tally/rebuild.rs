@@ -8,7 +8,7 @@ use crate::combine::supersede;
 
 impl Tally {
     /// Sums `pieces`, a list for each addend, in its stead. The old chain is left dead.
-    pub(in crate::combine) fn rebuild(&self, plan: &mut Plan, pieces: &[Vec<Piece>]) {
+    pub(crate) fn rebuild(&self, plan: &mut Plan, pieces: &[Vec<Piece>]) {
         Rewrite { plan, tally: self, pieces, phis: IndexMap::new() }.run();
     }
 }

@@ -7,8 +7,8 @@
 
 use vplan_core::{Binary, Builder, Cast, Emit, Feature, Op, Plan, Target, Type, Value, ValueMap};
 
-use crate::combine::collapse::collapsed;
 use crate::combine::{as_binary, operands_of, vector_recipes};
+use crate::slp::collapse::collapsed;
 
 /// An integer whose bits are zero but for these: each position, with the mask that it copies.
 type Flagged = Vec<(u32, Value)>;
@@ -31,7 +31,7 @@ pub(super) fn pack_comparisons(plan: &mut Plan, target: &dyn Target) {
     let mut spent = ValueMap::new();
     for &value in integers.iter().rev().filter(|&&value| known.contains_key(value)) {
         let is_dead = plan.users(value).all(|user| spent.contains_key(user));
-        if is_dead || pack(plan, value, &known[value]).is_some() {
+        if is_dead || pack(plan, value, &known[value], target).is_some() {
             spent.insert(value, ());
         }
     }
@@ -61,12 +61,12 @@ fn flagged(plan: &Plan, value: Value, known: &ValueMap<Flagged>) -> Option<Flagg
 }
 
 /// Replaces `value` if its `bits` fill the low bytes.
-fn pack(plan: &mut Plan, value: Value, bits: &Flagged) -> Option<()> {
+fn pack(plan: &mut Plan, value: Value, bits: &Flagged, target: &dyn Target) -> Option<()> {
     let (count, ty) = (bits.len() as u32, plan.ty(value));
     (count >= 8 && count.is_power_of_two() && bits[bits.len() - 1].0 == count - 1).then_some(())?;
     let order = plan.layout().byte_order;
     let masks: Vec<Value> = (0..count).map(|lane| bits[order.position(lane, count) as usize].1).collect();
-    let mask = collapsed(plan, &masks, value)?;
+    let mask = collapsed(plan, &masks, value, target)?;
     let mut b = Builder::before(plan, value);
     let packed = b.bitcast(mask, ty.with_element(Type::int(count)));
     let packed = b.resize(packed, ty, false);

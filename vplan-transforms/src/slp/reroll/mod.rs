@@ -15,6 +15,6 @@ pub(super) fn reroll_fields(plan: &mut Plan, target: &dyn Target) {
     }
     share_recipes(plan);
     bits::pack_comparisons(plan, target);
-    sums::reroll_sums(plan);
+    sums::reroll_sums(plan, target);
     remove_dead_recipes(plan, &[]);
 }
