@@ -121,10 +121,17 @@ impl Site<'_, '_> {
     fn plan(&self) -> Result<Attempt, Remark> {
         let (planner, function) = (self.planner, self.function);
         let forced = planner.overrides(&self.name, self.hints());
+        let is_brief = |trips| trips < planner.cost_model().guesses().min_expected_trips;
+        let is_free = || {
+            forced == Overrides::default() && !self.hints().force && planner.options().trip_count().is_none()
+        };
         let preheader = match self.loops.preheader(function, self.cfg, self.id) {
             _ if forced.scalar => Err(Reason::Disabled.into()),
             _ if planner.target().vector_bits() == 0 => Err(Reason::NoVectorUnit.into()),
             _ if self.hints().vectorized => Err(Reason::AlreadyVector.into()),
+            _ if self.hints().expected_trips.is_some_and(is_brief) && is_free() => {
+                Err(Reason::NotProfitable.into())
+            }
             Some(preheader) => screen(function, self.loops, self.id).map(|()| preheader),
             None => Err(Reason::ControlFlow.into()),
         };

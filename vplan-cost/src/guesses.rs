@@ -33,6 +33,8 @@ pub struct Guesses {
     pub ample_speedup: f64,
     /// Inner loops tend to be short. One that ends across its lanes keeps this much of its gain then.
     pub short_runs: f64,
+    /// A loop that usually runs fewer iterations than this, such as a remainder, is not worth costing.
+    pub min_expected_trips: u32,
     /// Whether a loop is worth costing if all of it would run one lane at a time.
     pub tries_serial_loops: bool,
 }
@@ -51,6 +53,7 @@ impl Default for Guesses {
             small_growth: 12.0,
             ample_speedup: 3.0,
             short_runs: 0.6,
+            min_expected_trips: 3,
             tries_serial_loops: false,
         }
     }

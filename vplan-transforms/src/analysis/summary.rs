@@ -7,7 +7,7 @@ use vplan_core::{
 use super::Analysis;
 use super::access::{Access, Pattern};
 use super::dependence::Spacing;
-use super::polynomial::Atom;
+use super::polynomial::{Atom, Polynomial};
 use super::schedule::Task;
 use crate::carried::{Kind, seldom_changes};
 
@@ -116,8 +116,17 @@ impl Analysis {
 
     fn has_open_distance(&self, plan: &Plan) -> bool {
         let is_pointer = |atom| matches!(atom, Atom::Invariant { value, .. } if plan.ty(value).is_ptr());
+        // In a sandbox each array is an integer's distance from the one base.
+        let is_sandboxed =
+            self.assumptions.confined.iter().any(|each| each.base.is_some() && each.end < u64::MAX);
+        let is_between_arrays = |bytes: &Polynomial| {
+            let has = |sign| bytes.terms().iter().any(|(atoms, times)| atoms.len() == 1 && *times == sign);
+            bytes.atoms().any(is_pointer) || (is_sandboxed && has(1) && has(-1))
+        };
         let mut spacings = self.schedule.dependences.spacings.iter();
-        spacings.any(|spacing| matches!(spacing, Spacing::NotJustAhead { bytes, .. } if !bytes.atoms().any(is_pointer)))
+        spacings.any(
+            |spacing| matches!(spacing, Spacing::NotJustAhead { bytes, .. } if !is_between_arrays(bytes)),
+        )
     }
 
     /// Whether a guard fails on ordinary input.
