@@ -305,7 +305,7 @@ impl Options {
     }
 
     /// The built-in cost model.
-    pub(crate) fn cost_model(&self) -> Model {
+    pub fn cost_model(&self) -> Model {
         self.cost_model
     }
 

@@ -77,6 +77,17 @@ pub fn vectorize(func: &mut Function, isa: &dyn TargetIsa, options: &Options) ->
     driver::run(&planner, func, isa, options)
 }
 
+/// The same with the caller's own planner, which may have its own cost model. Its machine must be that of
+/// [`machine_for`], or inherit from it. Its options count, and not the planning options among `options`.
+pub fn vectorize_with(
+    planner: &Planner,
+    func: &mut Function,
+    isa: &dyn TargetIsa,
+    options: &Options,
+) -> Report {
+    driver::run(planner, func, isa, options)
+}
+
 /// Lowers and legalizes a plan that was not finished for `isa`, so that it can be emitted.
 pub fn fit(plan: &mut Plan, isa: &dyn TargetIsa) {
     if let Some(machine) = machine_for(isa) {

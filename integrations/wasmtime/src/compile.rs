@@ -6,7 +6,8 @@ use std::time::Duration;
 use cpu_time::ThreadTime;
 use vplan_cranelift::codegen::ir::Function;
 use vplan_cranelift::codegen::isa::TargetIsa;
-use vplan_cranelift::vplan::{self, LoopReport};
+use vplan_cranelift::vplan::cost::{Bounds, CostModel, Estimator, Guesses, Problem, Setting};
+use vplan_cranelift::vplan::{self, LoopReport, Model, Planner};
 use wasmtime::{Config, Engine, Module, Result};
 use wasmtime_internal_cranelift::hook;
 
@@ -36,7 +37,7 @@ pub struct Compiled {
 
 /// The vectorizer's side of the compilation that this thread is in.
 struct Session {
-    options: vplan_cranelift::Options,
+    planning: vplan::Options,
     loops: Vec<LoopReport>,
     clif: Option<String>,
 }
@@ -46,11 +47,33 @@ thread_local! {
     static SESSION: RefCell<Option<Session>> = const { RefCell::new(None) };
 }
 
+/// The usual cost model for a compiler whose user waits. In a large module most loops are short or
+/// cold, so code twice as large must be 11% faster.
+struct Impatient;
+
+impl CostModel for Impatient {
+    fn study<'a>(&'a self, problem: &'a Problem<'a>, setting: Setting<'a>) -> Box<dyn Estimator + 'a> {
+        Bounds.study(problem, setting)
+    }
+
+    fn guesses(&self) -> Guesses {
+        let mut guesses = Guesses::default();
+        guesses.size_exponent = 0.15;
+        guesses
+    }
+}
+
 fn rewrite(func: &mut Function, isa: &dyn TargetIsa) {
     SESSION.with_borrow_mut(|session| {
         let Some(session) = session else { return };
+        let Some(machine) = vplan_cranelift::machine_for(isa) else { return };
+        let mut planner = Planner::new(machine).with_options(session.planning.clone());
+        if matches!(session.planning.cost_model(), Model::Bounds) {
+            planner = planner.with_cost_model(Impatient);
+        }
+        let options = vplan_cranelift::Options::new().with_wasmtime_heaps(true);
         let text = session.clif.is_some().then(|| func.to_string());
-        let report = vplan_cranelift::vectorize(func, isa, &session.options);
+        let report = vplan_cranelift::vectorize_with(&planner, func, isa, &options);
         if let Some((clif, text)) = session.clif.as_mut().zip(text).filter(|_| !report.loops.is_empty()) {
             clif.push_str(&text);
         }
@@ -66,8 +89,7 @@ impl Compiled {
             Config::new().consume_fuel(settings.fuel.is_some()).epoch_interruption(settings.epochs),
         )?;
         SESSION.set(planning.map(|planning| Session {
-            options:
-                vplan_cranelift::Options::new().with_wasmtime_heaps(true).with_planning(planning.clone()),
+            planning: planning.clone(),
             loops: Vec::new(),
             clif: settings.keeps_clif.then(String::new),
         }));

@@ -56,25 +56,27 @@ fn try_modules(pages: u64, settings: impl Fn(&mut Rng) -> Settings) -> Ends {
     let percent = |calls| 100 * calls / (CALLS * count);
     let [returned, out_of_bounds, out_of_fuel] =
         [ends.returned, ends.out_of_bounds, ends.out_of_fuel].map(percent);
-    dbg!(Ends { returned, out_of_bounds, out_of_fuel })
+    let ends = Ends { returned, out_of_bounds, out_of_fuel };
+    println!("{ends:?}");
+    ends
 }
 
 #[test]
 fn at_the_end_of_memory() {
     let ends = try_modules(1, |_| Settings::default());
-    assert!(ends.returned >= 35 && ends.out_of_bounds >= 10, "{ends:?}");
+    assert!(ends.returned >= 45 && ends.out_of_bounds >= 12, "{ends:?}");
 }
 
 #[test]
 fn where_addresses_wrap() {
     let ends = try_modules((1 << 32) / PAGE, |_| Settings::default());
-    assert!(ends.returned >= 45 && ends.out_of_bounds >= 4, "{ends:?}");
+    assert!(ends.returned >= 50 && ends.out_of_bounds >= 8, "{ends:?}");
 }
 
 #[test]
 fn with_fuel_that_may_run_out() {
     let ends = try_modules(1, |rng| Settings { fuel: Some(rng.u64(100..6000)), ..Settings::default() });
-    assert!(ends.returned >= 15 && ends.out_of_fuel >= 10, "{ends:?}");
+    assert!(ends.returned >= 20 && ends.out_of_fuel >= 18, "{ends:?}");
 }
 
 #[test]
@@ -84,5 +86,5 @@ fn with_epochs_and_perhaps_fuel() {
         epochs: true,
         keeps_clif: false,
     });
-    assert!(ends.returned >= 35, "{ends:?}");
+    assert!(ends.returned >= 40, "{ends:?}");
 }
