@@ -82,6 +82,7 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
         .for_each(|loser| drafts[loser] = None);
     let scalar_blocks = blocks::candidates(planner, &function, &cfg, &loops, &reports);
     let (mut report, mut observer) = (Report { loops: reports, ..Report::default() }, observer);
+    report.loops.iter().for_each(|each| tracing::info!(id = %each.id, "{each}"));
     if report.changed() {
         if let Some((observer, canonical)) = observer.as_mut().zip(canonical) {
             observer(&Step { name: "canonicalize-loops", plan: &canonical, choice: None });

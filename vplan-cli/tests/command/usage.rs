@@ -121,4 +121,6 @@ fn the_log_is_written_when_the_variable_asks() {
     assert_eq!(log(""), (Some(0), String::new()));
     assert!(log("info").1.contains("add#0") && log("debug").1.len() > log("info").1.len());
     assert_eq!(log("vplan=loud").0, Some(2));
+    folder.write("in.vplan", with_call());
+    assert!(log("info").1.contains("[opaque-effects]"));
 }
