@@ -134,7 +134,7 @@ impl Memory {
             all.positions.insert(recipe, all.accesses.len());
             all.accesses.push(access);
         }
-        *strides = likely_strides(&all.accesses, exits, iteration);
+        *strides = likely_strides(plan, &all.accesses, exits, iteration);
         for access in &mut all.accesses {
             strides
                 .iter()

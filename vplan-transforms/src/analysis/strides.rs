@@ -1,7 +1,9 @@
 //! Versioning on a stride: the vector loop runs only if a run-time stride has its likeliest value.
 //!
 //! That is the least one at which no two iterations share an element: 1 for `a[i * s]`, and 4 for
-//! `a[i * s]` beside `a[i * s + 3]`.
+//! `a[i * s]` beside `a[i * s + 3]`. Beside `a[i * s + k]` it is hardly 1, and there is no guess.
+
+use vplan_core::Plan;
 
 use super::access::Access;
 use super::exits::Exits;
@@ -11,11 +13,23 @@ use super::polynomial::{AddRec, Atom};
 const MAX_STRIDE: i64 = 8;
 
 /// Each run-time stride of the accesses, with its likeliest value.
-pub(super) fn likely_strides(accesses: &[Access], exits: &Exits, iteration: Atom) -> Vec<(Atom, i64)> {
+pub(super) fn likely_strides(
+    plan: &Plan,
+    accesses: &[Access],
+    exits: &Exits,
+    iteration: Atom,
+) -> Vec<(Atom, i64)> {
     // A stride that the trip count depends on is the length of a row.
     let is_bound = |atom| exits.bounds.iter().any(|bound| bound.limit.atoms().any(|other| other == atom));
     let strided = accesses.iter().filter_map(|access| Some((access, run_time_stride(access, iteration)?)));
     let strided: Vec<_> = strided.filter(|&(_, stride)| !is_bound(stride)).collect();
+    let has_unknown_fields = |stride: Atom| {
+        let walks = || strided.iter().filter(move |(_, own)| *own == stride).map(|(access, _)| access);
+        let are_fields = |a: &Access, b: &Access| {
+            a.base(plan) == b.base(plan) && a.address.distance_from(&b.address).is_none()
+        };
+        walks().any(|a| walks().any(|b| are_fields(a, b)))
+    };
     let mut likely: Vec<(Atom, i64)> = Vec::new();
     for &(access, stride) in &strided {
         let offsets = strided.iter().filter_map(|(other, _)| other.address.distance_from(&access.address));
@@ -26,6 +40,7 @@ pub(super) fn likely_strides(accesses: &[Access], exits: &Exits, iteration: Atom
             None => likely.push((stride, record)),
         }
     }
+    likely.retain(|&(stride, _)| !has_unknown_fields(stride));
     likely
 }
 
