@@ -38,7 +38,7 @@ def check(platform: Platform, args: argparse.Namespace) -> str:
         raise Fault(f"{vectorized} loops are vectorized")
     if not platform.can_run():
         return f"{vectorized} loops vectorized; compiled only"
-    _, theirs = results(platform, "-O1")
+    _, theirs = results(platform, *args.flags.split())
     pairs = [pair for pair in zip(ours, theirs, strict=True) if SKIPPED not in pair]
     if wrong := [f"{right} became {got}" for got, right in pairs if got != right or got.startswith("fails")]:
         raise Fault("; ".join(wrong))
@@ -51,8 +51,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--plugin", type=Path, default=RELEASE_PLUGIN)
     parser.add_argument("--on", nargs="+", choices=PLATFORMS, default=list(PLATFORMS), metavar="PLATFORM")
-    parser.add_argument("--flags", default="-O2", help="for the build with the plugin, as in --flags=-O3")
-    parser.add_argument("--options", default="", help="its VPLAN_OPTIONS")
+    parser.add_argument("--flags", default="-O2", help="for both builds, as in --flags=-O3")
+    parser.add_argument("--options", default="", help="VPLAN_OPTIONS")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     args = parser.parse_args()
     if not args.plugin.is_file():
