@@ -8,7 +8,9 @@
 //! That form is taken even where there is a compressing store, which is no faster on any machine
 //! and a hundred times slower on some.
 
-use vplan_core::{AccessForm, Binary, Emit, Flags, Op, Predicate, Recipe, Target, Type, Unary, Value};
+use vplan_core::{
+    AccessForm, Binary, ByteOrder, Emit, Flags, Op, Predicate, Recipe, Target, Type, Unary, Value,
+};
 
 use super::compress::{has_table, parts_with_tables, registers};
 use super::per_lane::fold_lanes;
@@ -67,7 +69,9 @@ pub(super) fn access(recipe: &Recipe, data: Type, target: &dyn Target, out: &mut
 /// A store of the numbers of the active lanes, from some start on, as a loop over the set bits of the
 /// mask. That is how a filter fills a selection vector.
 fn of_positions(store: &Recipe, data: Type, mask: Value, out: &mut Out<'_>) -> Option<Value> {
-    let count = data.fixed_lanes().filter(|&count| count <= 64)?;
+    // Only in this byte order is the lowest bit of a mask its first lane.
+    let is_little = out.plan().layout().byte_order == ByteOrder::Little;
+    let count = data.fixed_lanes().filter(|&count| count <= 64 && is_little)?;
     let (first, steps) = add(splat(any), constant).of(out.plan(), store.stored()?)?;
     let Op::ConstVector(steps) = &out.plan()[steps].op else { return None };
     steps.iter().zip(0..).all(|(&step, lane)| step == Some(lane)).then_some(())?;
