@@ -72,8 +72,7 @@ const AVX2: &[&str] = &["sse4.2", "avx", "avx2"];
 const AVX512: &[&str] = &["sse4.2", "avx", "avx2", "avx512f", "avx512bw", "avx512dq", "avx512vl"];
 const V2_CPUS: &[&str] =
     &["x86-64-v2", "nehalem", "corei7", "westmere", "sandybridge", "corei7-avx", "ivybridge"];
-const V3_CPUS: &[&str] =
-    &["x86-64-v3", "haswell", "core-avx2", "broadwell", "skylake", "alderlake", "znver1", "znver2", "znver3"];
+const V3_CPUS: &[&str] = &["x86-64-v3", "haswell", "core-avx2", "broadwell", "skylake", "alderlake"];
 const SKYLAKE_CPUS: &[&str] = &["skylake-avx512", "skx", "cascadelake", "cooperlake"];
 const ICELAKE_CPUS: &[&str] = &["icelake-server", "icelake-client", "tigerlake", "rocketlake"];
 const SAPPHIRE_CPUS: &[&str] =
@@ -81,12 +80,13 @@ const SAPPHIRE_CPUS: &[&str] =
 const NEON_CPUS: &[&str] = &["neoverse-n1", "cortex-a76", "apple-m1", "apple-m2", "apple-m3", "apple-m4"];
 
 /// Among targets for one architecture, a later one needs no less than an earlier one.
-static BUILTINS: [Builtin; 19] = [
+static BUILTINS: [Builtin; 20] = [
     builtin!("generic"),
     builtin!("generic-be"),
     builtin!("x86-64", X86, &[], &[]),
     builtin!("x86-64-v2", X86, &["sse4.2"], V2_CPUS),
     builtin!("x86-64-v3", X86, AVX2, V3_CPUS),
+    builtin!("zen3", X86, AVX2, &["znver1", "znver2", "znver3"]),
     builtin!("x86-64-v4", X86, AVX512, &["x86-64-v4"]),
     builtin!("skylake-avx512", X86, AVX512, SKYLAKE_CPUS),
     builtin!("icelake-server", X86, AVX512, ICELAKE_CPUS),
@@ -211,7 +211,8 @@ pub(super) fn host() -> (&'static str, &'static str, String) {
         // Only AMD's processors have SSE4a.
         let cpu = match (is_x86_feature_detected!("sse4a"), is_x86_feature_detected!("avx512vbmi2")) {
             (true, _) if is_x86_feature_detected!("avx512vp2intersect") => "znver5",
-            (true, _) => "znver4",
+            (true, true) => "znver4",
+            (true, false) => "znver3",
             (false, true) if is_x86_feature_detected!("avx512fp16") => "sapphirerapids",
             (false, true) => "icelake-server",
             (false, false) => "skylake-avx512",

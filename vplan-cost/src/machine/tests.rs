@@ -31,6 +31,7 @@ fn attributes_pick_the_target() {
         ("x86_64-pc-linux-gnu", "unheard-of", "+avx512f,+avx512bw,+avx512vl", "x86-64-v4"),
         ("x86_64-pc-linux-gnu", "cascadelake", "", "skylake-avx512"),
         ("x86_64-pc-linux-gnu", "znver4", "-avx512f", "x86-64-v3"),
+        ("x86_64-pc-linux-gnu", "znver3", "", "zen3"),
         ("x86_64-pc-linux-gnu", "haswell", "-avx", "x86-64-v2"),
         ("aarch64-linux-gnu", "generic", "+neon,+sve", "neoverse-sve"),
         ("aarch64-linux-gnu", "neoverse-v1", "-sve", "neoverse-neon"),
