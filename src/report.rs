@@ -205,7 +205,7 @@ pub struct RecipeCost {
     pub recipe: String,
     /// Where it came from.
     pub source: Option<Source>,
-    /// The cycles that it would take in a trip if it ran alone.
+    /// The cycles that it would take in a vector iteration if it ran alone.
     pub cycles: f64,
 }
 

@@ -8,7 +8,7 @@ use vplan_cost::Problem;
 
 use crate::{Goal, Overrides};
 
-/// The most iterations that one trip covers.
+/// The most iterations that one vector iteration covers.
 const MAX_LANES: u32 = 1024;
 /// The greatest interleave count that is tried unasked.
 const MAX_INTERLEAVE: u32 = 8;
@@ -18,13 +18,13 @@ const MAX_INTERLEAVE: u32 = 8;
 pub(crate) struct Limits {
     /// The fewest lanes that a vector loop may have.
     pub(crate) min_lanes: u32,
-    /// The most iterations that one trip may cover, if there is a limit.
+    /// The most iterations that one vector iteration may cover, if there is a limit.
     pub(crate) max_lanes: Option<u32>,
     /// Whether the vectors may be scalable.
     pub(crate) can_scale: bool,
-    /// Whether a trip can run under a mask.
+    /// Whether a vector iteration can run under a mask.
     pub(crate) can_mask: bool,
-    /// Whether no other trip would ever run.
+    /// Whether no other vector iteration would ever run.
     pub(crate) must_mask: bool,
     /// Whether a scalar prologue can come before the vector loops.
     pub(crate) can_start_late: bool,

@@ -11,7 +11,7 @@ use crate::input::Runnable;
 const TRIPS: u64 = 50_000;
 const SCRATCH_BYTES: usize = 32 << 10;
 
-/// A loop whose trip is a chain of eight operations of one cycle each.
+/// A loop whose iteration is a chain of eight operations of one cycle each.
 const METRONOME: &str = "func @metronome(ptr %scratch, i64 %trips, i64 %zero) {
   jump loop
 loop:
@@ -39,7 +39,7 @@ pub(crate) fn gigahertz() -> Result<f64> {
     Ok(8.0 / trip_nanoseconds(&(&metronome).scalar()?, Duration::from_millis(100))?)
 }
 
-/// The time of one trip of a function `(ptr %scratch, i64 %trips, i64 %zero)`, at best.
+/// The time of one iteration of a function `(ptr %scratch, i64 %trips, i64 %zero)`, at best.
 pub(crate) fn trip_nanoseconds(code: &Native, budget: Duration) -> Result<f64> {
     let scratch = Buffer::new(SCRATCH_BYTES)?;
     Ok(code.time(&[scratch.address(), TRIPS, 0], budget)?.as_nanos() as f64 / TRIPS as f64)

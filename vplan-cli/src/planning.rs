@@ -15,7 +15,7 @@ pub(crate) struct Planning {
     /// The vectorization factor. A loop that cannot take it stays scalar
     #[arg(long, value_name = "N|vscalexN")]
     vf: Option<String>,
-    /// How many vectors of each value one trip handles
+    /// How many vectors of each value one vector iteration handles
     #[arg(long, value_name = "N")]
     interleave: Option<String>,
     /// How the last iterations run: scalar, epilogue, masked-epilogue, mask or evl

@@ -4,7 +4,7 @@ use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 
 use crate::Lanes;
 
-/// How the iterations that do not fill a trip of the vector loop are run.
+/// How the iterations that do not fill an iteration of the vector loop are run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumIter, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
@@ -15,9 +15,9 @@ pub enum Tail {
     Epilogue,
     /// By a second vector loop under a mask.
     MaskedEpilogue,
-    /// By the vector loop itself, every trip of which runs under an active-lane mask.
+    /// By the vector loop itself, every vector iteration of which runs under an active-lane mask.
     Mask,
-    /// By the vector loop itself, every trip of which has an explicit vector length.
+    /// By the vector loop itself, every vector iteration of which has an explicit vector length.
     Evl,
 }
 
@@ -26,7 +26,7 @@ pub enum Tail {
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Placement {
-    /// In every trip, into a scalar.
+    /// In every vector iteration, into a scalar.
     InLoop,
     /// Once, after a loop that keeps a vector of partial results.
     OutOfLoop,
@@ -55,7 +55,7 @@ pub enum ReduceForm {
 pub struct Choice {
     /// The vectorization factor: the lanes of each vector, fixed or scalable.
     pub vf: Lanes,
-    /// How many vectors of each value one trip handles. The symbol `vf` of an abstract plan stands
+    /// How many vectors of each value one vector iteration handles. The symbol `vf` of an abstract plan stands
     /// for all their lanes together.
     pub interleave: u32,
     /// The tail strategy.

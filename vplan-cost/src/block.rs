@@ -4,9 +4,9 @@ use vplan_core::analysis::{Cfg, Loops};
 use vplan_core::{Op, Plan, Recipe, Type};
 
 use crate::count::Width;
+use crate::iteration::Iteration;
 use crate::machine::Parameter;
 use crate::region::Survey;
-use crate::trip::Trip;
 use crate::{Estimate, Setting};
 
 /// How often what comes before and after the loop around a block is taken to run, for each of its runs.
@@ -35,7 +35,7 @@ pub(crate) fn estimate(plan: &Plan, setting: Setting<'_>) -> Estimate {
     let (machine, width) = (setting.machine, Width::new(1, 1, setting.target.vector_bits()));
     let mut survey = Survey::new(&plan, setting);
     let mut setup = survey.stretch([entry]).usage.at(width);
-    let trip = Trip::bounded(&survey.region(first), width, None, machine);
+    let trip = Iteration::bounded(&survey.region(first), width, None, machine);
     if is_loop {
         setup.add(&survey.stretch(last.and_then(|last| plan.block_of(last))).usage.at(width), 1.0);
     }

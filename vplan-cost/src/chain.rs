@@ -8,7 +8,7 @@ use vplan_core::{Plan, Value, ValueMap};
 use crate::count::{Sum, Width};
 use crate::price::Delay;
 
-/// The recipes of one trip in order, with their delays.
+/// The recipes of one iteration in order, with their delays.
 pub(crate) struct Body {
     pub(crate) nodes: Vec<Node>,
     pub(crate) positions: ValueMap<u32>,

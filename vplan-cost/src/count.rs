@@ -15,7 +15,7 @@ pub(crate) struct Width {
     pub(crate) parts: u32,
     /// The bits in a register.
     pub(crate) register_bits: u32,
-    /// The trips that share one step of the counters and one branch, once the host has unrolled.
+    /// The iterations that share one step of the inductions and one branch, once the host has unrolled.
     pub(crate) unrolled: f32,
 }
 
@@ -27,7 +27,7 @@ impl Width {
         Self { vf, parts, register_bits, unrolled: 1.0 }
     }
 
-    /// The iterations that one trip covers.
+    /// The iterations that one vector iteration covers.
     pub(crate) fn lanes(self) -> u32 {
         self.vf * self.parts
     }
@@ -57,9 +57,9 @@ impl Shape {
 /// What something happens once for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Per {
-    /// A trip.
-    Trip,
-    /// A trip of the loop as the host unrolls it.
+    /// An iteration.
+    Iteration,
+    /// An iteration of the loop as the host unrolls it.
     UnrolledTrip,
     /// An interleaved part.
     Part,
@@ -82,7 +82,7 @@ impl Per {
     pub(crate) const BLOCK: Self = Self::Slice(128);
 }
 
-/// How often something happens in a trip.
+/// How often something happens in an iteration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Count {
     pub(crate) per: Per,
@@ -92,7 +92,7 @@ pub(crate) struct Count {
 }
 
 impl Count {
-    pub(crate) const ONCE: Self = Self::new(Per::Trip, Shape::SCALAR);
+    pub(crate) const ONCE: Self = Self::new(Per::Iteration, Shape::SCALAR);
     pub(crate) const UNROLLED: Self = Self::new(Per::UnrolledTrip, Shape::SCALAR);
 
     pub(crate) const fn new(per: Per, shape: Shape) -> Self {
@@ -145,7 +145,7 @@ impl Count {
         };
         let halvings = || (lanes * bits).min(width.register_bits).ilog2().saturating_sub(bits.ilog2());
         let count = match self.per {
-            Per::Trip => 1,
+            Per::Iteration => 1,
             Per::UnrolledTrip => return 1.0 / width.unrolled,
             Per::Part => parts,
             Per::Register => filled(width.register_bits),

@@ -5,10 +5,10 @@ use vplan_core::{Choice, Lanes, Tail, Value};
 
 use crate::count::Width;
 use crate::form::Form;
+use crate::iteration::{Iteration, exit_misses, forwarding};
 use crate::machine::Parameter;
 use crate::region::{Region, Stretch, Survey};
 use crate::traffic::traffic;
-use crate::trip::{Trip, exit_misses, forwarding};
 use crate::{Bottleneck, CostModel, Estimate, Estimator, Machine, Problem, Setting};
 
 /// The share of the latency of code that runs once which the code around it does not hide.
@@ -38,38 +38,38 @@ const AT_A_MAPPING: f32 = 0.1;
 /// By what share of the cache's size data must exceed it before none of it stays there.
 const CACHE_SLOPE: f32 = 0.4;
 
-/// The default model: a trip takes the largest of the front-end, execution-unit and latency bounds.
+/// The default model: an iteration takes the largest of the front-end, execution-unit and latency bounds.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Bounds;
 
-/// A baseline: a trip takes the sum of its instructions, whatever they wait for.
+/// A baseline: an iteration takes the sum of its instructions, whatever they wait for.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Additive;
 
 impl CostModel for Bounds {
     fn study<'a>(&'a self, problem: &'a Problem<'a>, setting: Setting<'a>) -> Box<dyn Estimator + 'a> {
-        Box::new(Study::new(problem, setting, Trip::bounded))
+        Box::new(Study::new(problem, setting, Iteration::bounded))
     }
 }
 
 impl CostModel for Additive {
     fn study<'a>(&'a self, problem: &'a Problem<'a>, setting: Setting<'a>) -> Box<dyn Estimator + 'a> {
-        Box::new(Study::new(problem, setting, Trip::added))
+        Box::new(Study::new(problem, setting, Iteration::added))
     }
 }
 
-/// How a model times one trip.
-type Timer = fn(&Region, Width, Option<u32>, &Machine) -> Trip;
+/// How a model times one iteration.
+type Timer = fn(&Region, Width, Option<u32>, &Machine) -> Iteration;
 
 /// One loop, summed up for all its candidates.
 struct Study<'a> {
     problem: &'a Problem<'a>,
     setting: Setting<'a>,
     timer: Timer,
-    /// A trip of the scalar loop, as the host would compile it if it were left alone.
-    scalar: Trip,
+    /// An iteration of the scalar loop, as the host would compile it if it were left alone.
+    scalar: Iteration,
     /// The same as a remainder, which is not unrolled.
-    remainder: Trip,
+    remainder: Iteration,
     /// The bytes that an iteration moves.
     traffic: f32,
     forms: Vec<Form>,
@@ -80,20 +80,20 @@ struct Study<'a> {
 /// One of the loops that share the iterations.
 #[derive(Clone, Copy)]
 struct Stage {
-    trip: Trip,
+    trip: Iteration,
     width: Width,
     lanes: u64,
     masked: bool,
     /// How much longer it makes every cycle, if it runs at all.
     slowdown: f32,
-    /// The cycles that it takes besides its trips, if it runs at all.
+    /// The cycles that it takes besides its iterations, if it runs at all.
     overhead: f32,
-    /// Whether it hands on the very iteration that leaves early, rather than the start of its trip.
+    /// Whether it hands on the very iteration that leaves early, rather than the start of its vector iteration.
     finds_exit: bool,
 }
 
 impl Stage {
-    fn scalar(trip: Trip) -> Self {
+    fn scalar(trip: Iteration) -> Self {
         Self {
             trip,
             width: Width::new(1, 1, 64),
@@ -105,12 +105,12 @@ impl Stage {
         }
     }
 
-    /// The trips that it makes when `left` iterations are left, and the iterations that those finish.
+    /// The vector iterations that it makes when `left` iterations are left, and the iterations that those finish.
     fn share(&self, left: u64, problem: &Problem<'_>) -> (f32, u64) {
         let whole = |count: u64| (count >> self.lanes.ilog2(), count & !(self.lanes - 1));
         let (trips, done) = match self.lanes {
             1 => (left, left),
-            // The trip that meets the exit does nothing. A bound is taken to lie not far beyond it.
+            // The iteration that meets the exit does nothing. A bound is taken to lie not far beyond it.
             _ if problem.exits_early && left > 1 && (self.masked || 2 * left > self.lanes) => {
                 let (trips, done) = whole(left - 1);
                 (trips + 1, if self.finds_exit { left - 1 } else { done })
@@ -191,7 +191,7 @@ impl<'a> Study<'a> {
         for stage in stages.iter().filter(|stage| distance.is_none_or(|most| stage.lanes <= most.into())) {
             let (trips, done) = stage.share(left, problem);
             if trips > 0.0 {
-                let Trip { cycles: own, throughput, depth, usage, .. } = stage.trip;
+                let Iteration { cycles: own, throughput, depth, usage, .. } = stage.trip;
                 let waiting =
                     distance.map_or(0.0, |distance| forwarding(distance, depth, stage.width, machine));
                 // A run that fits in the window waits for its chains beside the code around it.

@@ -27,6 +27,7 @@ mod estimate;
 mod features;
 mod form;
 mod guesses;
+mod iteration;
 mod loop_id;
 mod machine;
 mod model;
@@ -35,7 +36,6 @@ mod price;
 mod problem;
 mod region;
 mod traffic;
-mod trip;
 mod usage;
 
 pub use calibrate::calibrate;

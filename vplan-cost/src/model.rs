@@ -44,7 +44,7 @@ pub trait Estimator {
         1
     }
 
-    /// The cycles that each recipe of the loop's body would take in a trip if it ran alone. The
+    /// The cycles that each recipe of the loop's body would take in an iteration if it ran alone. The
     /// values are those of the scalar plan, or of the sketch with the choice's placement.
     fn recipe_costs(&mut self, _choice: Option<Choice>) -> Vec<(Value, f64)> {
         Vec::new()
@@ -123,7 +123,7 @@ pub enum Bottleneck {
     FrontEnd,
     /// The busiest execution unit.
     Unit(Unit),
-    /// A chain of operations from one trip to the next.
+    /// A chain of operations from one iteration to the next.
     Latency,
     /// A load that waits for a store.
     StoreForwarding,

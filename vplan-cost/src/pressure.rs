@@ -13,9 +13,9 @@ use crate::usage::Usage;
 /// The vectors that are alive where most are.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Pressure {
-    /// Those that go from trip to trip, in every part.
+    /// Those that go from iteration to iteration, in every part.
     carried: Sum<f32>,
-    /// Those of one trip. The host orders the parts so that only some overlap.
+    /// Those of one iteration. The host orders the parts so that only some overlap.
     passing: Sum<f32>,
     /// Those from before the loop, which all parts share.
     invariant: f32,
@@ -69,7 +69,7 @@ impl Pressure {
         pressure
     }
 
-    /// Adds the spills and reloads of one trip to `usage`, and says whether there are any spills.
+    /// Adds the spills and reloads of one iteration to `usage`, and says whether there are any spills.
     pub(crate) fn spill(&self, width: Width, machine: &Machine, usage: &mut Usage) -> bool {
         let overlapping = Width { parts: width.parts.div_ceil(2), ..width };
         let needed = self.carried.at(width) + self.passing.at(overlapping) + self.invariant;

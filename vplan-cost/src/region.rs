@@ -16,24 +16,24 @@ use crate::usage::Usage;
 const MAX_PHIS: usize = 24;
 /// The loops of a nest that are costed, from the outside in.
 const MAX_DEPTH: u32 = 16;
-/// The trips expected of an inner loop about which nothing is known.
+/// The iterations expected of an inner loop about which nothing is known.
 const USUAL_INNER_TRIPS: u32 = 32;
 /// How often a block that is marked cold runs, against the way around it.
 const COLD_ODDS: f32 = 0.125;
 /// The same for a block that runs if any lane asks for it, when each of four does half the time.
 const ANY_LANE_ODDS: f32 = 15.0;
 
-/// What one trip of a loop does.
+/// What one iteration of a loop does.
 #[derive(Clone, Debug)]
 pub(crate) struct Region {
     /// Its instructions, without those of its inner loops.
     pub(crate) usage: Sum<Usage>,
-    /// The latency of each chain from one trip to the next.
+    /// The latency of each chain from one iteration to the next.
     pub(crate) cycles: Vec<Sum<f32>>,
     /// The latency of its longest chain.
     pub(crate) depth: Sum<f32>,
     pub(crate) pressure: Pressure,
-    /// Whether its one branch counts its trips, which is what a host unrolls.
+    /// Whether its one branch counts its iterations, which is what a host unrolls.
     pub(crate) is_simple: bool,
     pub(crate) inner: Vec<Inner>,
 }
@@ -42,7 +42,7 @@ pub(crate) struct Region {
 #[derive(Clone, Debug)]
 pub(crate) struct Inner {
     pub(crate) trips: Trips,
-    /// The share of the outer trips in which it runs.
+    /// The share of the outer iterations in which it runs.
     pub(crate) weight: f32,
     pub(crate) region: Region,
 }
@@ -54,7 +54,7 @@ pub(crate) enum Trips {
     EachLane(Lanes),
     /// About this often.
     About(f32),
-    /// Until the last lane is done, each of which needs about this many trips.
+    /// Until the last lane is done, each of which needs about this many iterations.
     Slowest(f32),
 }
 

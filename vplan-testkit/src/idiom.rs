@@ -61,7 +61,7 @@ pub enum Idiom {
     EarlyExit,
     /// `if (!found && c) found = 1, at = i`.
     ShortCircuit,
-    /// An exit or a trap that depends on the counter alone.
+    /// An exit or a trap that depends on the induction alone.
     BoundsCheck,
     /// Opens a branch.
     If,

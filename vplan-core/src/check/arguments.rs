@@ -19,7 +19,7 @@ pub(super) fn region(number: u64, pointer_bits: u32) -> u64 {
 pub(super) struct Aim<'a> {
     /// The iterations that loops should run.
     pub(super) trips: u64,
-    /// Whether to try overlapping buffers and counters that wrap.
+    /// Whether to try overlapping buffers and inductions that wrap.
     pub(super) is_harsh: bool,
     /// For each parameter, how far into its region to move it, if it is an address.
     pub(super) shifts: &'a [u64],
@@ -114,7 +114,7 @@ impl Chooser<'_> {
         let dice = &mut self.data.dice;
         let far = dice.pick(bounds);
         let widest = self.plan.ty(self.params[far]).bits();
-        // Just below a point where a counter of some width wraps.
+        // Just below a point where an induction of some width wraps.
         let edge = 1u64.checked_shl(dice.pick(&[7, 8, 15, 16, widest - 1, widest])).unwrap_or(0);
         let origin = match dice.below(8) {
             0 | 1 if self.aim.is_harsh && bounds.len() > 1 => {

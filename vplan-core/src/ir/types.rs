@@ -30,7 +30,7 @@ pub enum Scale {
     Fixed,
     /// The hardware's `vscale`, known only at run time.
     Vscale,
-    /// `vf`: the iterations that one trip of the main vector loop covers, not yet chosen.
+    /// `vf`: the iterations that one iteration of the main vector loop covers, not yet chosen.
     Vf,
     /// `ve`: the same for the vector epilogue.
     Ve,

@@ -11,7 +11,7 @@ use crate::{Machine, Unit};
 
 /// Enough chains to keep any unit busy, and few enough for 16 registers.
 const MANY_CHAINS: usize = 12;
-/// A trip that takes fewer cycles than this shows the loop around a step, and not the step.
+/// An iteration that takes fewer cycles than this shows the loop around a step, and not the step.
 const SHORTEST_TRIP: f32 = 2.5;
 const INTEGERS: &[Type] = &[Type::I8, Type::I16, Type::I32, Type::I64];
 const WORDS: &[Type] = &[Type::I32, Type::I64];
@@ -58,7 +58,7 @@ const FORWARDING: &str = "$p = ptradd %cell, %nothing * 1\nstore %cell, $x\n$nex
 /// that inherits from it. Only the instructions that `base` has are measured.
 ///
 /// `cycles` compiles a function `(ptr %scratch, i64 %trips, i64 %zero)` and returns the cycles of
-/// one trip of its loop. The first argument must point to 32 KiB of zeros, aligned to 512 bytes,
+/// one iteration of its loop. The first argument must point to 32 KiB of zeros, aligned to 512 bytes,
 /// and the last must be 0.
 pub fn calibrate<E>(base: &Machine, cycles: &mut dyn FnMut(&Plan) -> Result<f64, E>) -> Result<String, E> {
     let mut bench = Bench { base, cycles, slowdown: 1.0 };

@@ -4,10 +4,10 @@ use std::fmt::Write;
 
 use vplan_core::{Plan, Type};
 
-/// A loop that puts each of `chains` values of type `ty` through `step` in every trip.
+/// A loop that puts each of `chains` values of type `ty` through `step` in every iteration.
 ///
 /// `step` is plan text that makes `$next` from `$x`. It may use `%y`, which is about 1 and new in
-/// each trip, `%cell`, an address that holds a zero, and names of its own that begin with `$`. No
+/// each iteration, `%cell`, an address that holds a zero, and names of its own that begin with `$`. No
 /// compiler can tell what the values are, since they come from memory through `%zero`.
 pub(super) fn chains(ty: Type, step: &str, chains: usize) -> Plan {
     let (x, y) = if ty.is_float() { ("1.2345", "1.0000001") } else { ("-3", "1") };

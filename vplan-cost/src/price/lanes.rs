@@ -84,7 +84,7 @@ impl Pricer<'_> {
     /// Every part uses the same register, and a load can fill all lanes by itself.
     fn splat(&mut self, scalar: Value, shape: Shape) {
         if self.plan[scalar].op != Op::Load || shape.bits < 32 {
-            self.run(self.vector(Class::Splat, shape.bits), Count::new(Per::Trip, shape), 1.0);
+            self.run(self.vector(Class::Splat, shape.bits), Count::new(Per::Iteration, shape), 1.0);
         }
     }
 

@@ -24,14 +24,14 @@ pub(crate) struct Delay {
     pub(crate) spares_total: bool,
 }
 
-/// How a value changes from trip to trip.
+/// How a value changes from iteration to iteration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Motion {
     /// Not at all, and the host knows it once the width is chosen.
     Constant,
     /// Not at all.
     Fixed,
-    /// By a fixed step. The host folds most such scalars into addresses and one counter.
+    /// By a fixed step. The host folds most such scalars into addresses and one induction.
     Stepping,
     /// With the data.
     Free,
@@ -51,7 +51,7 @@ pub(crate) struct Pricer<'a> {
     machine: &'a Machine,
     setting: Setting<'a>,
     known: ValueMap<Known>,
-    /// The share of the trips in which the recipes at hand run.
+    /// The share of the iterations in which the recipes at hand run.
     pub(crate) weight: f32,
     /// What the recipes so far take.
     pub(crate) usage: Sum<Usage>,
@@ -163,7 +163,7 @@ impl<'a> Pricer<'a> {
         vectors.map(|&operand| self.shape(operand).bits).max().unwrap_or(8)
     }
 
-    /// Prices a scalar that steps with the loop: a counter costs an addition, an address nothing.
+    /// Prices a scalar that steps with the loop: an induction costs an addition, an address nothing.
     fn counting(&mut self, value: Value, recipe: &Recipe) {
         let mut users = self.plan.users(value).map(|user| &self.plan[user]);
         let is_counter = self.plan[recipe.operands[0]].op == Op::Phi && users.any(|user| user.op == Op::Phi);

@@ -53,7 +53,7 @@ impl Pricer<'_> {
 
     /// Adds the `nth` of some instructions that do not wait for each other.
     fn alongside(&mut self, nth: usize, class: Class, shape: Shape, times: f32) {
-        let (timing, count) = (self.vector(class, shape.bits), Count::new(Per::Trip, shape));
+        let (timing, count) = (self.vector(class, shape.bits), Count::new(Per::Iteration, shape));
         if nth == 0 { self.run(timing, count, times) } else { self.spend(timing, count, times) }
     }
 }

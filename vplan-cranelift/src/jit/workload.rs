@@ -143,7 +143,7 @@ impl Array {
     }
 }
 
-/// The argument for a parameter that is no address. Of the bounds of loops, one that a counter
+/// The argument for a parameter that is no address. Of the bounds of loops, one that an induction
 /// starts from is 0 if there is another.
 fn number(plan: &Plan, roles: &[Role], position: usize, trips: usize) -> u64 {
     let params: Vec<_> = plan.params().collect();

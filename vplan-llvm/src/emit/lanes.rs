@@ -84,7 +84,7 @@ impl Emitter<'_> {
         self.binary(Binary::UMin, Type::I64, left, self.lane_count(mask.ty.lanes()?, Type::I64)?)
     }
 
-    /// For fixed vectors LLVM would compare lanes as wide as the counter, in many registers.
+    /// For fixed vectors LLVM would compare lanes as wide as the induction, in many registers.
     fn lane_mask(&self, mask: &Recipe, operands: &[Val]) -> Option<Val> {
         let Some(count) = mask.ty.fixed_lanes().filter(|_| !self.isa.has("sve")) else {
             return self.call("get.active.lane.mask", mask.ty, operands);

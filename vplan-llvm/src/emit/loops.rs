@@ -46,7 +46,7 @@ impl Emitter<'_> {
         let mut properties: Vec<_> = inherited.filter(|property| !is_spent(property)).collect();
         properties.push(Node::list(function, Some("llvm.loop.isvectorized"), &[self.constant(Type::I32, 1)]));
         let unrolling = match (self.kept_block(header), hints.expected_trips, hints.max_trips) {
-            // A remainder with no expected number of trips may have to run the whole loop.
+            // A remainder with no expected number of iterations may have to run the whole loop.
             (Some(_), None, _) => None,
             // Only one with a constant bound can be unrolled away.
             (Some(_), Some(_), None) => Some("llvm.loop.unroll.disable"),

@@ -72,7 +72,7 @@ struct Importer {
     depth: u32,
     float_flags: Flags,
     keeps_names: bool,
-    /// The alias scopes that hold for only one trip through the region.
+    /// The alias scopes that hold for only one iteration through the region.
     local_scopes: Vec<Node>,
     /// One access of each alias class.
     class_members: Vec<Val>,

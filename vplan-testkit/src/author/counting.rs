@@ -1,4 +1,4 @@
-//! How a loop counts: the type, direction and step of its counter, and where and how it is tested.
+//! How a loop counts: the type, direction and step of its induction, and where and how it is tested.
 
 use vplan::ir::Predicate::{self, *};
 use vplan::ir::{Binary, Emit, Flags, Op, Recipe, Type, Value};
@@ -6,7 +6,7 @@ use vplan::ir::{Binary, Emit, Flags, Op, Recipe, Type, Value};
 use super::addresses::Place;
 use super::{Author, Var};
 
-/// Where a counter is tested.
+/// Where an induction is tested.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Test {
     Bottom,
@@ -23,11 +23,11 @@ pub(super) struct Range {
     step: i64,
     /// A parameter that takes the place of the step.
     stride: Option<Value>,
-    /// Whether the limit moves towards the counter.
+    /// Whether the limit moves towards the induction.
     closes_in: bool,
     /// Where each iteration loads the limit from instead.
     holder: Option<Place>,
-    /// The loop goes on while this holds of the counter and the limit.
+    /// The loop goes on while this holds of the induction and the limit.
     predicate: Predicate,
     flags: Flags,
     test: Test,
@@ -38,14 +38,14 @@ pub(super) struct Counting {
     range: Range,
     counter: Var,
     limit: Var,
-    /// A second counter, from 0 by 1, if indices are not made from the first.
+    /// A second induction, from 0 by 1, if indices are not made from the first.
     ordinal: Option<Var>,
     /// The integer that indices are made from, and whether it is signed.
     pub(super) index: (Value, bool),
-    /// The counter, if it is an address.
+    /// The induction, if it is an address.
     pub(super) walker: Option<Value>,
     spelling: usize,
-    /// Whether a test at the bottom looks at the counter before its step.
+    /// Whether a test at the bottom looks at the induction before its step.
     tests_old: bool,
 }
 
@@ -66,7 +66,7 @@ impl Author {
         let (low, high) =
             if ty.is_ptr() { self.address_range(step) } else { self.integer_range(ty, is_inner) };
         let (start, limit) = if step > 0 { (low, high) } else { (high, low) };
-        // An unsigned counter is never below zero, and a longer step may pass over its limit.
+        // An unsigned induction is never below zero, and a longer step may pass over its limit.
         let predicate = match predicate {
             Uge if self.plan.as_const(limit) == Some(0) => Sge,
             Ne if step.abs() > 1 && !ty.is_ptr() && !self.choices.one_in(3) => {
@@ -108,7 +108,7 @@ impl Author {
         (low, high)
     }
 
-    /// The ends of an array of 32-bit elements that a counter walks through.
+    /// The ends of an array of 32-bit elements that an induction walks through.
     fn address_range(&mut self, step: i64) -> (Value, Value) {
         let (array, n) = (self.new_array(Type::I32, false), self.param(Type::I32, "n"));
         (array.base, self.ptr_add(array.base, n, 4 * step.unsigned_abs()))
@@ -152,7 +152,7 @@ impl Author {
         counting.range.holder.map(|place| self.fetch(place)).unwrap_or(self.get(counting.limit))
     }
 
-    /// Steps the counters. For a test at the bottom, gives it with the value on which to leave.
+    /// Steps the inductions. For a test at the bottom, gives it with the value on which to leave.
     pub(super) fn advance(&mut self, counting: Counting) -> Option<(Value, bool)> {
         let Counting { range, counter, limit, .. } = counting;
         if range.closes_in {

@@ -65,7 +65,7 @@ impl Author {
         self.set(longest, most);
     }
 
-    /// A second counter, one iteration behind the loop's own.
+    /// A second induction, one iteration behind the loop's own.
     pub(super) fn trailing(&mut self) {
         let (i, _) = self.index();
         let (ty, start) = (self.any_type(), self.some_int(self.ty(i), &[-1, -1, 0, 4]));

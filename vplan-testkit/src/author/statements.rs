@@ -176,7 +176,7 @@ impl Author {
         }
     }
 
-    /// A compress, or else an expand, by a counter or by a pointer.
+    /// A compress, or else an expand, by an induction or by a pointer.
     fn pack(&mut self, compresses: bool) {
         let ty = self.any_type();
         let (source, i) = (self.array(ty, false), self.subscript());

@@ -224,7 +224,7 @@ impl Terms<'_> {
             largest *= range.high.max(-range.low).max(1);
         }
         let narrow = wide.with_element(Type::int(bits));
-        // Any lane may get every term of a trip.
+        // Any lane may get every term of a vector iteration.
         let trip_fits = largest * i128::from(Lanes::MAX) <= i32::MAX.into();
         let lanes = [Some(wide.element()), (wide.bits() > 32 && trip_fits).then_some(Type::I32)];
         lanes.into_iter().flatten().filter(|lane| lane.bits() > bits).find_map(|lane| {

@@ -29,7 +29,7 @@ impl<'p> Input<'p> {
     }
 
     /// The header of the innermost loop around `from`, if the edge to `to` leaves that loop and
-    /// every trip that does not leave earlier passes `from`.
+    /// every iteration that does not leave earlier passes `from`.
     pub(crate) fn loop_ended_by(&self, from: OldBlock<'_>, to: OldBlock<'_>) -> Option<OldBlock<'p>> {
         let loops = self.loops.get_or_init(|| Loops::new(&self.cfg));
         let id = loops.innermost(from.id).filter(|&id| self.reducible && !loops.contains(id, to.id))?;

@@ -51,7 +51,7 @@ fn is_choice(plan: &Plan, value: Value) -> bool {
 }
 
 /// The recipes from the address of `access` up to a choice, if it is made of nothing but choices,
-/// arithmetic, inductions, counters and invariants.
+/// arithmetic, inductions, inductions and invariants.
 fn first_choice(plan: &Plan, loops: &Loops, access: Value) -> Option<Vec<Value>> {
     use Binary::*;
     let id = loops.innermost(plan.block_of(access)?)?;

@@ -251,7 +251,7 @@ impl Tree {
         Some((0..plan[model].operands.len()).map(column).collect())
     }
 
-    /// By how much collapsing changes the work of a trip, and the recipes that it leaves dead.
+    /// By how much collapsing changes the work of an iteration, and the recipes that it leaves dead.
     fn change(&self, plan: &Plan, mut gone: FxHashSet<Value>, target: &dyn Target) -> (i64, Vec<Value>) {
         let factor = plan[self.root].operands.len() as i64;
         let bits = |value: Value| i64::from(plan.ty(value).bits().max(8));

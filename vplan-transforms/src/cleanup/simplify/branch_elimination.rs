@@ -7,7 +7,7 @@
 //! ```
 //!
 //! It needs both hooks. Conditions are compared as output values, after value numbering. That an
-//! exit taken on the first trip ends a loop for good shows only in the input plan, since the rest
+//! exit taken on the first iteration ends a loop for good shows only in the input plan, since the rest
 //! of the loop has not been copied yet.
 
 use std::ops::RangeInclusive;

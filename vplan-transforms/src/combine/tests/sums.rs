@@ -1,6 +1,6 @@
 use super::*;
 
-/// A loop of three trips that takes `%s` to `%t` by `body`, and returns the total.
+/// A loop of three iterations that takes `%s` to `%t` by `body`, and returns the total.
 fn summing(bits: u32, body: &str) -> String {
     let body = body.replace("; ", "\n").replace("WIDE", &format!("<vf x i{bits}>"));
     format!(

@@ -5,7 +5,7 @@
 //!                                          if (extract %m, 1) { store %p + 4, (extract %x, 1) }
 //! ```
 //!
-//! For a scalable vector the copies are the trips of a loop.
+//! For a scalable vector the copies are the iterations of a loop.
 
 use vplan_core::{Binary, Cast, Emit, Flags, Lanes, Op, Predicate, Recipe, Type, Value};
 

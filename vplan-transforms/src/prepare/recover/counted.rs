@@ -157,7 +157,7 @@ impl Inductions {
         let is_sound = match (predicate, descends) {
             (Ne, _) => true,
             (Ult | Ule | Slt | Sle, false) | (Ugt | Uge | Sgt | Sge, true) => {
-                // A counter that has passed the test is a whole step from wrapping, if the limit is.
+                // An induction that has passed the test is a whole step from wrapping, if the limit is.
                 let is_strict = matches!(predicate, Ult | Slt | Ugt | Sgt);
                 let edge = Range::full(bits, predicate.is_signed());
                 let edge = if descends { edge.low } else { edge.high };

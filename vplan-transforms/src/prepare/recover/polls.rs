@@ -6,7 +6,7 @@ use vplan_core::{Binary, Block, Effects, Op, Plan, Predicate, Value};
 
 use super::{Shape, comparison};
 
-/// No iteration moves a counter by more than this.
+/// No iteration moves an induction by more than this.
 const MAX_STEP: i64 = 1 << 14;
 
 /// The start of an iteration, up to where no call can follow.
@@ -15,7 +15,7 @@ pub(super) struct Polls {
     pub(super) path: Vec<Block>,
     /// The blocks of the body, which its first block dominates.
     pub(super) body: Vec<Block>,
-    /// For each block of the path that tests a counter, that test. The other tests keep their answer.
+    /// For each block of the path that tests an induction, that test. The other tests keep their answer.
     pub(super) counters: FxHashMap<Block, Counter>,
 }
 
@@ -148,7 +148,7 @@ impl Lap<'_> {
         offsets
     }
 
-    /// The test that `condition` equals `truth`, if it holds a counter against a steady limit.
+    /// The test that `condition` equals `truth`, if it holds an induction against a steady limit.
     fn counter(&self, condition: Value, truth: bool) -> Option<Counter> {
         use Predicate::*;
         let plan = self.plan;

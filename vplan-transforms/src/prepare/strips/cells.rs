@@ -109,7 +109,7 @@ fn place(plan: &Plan, mut address: Value) -> Option<(Value, i64)> {
     Some((address, offset))
 }
 
-/// From `block` on, gives the cells their `values`, and returns the block where that ends. A counter
+/// From `block` on, gives the cells their `values`, and returns the block where that ends. An induction
 /// that has not moved was not stored, and is not now. Unless the loop `ends`, it renews a cell itself.
 pub(super) fn write_back(
     plan: &mut Plan,

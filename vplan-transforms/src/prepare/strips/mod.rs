@@ -1,5 +1,5 @@
 //! Gives a loop of its own to the iterations that are sure to stay off a slow path, which is taken only
-//! when a counter meets a limit: to grow a vector, flush a buffer, or move on to the next row.
+//! when an induction meets a limit: to grow a vector, flush a buffer, or move on to the next row.
 //!
 //! ```text
 //! loop:                                   strip.check:
@@ -11,7 +11,7 @@
 //!   call; jump store                        as it was; after an iteration through `grow`, strip.check
 //! ```
 //!
-//! An iteration brings the counter at most one step nearer, so in a strip every such test would pass.
+//! An iteration brings the induction at most one step nearer, so in a strip every such test would pass.
 //! The strip is a counted loop with no call, and the planner takes it like any other.
 
 mod cells;
@@ -53,7 +53,7 @@ pub fn strip_mine_fast_paths(plan: &mut Plan, target: &dyn Target) -> bool {
     !done.is_empty()
 }
 
-/// The strip is first built out of reach, since only there is it plain what its counters are.
+/// The strip is first built out of reach, since only there is it plain what its inductions are.
 fn strip_mine(plan: &mut Plan, path: &FastPath, target: &dyn Target) -> bool {
     let strip = Strip::copy(plan, path);
     let room = room::measure(plan, path, &strip).filter(|_| is_allowed(plan, strip.check, target));

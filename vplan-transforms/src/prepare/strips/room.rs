@@ -8,8 +8,8 @@ use super::path::FastPath;
 use crate::analysis::condition::{Condition, Literal};
 use crate::pattern::{Pattern, add, any, int, ptr_add, select, zext};
 
-/// The most iterations in a strip, and the longest step of a counter. Their product fits 32 bits,
-/// so no counter of that width comes round to its first value.
+/// The most iterations in a strip, and the longest step of an induction. Their product fits 32 bits,
+/// so no induction of that width comes round to its first value.
 const MAX_STRIP: i64 = 1 << 16;
 const MAX_STEP: u64 = 1 << 12;
 /// The most recipes that are looked at for one strip.
@@ -36,11 +36,11 @@ struct Surveyor<'a> {
 pub(super) struct Room {
     /// The number of iterations, as an `i32`.
     pub(super) iterations: Value,
-    /// A limit that is one of the loop's phis, as its counter is.
+    /// A limit that is one of the loop's phis, as its induction is.
     pub(super) carried: Option<Limit>,
 }
 
-/// A counter and its limit as the strip begins, and the most that an iteration adds to the counter.
+/// An induction and its limit as the strip begins, and the most that an iteration adds to the induction.
 #[derive(Clone, Copy)]
 pub(super) struct Limit {
     pub(super) counter: Value,
@@ -48,7 +48,7 @@ pub(super) struct Limit {
     pub(super) step: u64,
 }
 
-/// Measures the room, if the slow path is one that a counter leads to.
+/// Measures the room, if the slow path is one that an induction leads to.
 pub(super) fn measure(plan: &mut Plan, path: &FastPath, strip: &Strip) -> Option<Room> {
     let room = plan.constant(Type::I32, MAX_STRIP as u64);
     let mut surveyor = Surveyor { b: Builder::at_end(plan, strip.check), strip, room, budget: BUDGET };
@@ -68,7 +68,7 @@ pub(super) fn measure(plan: &mut Plan, path: &FastPath, strip: &Strip) -> Option
 }
 
 impl Surveyor<'_> {
-    /// Leaves only iterations in which `literal` holds. Gives its limit, if it tests a counter.
+    /// Leaves only iterations in which `literal` holds. Gives its limit, if it tests an induction.
     fn keep_true(&mut self, literal: Literal) -> Option<Option<Limit>> {
         use Predicate::*;
         if let Some(flag) = self.invariant(literal.value) {
@@ -93,7 +93,7 @@ impl Surveyor<'_> {
     }
 
     /// Leaves only iterations in which no other access touches a cell, and checks that each cell
-    /// that is written is a counter.
+    /// that is written is an induction.
     fn keep_cells_apart(&mut self, path: &FastPath) -> Option<()> {
         let (strip, cells) = (self.strip, &path.cells);
         for (held, &next) in strip.cells.iter().zip(&strip.cells_at_latch) {
@@ -207,7 +207,7 @@ impl Surveyor<'_> {
         (lead <= MAX_STEP && leads.iter().all(|&(other, _)| other == phi)).then_some((phi, lead))
     }
 
-    /// The most that an iteration adds to a header phi, if it is a counter.
+    /// The most that an iteration adds to a header phi, if it is an induction.
     fn step(&mut self, phi: Value) -> Option<u64> {
         let (from, step) = self.lead(self.b.plan()[phi].incoming_from(self.strip.latch)?)?;
         (from == phi).then_some(step)

@@ -1,4 +1,4 @@
-//! The cycles of one trip of a loop, at one width.
+//! The cycles of one iteration of a loop, at one width.
 
 use crate::count::Width;
 use crate::machine::{Class, Parameter};
@@ -11,9 +11,9 @@ const FRICTION: f32 = 0.2;
 /// The share of the window that can hold instructions whose operands are not ready.
 const SCHEDULER: f32 = 0.5;
 
-/// The cost of one trip, once a loop is under way.
+/// The cost of one iteration, once a loop is under way.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Trip {
+pub(crate) struct Iteration {
     pub(crate) cycles: f32,
     /// The cycles that it would take if no instruction waited for another.
     pub(crate) throughput: f32,
@@ -41,7 +41,7 @@ impl Largest {
     }
 }
 
-impl Trip {
+impl Iteration {
     /// The largest of the bounds, plus mispredictions. A load reads what was stored `distance`
     /// iterations before.
     pub(crate) fn bounded(region: &Region, width: Width, distance: Option<u32>, machine: &Machine) -> Self {
@@ -110,12 +110,12 @@ impl Trip {
     }
 }
 
-/// The chance that the end of a loop with this many trips is guessed wrong.
+/// The chance that the end of a loop with this many iterations is guessed wrong.
 pub(crate) fn exit_misses(trips: f32, machine: &Machine) -> f32 {
     (trips / machine.parameter(Parameter::History) - 0.5).clamp(0.0, 1.0)
 }
 
-/// The cycles that a trip waits for stores `distance` iterations back. A load that straddles two of
+/// The cycles that an iteration waits for stores `distance` iterations back. A load that straddles two of
 /// them waits until both have reached the cache.
 pub(crate) fn forwarding(distance: u32, depth: f32, width: Width, machine: &Machine) -> f32 {
     let is_last_trip = distance == width.lanes() || distance as f32 <= width.unrolled;
