@@ -20,6 +20,11 @@ enum Route {
 
 /// Gives the number of conclusive native runs, if a loop was vectorized.
 fn try_case(case: &Case, isa: &Isa, route: Route, inputs: u32) -> Result<Option<u32>, String> {
+    run_case(case, isa, route, inputs).map(|(report, runs)| report.changed().then_some(runs))
+}
+
+/// Gives what became of the loops, and the number of conclusive native runs.
+fn run_case(case: &Case, isa: &Isa, route: Route, inputs: u32) -> Result<(Report, u32), String> {
     let (function, report): (_, Report) = match route {
         Route::Plan => {
             let mut plan = case.plan.clone();
@@ -39,19 +44,23 @@ fn try_case(case: &Case, isa: &Isa, route: Route, inputs: u32) -> Result<Option<
     }
     let function = function.map_err(|error| format!("on {}: {error}", isa.name))?;
     let reference = Reference::new(&case.plan, &Settings::default().with_inputs(inputs).with_seed(case.seed));
-    isa.check(&function, &reference).map(|runs| report.changed().then_some(runs))
+    isa.check(&function, &reference).map(|runs| (report, runs))
 }
 
 fn try_random(route: Route) {
     const INPUTS: u32 = 8;
     let (range, mut vectorized, mut tried, mut runs) = (cases(40), 0, 0, 0);
-    let count = range.clone().count() as u32;
+    let mut count = range.clone().count() as u32;
     for_random_cases(Dialect::Portable, range.start * 2 + route as u64, count, |case| {
         let isa = &ISAS[case.seed as usize % ISAS.len()];
-        if let Some(conclusive) = try_case(case, isa, route, INPUTS)? {
+        let (report, conclusive) = run_case(case, isa, route, INPUTS)?;
+        if report.changed() {
             vectorized += 1;
             tried += INPUTS * u32::from(isa.runs_here);
             runs += conclusive;
+        } else if report.remarks().any(|remark| remark.reason == Reason::NeverEntered) {
+            // Its vector code could not run on any input, so it counts neither way.
+            count -= 1;
         }
         Ok(())
     });
