@@ -66,6 +66,12 @@ impl Division {
         let can_lag = matches!(op, LShr | UDiv) || (is_remainder && matches!(op, And | URem));
         (add_rec.step.as_constant() == Some(1) && (start.is_some() || can_lag)).then_some(())?;
         let (start, phase) = (start.unwrap_or(0), start.is_none().then_some(add_rec.start));
+        // From a run-time start a 64-bit dividend may pass 2^64, where its quotient falls back to 0.
+        if phase.is_some() && !form.exact && !(is_remainder && period.is_power_of_two()) {
+            let confined = evolution.assuming_no_wrap(form.clone(), 32, false)?;
+            (confined.polynomial == form.polynomial).then_some(())?;
+            assumes.extend(confined.assumes);
+        }
         assumes.extend(form.assumes);
         let scale = if op == And && !is_remainder { period } else { 1 };
         let first = if is_remainder { 0 } else { start / i64::from(period) * i64::from(scale) };
