@@ -119,6 +119,7 @@ impl Planner {
         choice.placement = forced.placement.unwrap_or(choice.placement);
         context.read_ahead = self.options.read_ahead();
         context.reduce_with = self.options.reduce_with();
+        context.regrouping = self.cost_model().guesses().regrouping;
         context
     }
 

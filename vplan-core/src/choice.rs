@@ -2,7 +2,7 @@
 
 use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 
-use crate::Lanes;
+use crate::{Lanes, Type};
 
 /// How the iterations that do not fill an iteration of the vector loop are run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumIter, EnumString, IntoStaticStr)]
@@ -70,5 +70,31 @@ impl Choice {
     /// `vf` lanes interleaved `interleave` times, with a scalar tail and out-of-loop reductions.
     pub fn new(vf: Lanes, interleave: u32) -> Self {
         Self { vf, interleave, tail: Tail::Scalar, epilogue_vf: vf, placement: Placement::OutOfLoop }
+    }
+}
+
+/// The weights by which a loop over records chooses, before it is costed, between working on whole
+/// records and on each field. An operation on a field is as much work as its lanes have bits.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Regrouping {
+    /// The operations that move one field into or out of its records, for each field that they have.
+    pub moves_per_field: u32,
+    /// The bits that a mask counts for when it is moved: it becomes an integer, and a mask again.
+    pub mask_bits: u32,
+    /// The operations that add in some fields and subtract in the others: one of each, and a blend.
+    pub alternation: u32,
+}
+
+impl Default for Regrouping {
+    fn default() -> Self {
+        Self { moves_per_field: 1, mask_bits: 48, alternation: 3 }
+    }
+}
+
+impl Regrouping {
+    /// The work of moving one field of type `ty` into or out of records of so many `fields`.
+    pub fn cost(self, fields: u32, ty: Type) -> u32 {
+        self.moves_per_field * fields * if ty.is_bool() { self.mask_bits } else { ty.bits().max(8) }
     }
 }

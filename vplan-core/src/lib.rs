@@ -27,7 +27,7 @@ mod target;
 pub mod text;
 mod verify;
 
-pub use choice::{Choice, Placement, ReduceForm, Tail};
+pub use choice::{Choice, Placement, ReduceForm, Regrouping, Tail};
 pub use ir::*;
 pub use refusal::{Reason, Refusal};
 pub use target::{AccessForm, Feature, Target, float_promises};

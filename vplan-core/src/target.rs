@@ -56,13 +56,6 @@ pub trait Target: Send + Sync {
         }
     }
 
-    /// The work of moving one field of type `ty` into or out of records of so many `fields`, where an
-    /// operation on that field is as much work as its lanes have bits.
-    fn regrouping_cost(&self, fields: u32, ty: Type) -> u32 {
-        // A mask becomes an integer for a shuffle, and then a mask again.
-        fields * if ty.is_bool() { 48 } else { ty.bits().max(8) }
-    }
-
     /// How many entries of type `ty` one `permute` looks up among. Bytes seldom leave their 128 bits.
     fn table_lanes(&self, ty: Type) -> u32 {
         if ty.bits() == 8 { 16 } else { self.vector_bits() / ty.bits() }
@@ -162,7 +155,7 @@ impl AccessForm {
 
     /// The form of a load or store in `plan`, and the type of its data.
     pub fn of(plan: &Plan, access: &Recipe) -> (Self, Type) {
-        let form = if plan.ty(access.operands[0]).is_vector() {
+        let form = if plan.ty(access.first()).is_vector() {
             Self::Indexed
         } else if access.flags.contains(Flags::PACKED) {
             Self::Packed

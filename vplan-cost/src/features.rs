@@ -208,7 +208,7 @@ impl Profile {
     }
 
     fn count_access(&mut self, survey: &Survey<'_>, access: &Recipe) {
-        let address = access.operands[0];
+        let address = access.address();
         let size = u64::from(survey.plan.layout().bytes(AccessForm::of(survey.plan, access).1));
         match survey.pricer.motion(address) {
             Motion::Constant | Motion::Fixed => self.uniform_accesses += 1,

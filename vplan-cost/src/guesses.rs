@@ -1,5 +1,7 @@
 //! What the planner takes for granted where the program does not say.
 
+use vplan_core::Regrouping;
+
 use crate::{Estimate, Problem};
 
 /// A cost model's guesses and thresholds. The defaults are those of the built-in models.
@@ -37,6 +39,8 @@ pub struct Guesses {
     pub min_expected_trips: u32,
     /// Whether a loop is worth costing if all of it would run one lane at a time.
     pub tries_serial_loops: bool,
+    /// When to work on whole records instead of their fields.
+    pub regrouping: Regrouping,
 }
 
 impl Default for Guesses {
@@ -55,6 +59,7 @@ impl Default for Guesses {
             short_runs: 0.6,
             min_expected_trips: 3,
             tries_serial_loops: false,
+            regrouping: Regrouping::default(),
         }
     }
 }

@@ -206,7 +206,7 @@ impl<'a> Survey<'a> {
         };
         // A switch becomes a tree of branches.
         for _ in 0..recipe.blocks.len().next_power_of_two().ilog2() {
-            self.pricer.branch(count, recipe.operands[0], taken, leaves);
+            self.pricer.branch(count, recipe.condition(), taken, leaves);
         }
     }
 

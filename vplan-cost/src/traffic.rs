@@ -18,7 +18,7 @@ pub(crate) fn traffic(survey: &Survey<'_>, header: Block) -> f32 {
     let recipes = survey.loops[id].blocks.iter().flat_map(|&block| plan.recipes(block));
     let mut arrays: SmallVec<[(Value, f32); 8]> = SmallVec::new();
     for access in recipes.map(|value| &plan[value]).filter(|recipe| recipe.is_access()) {
-        let address = access.operands[0];
+        let address = access.address();
         if survey.pricer.motion(address) != Motion::Stepping {
             continue;
         }
@@ -43,7 +43,7 @@ fn base(survey: &Survey<'_>, mut address: Value) -> Value {
     while matches!(survey.plan[address].op, Op::PtrAdd(_))
         && survey.pricer.motion(address) == Motion::Stepping
     {
-        address = survey.plan[address].operands[0];
+        address = survey.plan[address].first();
     }
     address
 }
@@ -73,8 +73,8 @@ fn step(survey: &Survey<'_>, value: Value, depth: u32) -> Option<u64> {
             })
         }
         Op::PtrAdd(scale) => of(0)?.checked_add(of(1)?.checked_mul(scale)?),
-        Op::Binary(Binary::Mul) => of(0)?.checked_mul(magnitude(recipe.operands[1])?),
-        Op::Binary(Binary::Shl) => of(0)?.checked_shl(magnitude(recipe.operands[1])?.try_into().ok()?),
+        Op::Binary(Binary::Mul) => of(0)?.checked_mul(magnitude(recipe.second())?),
+        Op::Binary(Binary::Shl) => of(0)?.checked_shl(magnitude(recipe.second())?.try_into().ok()?),
         Op::Binary(_) => of(0)?.checked_add(of(1)?),
         Op::Cast(_) => of(0),
         _ => None,

@@ -249,7 +249,7 @@ fn import_live_in(
     }
     let is_arithmetic = match recipe.op {
         Op::PtrAdd(_) | Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl) => true,
-        Op::Cast(_) => recipe.ty.is_int() && function.ty(recipe.operands[0]).is_int(),
+        Op::Cast(_) => recipe.ty.is_int() && function.ty(recipe.first()).is_int(),
         _ => false,
     };
     let imported = if is_arithmetic && depth > 0 && recipe.inputs().all(|x| !function.ty(x).is_vector()) {

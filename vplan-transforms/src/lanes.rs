@@ -1,7 +1,7 @@
 //! Where the lanes of a fixed vector come from, and how to gather lanes into a new one.
 
 use smallvec::SmallVec;
-use vplan_core::{Emit, Lanes, Op, Plan, Recipe, Type, Value};
+use vplan_core::{Binary, Emit, Lanes, Op, Plan, Recipe, Type, Value};
 
 use crate::pattern::{Shape, any, extract, uint};
 
@@ -14,6 +14,12 @@ pub(crate) type Positions = SmallVec<[Option<u32>; 32]>;
 /// The number of lanes of a value that is known to be a fixed vector.
 pub(crate) fn length(plan: &Plan, vector: Value) -> u32 {
     plan.ty(vector).fixed_lanes().expect("a fixed vector")
+}
+
+/// The number of the last of `vf` lanes, active or not.
+pub(crate) fn last_of_all_lanes(code: &mut impl Emit) -> Value {
+    let width = code.lane_count(Lanes::VF, Type::I64);
+    code.binary_int(Binary::Sub, width, 1)
 }
 
 /// `ty` with a fixed number of lanes.

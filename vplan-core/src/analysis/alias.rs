@@ -11,7 +11,7 @@ const MAX_ORIGINS: usize = 16;
 #[inline]
 pub fn root(plan: &Plan, mut pointer: Value) -> Value {
     while matches!(plan[pointer].op, Op::PtrAdd(_) | Op::Splat) {
-        pointer = plan[pointer].operands[0];
+        pointer = plan[pointer].first();
     }
     pointer
 }
@@ -23,11 +23,11 @@ pub fn may_alias(plan: &Plan, a: Value, b: Value) -> bool {
     if (a.flags | b.flags).contains(Flags::READONLY) || plan.are_disjoint(a.class, b.class) {
         return false;
     }
-    let roots = [a, b].map(|access| root(plan, access.operands[0]));
+    let roots = [a, b].map(|access| root(plan, access.first()));
     if roots.iter().all(|&root| !matches!(plan[root].op, Op::Phi | Op::Select)) {
         return !are_distinct(plan, roots[0], roots[1]);
     }
-    let (Some(these), Some(those)) = (origins(plan, a.operands[0]), origins(plan, b.operands[0])) else {
+    let (Some(these), Some(those)) = (origins(plan, a.first()), origins(plan, b.first())) else {
         return true;
     };
     !these.iter().all(|&this| those.iter().all(|&that| are_distinct(plan, this, that)))

@@ -56,8 +56,7 @@ impl Roles {
         let deciding = closure(exits.iter().copied(), |value| computed_from(plan, value));
         let recipes = || plan.blocks().flat_map(|block| plan.recipes(block));
         let indices = recipes().filter(|&value| matches!(plan[value].op, Op::PtrAdd(_)));
-        let offsets =
-            closure(indices.map(|value| plan[value].operands[1]), |value| computed_from(plan, value));
+        let offsets = closure(indices.map(|value| plan[value].index()), |value| computed_from(plan, value));
         let mut roles = Self {
             landmarks: recipes().flat_map(|value| landmarks(plan, value)).collect(),
             has_loops: loops.ids().next().is_some(),
@@ -126,7 +125,7 @@ fn computed_from(plan: &Plan, value: Value) -> impl Iterator<Item = Value> {
 fn addresses_from(plan: &Plan, param: Value) -> IndexSet<Value> {
     closure(plan.ty(param).is_ptr().then_some(param), |address| {
         plan.users(address).filter(move |&user| match plan[user].op {
-            Op::PtrAdd(_) => plan[user].operands[0] == address,
+            Op::PtrAdd(_) => plan[user].first() == address,
             Op::Phi | Op::Select | Op::Splat | Op::Cast(_) | Op::Extract | Op::Insert => true,
             _ => false,
         })
@@ -135,7 +134,7 @@ fn addresses_from(plan: &Plan, param: Value) -> IndexSet<Value> {
 
 fn accesses<'a>(plan: &'a Plan, addresses: &'a IndexSet<Value>) -> impl Iterator<Item = Value> + 'a {
     addresses.iter().flat_map(move |&address| {
-        plan.users(address).filter(move |&user| plan[user].is_access() && plan[user].operands[0] == address)
+        plan.users(address).filter(move |&user| plan[user].is_access() && plan[user].address() == address)
     })
 }
 
@@ -148,7 +147,7 @@ fn walk(plan: &Plan, addresses: &IndexSet<Value>) -> Role {
         .max();
     let increment = addresses.iter().find_map(|&address| {
         let Op::PtrAdd(scale) = plan[address].op else { return None };
-        let step = plan.as_signed(plan[address].operands[1])?.wrapping_mul(scale as i64);
+        let step = plan.as_signed(plan[address].index())?.wrapping_mul(scale as i64);
         plan.users(address).any(|user| plan[user].op == Op::Phi).then_some(step)
     });
     let element = accesses(plan, addresses).map(size).max().unwrap_or(1);

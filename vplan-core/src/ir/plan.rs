@@ -415,7 +415,7 @@ impl Plan {
         match &recipe.op {
             Op::Binary(op) if op.is_division() => {
                 let unsigned = matches!(op, Binary::UDiv | Binary::URem);
-                self.as_signed(recipe.operands[1]).is_some_and(|by| by != 0 && (unsigned || by != -1))
+                self.as_signed(recipe.divisor()).is_some_and(|by| by != 0 && (unsigned || by != -1))
             }
             Op::Opaque(opaque) => opaque.effects == Effects::Speculatable,
             Op::Load | Op::Store | Op::Phi => false,

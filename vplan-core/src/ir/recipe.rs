@@ -133,17 +133,72 @@ impl Recipe {
         self.operands[0]
     }
 
+    /// Its second operand.
+    #[inline]
+    pub fn second(&self) -> Value {
+        self.operands[1]
+    }
+
+    /// What a `select`, `branch` or `switch` decides by.
+    #[inline]
+    pub fn condition(&self) -> Value {
+        debug_assert!(matches!(self.op, Op::Select | Op::Branch | Op::Switch(_)), "it decides nothing");
+        self.first()
+    }
+
+    /// What a division or remainder divides by.
+    #[inline]
+    pub fn divisor(&self) -> Value {
+        debug_assert!(matches!(self.op, Op::Binary(_)), "it has no divisor");
+        self.second()
+    }
+
+    /// What a `ptradd` scales, or the lane that an `extract` takes.
+    #[inline]
+    pub fn index(&self) -> Value {
+        debug_assert!(matches!(self.op, Op::PtrAdd(_) | Op::Extract), "it has no index");
+        self.second()
+    }
+
+    /// The scalar that a `reduce` starts from.
+    #[inline]
+    pub fn start(&self) -> Value {
+        debug_assert!(matches!(self.op, Op::Reduce(_)), "only a `reduce` has a start");
+        self.first()
+    }
+
+    /// The lanes that a `reduce` combines.
+    #[inline]
+    pub fn terms(&self) -> Value {
+        debug_assert!(matches!(self.op, Op::Reduce(_)), "only a `reduce` has terms");
+        self.second()
+    }
+
+    /// This recipe with another first operand, such as the address of an access.
+    #[inline]
+    pub fn with_first(mut self, operand: Value) -> Self {
+        self.operands[0] = operand;
+        self
+    }
+
+    /// This recipe with another second operand, such as a divisor or what is stored.
+    #[inline]
+    pub fn with_second(mut self, operand: Value) -> Self {
+        self.operands[1] = operand;
+        self
+    }
+
     /// The address of a load or store.
     #[inline]
     pub fn address(&self) -> Value {
         debug_assert!(self.is_access(), "only an access has an address");
-        self.operands[0]
+        self.first()
     }
 
     /// The value that it writes, if it is a store.
     #[inline]
     pub fn stored(&self) -> Option<Value> {
-        matches!(self.op, Op::Store).then(|| self.operands[1])
+        matches!(self.op, Op::Store).then(|| self.second())
     }
 
     /// Every value that it uses: the operands, then the mask.

@@ -49,12 +49,12 @@ fn substitute(class: Class) -> Option<Sequence> {
 impl Pricer<'_> {
     pub(super) fn lanewise(&mut self, value: Value, recipe: &Recipe) {
         if let Op::Cast(cast) = recipe.op {
-            return self.cast(value, cast, recipe.operands[0]);
+            return self.cast(value, cast, recipe.first());
         }
         if recipe.op == Op::Select && recipe.ty.is_bool() && self.is_choice_of_masks(recipe) {
             return self.run(self.vector(Class::LaneMask, 32), Count::new(Per::Part, self.shape(value)), 1.0);
         }
-        let data = if matches!(recipe.op, Op::Compare(_)) { recipe.operands[0] } else { value };
+        let data = if matches!(recipe.op, Op::Compare(_)) { recipe.first() } else { value };
         let (sequence, shape) = (self.sequence(value, recipe), self.shape(data));
         if !recipe.ty.is_vector() {
             for &(class, times) in sequence {
@@ -111,17 +111,17 @@ impl Pricer<'_> {
             Op::Select if !is_vector && recipe.ty.is_float() => &[(Class::Fpick, 1.0)],
             Op::Select => &[(Class::Select, 1.0)],
             // An access adds a scaled index to one base by itself.
-            Op::PtrAdd(_) if !self.varies_by_lane(recipe.operands[0]) && self.is_address(value) => &[],
+            Op::PtrAdd(_) if !self.varies_by_lane(recipe.first()) && self.is_address(value) => &[],
             _ => &[(Class::Add, 1.0)],
         }
     }
 
     fn is_choice_of_masks(&self, select: &Recipe) -> bool {
-        select.ty.is_vector() && !self.plan.ty(select.operands[0]).is_vector()
+        select.ty.is_vector() && !self.plan.ty(select.condition()).is_vector()
     }
 
     fn is_fused_with_branch(&self, value: Value, compare: &Recipe) -> bool {
-        !self.plan.ty(compare.operands[0]).is_float() && self.feeds_only(value, |user| user.op == Op::Branch)
+        !self.plan.ty(compare.first()).is_float() && self.feeds_only(value, |user| user.op == Op::Branch)
     }
 
     /// A comparison takes over a negation, and where there are mask registers a conjunction too.
@@ -129,7 +129,7 @@ impl Pricer<'_> {
         let is_own_compare =
             |&x: &Value| matches!(self.plan[x].op, Op::Compare(_)) && self.plan.users(x).len() == 1;
         let is_absorbed = match recipe.op {
-            Op::Binary(Binary::Xor) => self.plan[recipe.operands[1]].op.is_constant(),
+            Op::Binary(Binary::Xor) => self.plan[recipe.second()].op.is_constant(),
             Op::Binary(Binary::And) | Op::Select => self.has_mask_registers(),
             _ => false,
         };
@@ -156,12 +156,12 @@ impl Pricer<'_> {
     }
 
     fn is_address(&self, value: Value) -> bool {
-        self.plan.users(value).all(|user| self.plan[user].is_access() && self.plan[user].operands[0] == value)
+        self.plan.users(value).all(|user| self.plan[user].is_access() && self.plan[user].address() == value)
     }
 
     fn binary_sequence(&self, value: Value, op: Binary, recipe: &Recipe) -> Sequence {
         use Binary::*;
-        let (x, y) = (recipe.operands[0], recipe.operands[1]);
+        let [x, y] = recipe.unpack();
         let constant = self.plan.as_const(y);
         let is_power =
             constant.is_some_and(u64::is_power_of_two) || matches!(self.plan[y].op, Op::LaneCount(_));
@@ -192,7 +192,7 @@ impl Pricer<'_> {
     fn is_half_wide(&self, value: Value) -> bool {
         let (recipe, half) = (&self.plan[value], self.plan.ty(value).bits() / 2);
         match recipe.op {
-            Op::Cast(Cast::SExt | Cast::ZExt) => self.plan.ty(recipe.operands[0]).bits() <= half,
+            Op::Cast(Cast::SExt | Cast::ZExt) => self.plan.ty(recipe.first()).bits() <= half,
             Op::Const(bits) => bits >> half == 0,
             _ => false,
         }

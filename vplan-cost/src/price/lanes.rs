@@ -123,7 +123,7 @@ impl Pricer<'_> {
     fn interleave(&mut self, recipe: &Recipe, registers: Count) {
         let fields = recipe.operands.iter().filter(|&&field| self.varies_by_lane(field)).count();
         match fields {
-            _ if recipe.operands.iter().all(|&field| field == recipe.operands[0]) => {
+            _ if recipe.operands.iter().all(|&field| field == recipe.first()) => {
                 self.shuffle(Class::Shuffle, registers, 1.0);
             }
             0 | 1 => self.shuffle(Class::Extend, registers, 1.0),
@@ -180,7 +180,7 @@ impl Pricer<'_> {
     }
 
     fn reduce(&mut self, op: Binary, recipe: &Recipe) {
-        let (x, (class, _)) = (recipe.operands[1], sequence_of(op)[0]);
+        let (x, (class, _)) = (recipe.terms(), sequence_of(op)[0]);
         let (ty, shape) = (self.plan.ty(x), self.shape(x));
         let (lanes, step) = (Count::new(Per::Lane, shape), self.machine.scalar(class, shape.bits));
         let form = self.setting.reduce_with.unwrap_or_else(|| self.setting.target.reduce_form(op, ty));
@@ -198,7 +198,7 @@ impl Pricer<'_> {
         } else if ty.is_vector() {
             self.beside_total(|this| this.horizontal(op, form, shape));
         }
-        if !self.plan[recipe.operands[0]].op.is_constant() {
+        if !self.plan[recipe.start()].op.is_constant() {
             self.run(step, Count::ONCE, 1.0);
         }
     }

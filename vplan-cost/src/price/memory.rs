@@ -99,7 +99,7 @@ impl Pricer<'_> {
                     self.vector_access(class, Count::ONCE);
                     self.run(self.vector(Class::ShuffleNarrow, 64), Count::ONCE, 1.0);
                 }
-                if self.is_displaced(recipe.operands[0]) {
+                if self.is_displaced(recipe.address()) {
                     // Of every four blocks, one ends a line of the cache and is reached twice.
                     let again = Timing { uops: 0.0, ..self.vector(class, shape.bits) };
                     self.spend(again, registers.per(Per::BLOCK), 0.25);
@@ -112,7 +112,7 @@ impl Pricer<'_> {
     fn is_displaced(&self, address: Value) -> bool {
         let recipe = &self.plan[address];
         let Op::PtrAdd(scale) = recipe.op else { return false };
-        let (base, offset) = (recipe.operands[0], recipe.operands[1]);
+        let [base, offset] = recipe.unpack();
         let is_odd =
             self.plan.as_const(offset).is_none_or(|steps| !steps.wrapping_mul(scale).is_multiple_of(32));
         self.motion(offset) == Motion::Constant && (is_odd || self.is_displaced(base))
@@ -171,7 +171,7 @@ impl Pricer<'_> {
 
     fn is_used_by_lane(&self, value: Value) -> bool {
         self.plan.users(value).all(|user| match &self.plan[user] {
-            access if access.is_access() => access.operands[0] == value && self.goes_by_lane(access),
+            access if access.is_access() => access.address() == value && self.goes_by_lane(access),
             _ => self.is_taken_apart(user),
         })
     }
@@ -197,7 +197,7 @@ impl Pricer<'_> {
     /// One scalar access for each lane, behind a branch if there is a mask.
     fn access_by_lane(&mut self, recipe: &Recipe, data: Type) {
         let (lanes, is_store) = (Count::new(Per::Lane, Shape::of(data)), recipe.op == Op::Store);
-        self.address_lanes(recipe.operands[0], lanes);
+        self.address_lanes(recipe.address(), lanes);
         self.scalar_access(is_store, data, lanes);
         // An insert takes its lane from memory, and an extract leaves it there. A first lane needs neither.
         let shuffle = self.vector(Class::ShuffleNarrow, data.bits());

@@ -151,8 +151,8 @@ impl<'a> Pricer<'a> {
         };
         matches!(recipe.op, Op::Binary(Binary::Add | Binary::Sub) | Op::PtrAdd(_))
             && recipe.mask.is_none()
-            && recipe.operands[0] == phi
-            && is_fixed(recipe.operands[1])
+            && recipe.first() == phi
+            && is_fixed(recipe.second())
     }
 
     fn bits_of(&self, recipe: &Recipe) -> u32 {
@@ -166,10 +166,10 @@ impl<'a> Pricer<'a> {
     /// Prices a scalar that steps with the loop: an induction costs an addition, an address nothing.
     fn counting(&mut self, value: Value, recipe: &Recipe) {
         let mut users = self.plan.users(value).map(|user| &self.plan[user]);
-        let is_counter = self.plan[recipe.operands[0]].op == Op::Phi && users.any(|user| user.op == Op::Phi);
+        let is_counter = self.plan[recipe.first()].op == Op::Phi && users.any(|user| user.op == Op::Phi);
         let is_data = self.plan.users(value).any(|user| {
             let user = &self.plan[user];
-            user.op == Op::Store && user.operands[1] == value || user.ty.is_vector() && user.op != Op::Load
+            user.stored() == Some(value) || user.ty.is_vector() && user.op != Op::Load
         });
         if is_counter || is_data {
             let (add, count) =

@@ -8,15 +8,15 @@ use super::{Emitter, REGISTER_BITS, held_as};
 impl Emitter<'_> {
     /// The flags, base and offset of an access.
     fn place(&mut self, access: &Recipe) -> Option<(MemFlagsData, clif::Value, i32)> {
-        let (mut address, mut offset) = (access.operands[0], 0i32);
+        let (mut address, mut offset) = (access.address(), 0i32);
         if self.plan.ty(address).is_vector() || access.flags.contains(Flags::PACKED) {
             return None;
         }
         while let Op::PtrAdd(scale) = self.plan[address].op
-            && let Some(index) = self.plan.as_signed(self.plan[address].operands[1])
+            && let Some(index) = self.plan.as_signed(self.plan[address].second())
             && let Ok(sum) = index.wrapping_mul(scale as i64).wrapping_add(offset.into()).try_into()
         {
-            (address, offset) = (self.plan[address].operands[0], sum);
+            (address, offset) = (self.plan[address].first(), sum);
         }
         let mut flags = match self.handles {
             Some(handles) => handles.flags(access.class)?,
@@ -32,7 +32,7 @@ impl Emitter<'_> {
     /// Whether each user of the `ptradd` is an access that takes it into its offset.
     pub(super) fn is_only_an_offset(&self, address: Value) -> bool {
         let plan = self.plan;
-        let (Op::PtrAdd(scale), Some(index)) = (&plan[address].op, plan.as_signed(plan[address].operands[1]))
+        let (Op::PtrAdd(scale), Some(index)) = (&plan[address].op, plan.as_signed(plan[address].second()))
         else {
             return false;
         };
@@ -78,7 +78,7 @@ impl Emitter<'_> {
 
     pub(super) fn store(&mut self, recipe: &Recipe) -> Option<()> {
         let (mut data, moved) =
-            (self.value(recipe.operands[1])?, Self::moved_as(self.plan.ty(recipe.operands[1]))?);
+            (self.value(recipe.second())?, Self::moved_as(self.plan.ty(recipe.second()))?);
         if moved != self.type_of(data) {
             let register = self.reinterpret(data, moved.by(REGISTER_BITS / moved.bits())?);
             data = self.ins().extractlane(register, 0);

@@ -168,7 +168,7 @@ impl<'a> Emitter<'a> {
             _ if recipe.mask.is_some() => return None,
             op if op.is_terminator() => return self.terminator(block, recipe),
             Op::PtrAdd(_) if self.is_only_an_offset(value) => return Some(()),
-            Op::Part(1) if self.is_only_widened(value) => self.value(recipe.operands[0])?,
+            Op::Part(1) if self.is_only_widened(value) => self.value(recipe.first())?,
             Op::Store => return self.store(recipe),
             Op::Load => self.load(recipe)?,
             Op::Opaque(opaque) if self.handles.is_some() => match self.copy(opaque, recipe)? {

@@ -32,7 +32,7 @@ impl Emitter<'_> {
             (&Op::Unary(op), &[x]) => self.scalar_unary(op, x, ty)?,
             (&(Op::Binary(op) | Op::Reduce(op)), &[x, y]) => self.scalar_binary(op, x, y, ty)?,
             (&Op::Cast(cast), &[x]) => self.scalar_cast(cast, x, last, ty)?,
-            (Op::Ternary(op), &[x, _, count]) if recipe.operands[0] == recipe.operands[1] && fills(ty) => {
+            (Op::Ternary(op), &[x, _, count]) if recipe.first() == recipe.second() && fills(ty) => {
                 self.binary(if *op == Ternary::Fshl { Opcode::Rotl } else { Opcode::Rotr }, x, count)
             }
             _ => return None,

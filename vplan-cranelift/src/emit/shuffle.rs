@@ -14,7 +14,7 @@ impl Emitter<'_> {
     pub(super) fn rearrange(&mut self, recipe: &Recipe, operands: &[clif::Value]) -> Option<clif::Value> {
         let (x, y) = (operands[0], *operands.last()?);
         let (held, lanes) = (held_as(recipe.ty)?, recipe.ty.fixed_lanes()?);
-        let given = self.plan.ty(recipe.operands[0]).fixed_lanes()?;
+        let given = self.plan.ty(recipe.first()).fixed_lanes()?;
         if recipe.ty.is_bool() && given != lanes {
             return match recipe.op {
                 Op::Part(half) if given == 2 * lanes => Some(self.widen_half(x, true, half == 1)),

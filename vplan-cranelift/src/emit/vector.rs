@@ -38,7 +38,7 @@ impl Emitter<'_> {
             (&Op::Reduce(op @ (Binary::Or | Binary::And)), &[start, mask]) if ty.is_bool() => {
                 let opcode = if op == Binary::Or { Opcode::VanyTrue } else { Opcode::VallTrue };
                 let found = self.unary(opcode, self.type_of(mask), mask);
-                let is_identity = self.plan.as_const(recipe.operands[0]) == Some((op == Binary::And).into());
+                let is_identity = self.plan.as_const(recipe.first()) == Some((op == Binary::And).into());
                 if is_identity { found } else { self.binary(BINARY.emit(op)?, start, found) }
             }
             (&Op::Partial(term), &[sums, x, y]) => self.partial(term, recipe, sums, [x, y])?,
@@ -84,7 +84,7 @@ impl Emitter<'_> {
         y: clif::Value,
     ) -> Option<clif::Value> {
         use Binary::*;
-        let (held, second) = (self.type_of(x), recipe.operands[1]);
+        let (held, second) = (self.type_of(x), recipe.second());
         Some(match (op, self.plan.as_const(second)) {
             (Xor, Some(bits)) if bits == vplan::ir::truncate(u64::MAX, recipe.ty.bits()) => {
                 self.ins().bnot(x)
@@ -95,7 +95,7 @@ impl Emitter<'_> {
             (Shl | LShr | AShr, known) => {
                 let count = match known {
                     Some(count) => self.int(types::I32, count),
-                    None if self.plan[second].op == Op::Splat => self.value(self.plan[second].operands[0])?,
+                    None if self.plan[second].op == Op::Splat => self.value(self.plan[second].first())?,
                     None => return None,
                 };
                 self.binary(BINARY.emit(op)?, x, count)
@@ -118,7 +118,7 @@ impl Emitter<'_> {
     /// of all of one to the low half.
     fn vector_cast(&mut self, cast: Cast, recipe: &Recipe, x: clif::Value) -> Option<clif::Value> {
         use Cast::*;
-        let operand = recipe.operands[0];
+        let operand = recipe.first();
         let (from, to, held) = (self.plan.ty(operand), recipe.ty, held_as(recipe.ty)?);
         let (from_bits, to_bits) = (self.type_of(x).lane_bits(), held.lane_bits());
         Some(match cast {
@@ -164,7 +164,7 @@ impl Emitter<'_> {
     fn widen(&mut self, half: Value, signed: bool) -> Option<clif::Value> {
         let recipe = &self.plan[half];
         let is_high = is_high_half(recipe);
-        let x = self.value(if is_high { recipe.operands[0] } else { half })?;
+        let x = self.value(if is_high { recipe.first() } else { half })?;
         Some(self.widen_half(x, signed, is_high))
     }
 

@@ -51,7 +51,7 @@ impl Emitter<'_> {
             }
             // It merges the steps in which a record is halved, and then each field picks from all registers.
             Op::Shuffle(_)
-                if self.is_cut(value, 2) && self.is_cut(recipe.operands[0], 2) && self.isa.is_x86() =>
+                if self.is_cut(value, 2) && self.is_cut(recipe.first(), 2) && self.isa.is_x86() =>
             {
                 self.opaque_copy(recipe.ty, result)
             }
@@ -102,7 +102,7 @@ impl Emitter<'_> {
 
     fn may_repeat_lanes(&self, recipe: &Recipe) -> bool {
         let Op::Shuffle(positions) = &recipe.op else { return true };
-        let length = self.plan.ty(recipe.operands[0]).fixed_lanes().unwrap_or(1);
+        let length = self.plan.ty(recipe.first()).fixed_lanes().unwrap_or(1);
         let origins =
             positions.iter().flatten().map(|&at| (recipe.operands[(at / length) as usize], at % length));
         let mut variable = origins.filter(|&(source, _)| !self.plan[source].op.is_constant());

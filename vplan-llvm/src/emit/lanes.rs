@@ -17,7 +17,7 @@ impl Emitter<'_> {
             Op::LaneMask => self.lane_mask(recipe, operands),
             Op::Splat => Some(self.b.splat(self.ty(ty), operands[0])),
             Op::Extract if self.is_table_lookup(recipe) => {
-                self.look_up(operands[0], self.plan.ty(recipe.operands[0]), operands[1])
+                self.look_up(operands[0], self.plan.ty(recipe.first()), operands[1])
             }
             Op::Extract => Some(self.b.extract(moved(0)?, operands[1])),
             Op::Insert => Some(self.b.insert(operands[0], operands[1], operands[2])),
@@ -47,8 +47,8 @@ impl Emitter<'_> {
     }
 
     fn is_table_lookup(&self, extract: &Recipe) -> bool {
-        matches!(self.plan[extract.operands[0]].op, Op::ConstVector(_))
-            && !self.plan[extract.operands[1]].op.is_constant()
+        matches!(self.plan[extract.first()].op, Op::ConstVector(_))
+            && !self.plan[extract.index()].op.is_constant()
             && matches!(extract.ty.bits(), 8 | 16 | 32 | 64)
     }
 
@@ -77,7 +77,7 @@ impl Emitter<'_> {
     /// The number of lanes that a lane mask leaves active, as an `i64`.
     pub(super) fn active_lanes(&self, mask: &Recipe) -> Option<Val> {
         let wide = |at: usize| Some(self.b.resize(self.value(mask.operands[at])?, self.ty(Type::I64), false));
-        let left = match self.plan.as_const(mask.operands[0]) {
+        let left = match self.plan.as_const(mask.first()) {
             Some(0) => wide(1)?,
             _ => self.binary(Binary::USubSat, Type::I64, wide(1)?, wide(0)?)?,
         };
@@ -106,7 +106,7 @@ impl Emitter<'_> {
 
     fn move_fixed(&self, recipe: &Recipe, count: u32, operands: &[Val]) -> Option<Val> {
         let (x, parts) = (operands[0], operands.len() as u32);
-        let length = self.plan.ty(recipe.operands[0]).fixed_lanes()?;
+        let length = self.plan.ty(recipe.first()).fixed_lanes()?;
         Some(match recipe.op {
             Op::Reverse => self.b.pick(x, (0..count).rev()),
             Op::Splice => self.b.shuffle(x, operands[1], (count - 1..2 * count - 1).map(Some)),
@@ -160,7 +160,7 @@ impl Emitter<'_> {
             }
             Op::Interleave => self.call(&format!("vector.interleave{}", operands.len()), ty, operands),
             Op::Deinterleave(first) => {
-                let key @ (_, factor) = (recipe.operands[0], source.ratio(lanes)?);
+                let key @ (_, factor) = (recipe.first(), source.ratio(lanes)?);
                 if !self.deinterleaved.contains_key(&key) {
                     let members = Ty::tuple(repeat_n(self.ty(ty), factor as usize));
                     let call =

@@ -21,9 +21,9 @@ impl Emitter<'_> {
             Op::Unary(Unary::Bswap) if ty.bits() == 8 => return Some(x),
             Op::Compare(predicate) => self.b.compare(predicate, x, operands[1]),
             Op::Select => self.b.select(x, operands[1], operands[2]),
-            Op::PtrAdd(scale) => self.offset(x, operands[1], self.plan.ty(recipe.operands[1]), scale),
+            Op::PtrAdd(scale) => self.offset(x, operands[1], self.plan.ty(recipe.index()), scale),
             Op::Cast(Cast::Bitcast) => {
-                return Some(self.reinterpret(x, self.plan.ty(recipe.operands[0]), ty));
+                return Some(self.reinterpret(x, self.plan.ty(recipe.first()), ty));
             }
             Op::Cast(cast) if let Some(opcode) = theirs(&CASTS, &cast) => self.b.cast(opcode, x, self.ty(ty)),
             ref op => self.call(theirs(&INTRINSICS, op)?, ty, operands)?,

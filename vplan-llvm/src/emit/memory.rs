@@ -9,7 +9,7 @@ impl Emitter<'_> {
     pub(super) fn access(&self, recipe: &Recipe, operands: &[Val]) -> Option<Val> {
         let (form, data) = AccessForm::of(self.plan, recipe);
         let is_speculative = recipe.flags.contains(Flags::SPECULATIVE);
-        let address = if is_speculative { self.laundered(recipe.operands[0])? } else { operands[0] };
+        let address = if is_speculative { self.laundered(recipe.address())? } else { operands[0] };
         let stored = operands.get(1).copied();
         let access = match (form, stored) {
             _ if data.is_vector() && !data.bits().is_multiple_of(8) => return None,
@@ -49,11 +49,11 @@ impl Emitter<'_> {
     fn laundered(&self, mut address: Value) -> Option<Val> {
         let mut steps = Vec::new();
         while let Op::PtrAdd(scale) = self.plan[address].op
-            && self.values.contains_key(self.plan[address].operands[0])
-            && let Some(index) = self.value(self.plan[address].operands[1])
+            && self.values.contains_key(self.plan[address].first())
+            && let Some(index) = self.value(self.plan[address].index())
         {
-            steps.push((index, self.plan.ty(self.plan[address].operands[1]), scale));
-            address = self.plan[address].operands[0];
+            steps.push((index, self.plan.ty(self.plan[address].index()), scale));
+            address = self.plan[address].first();
         }
         let base = self.value(address).filter(|_| !self.plan.ty(address).is_vector())?;
         let base = *self.laundered.borrow_mut().entry(base).or_insert_with(|| self.b.launder(base));

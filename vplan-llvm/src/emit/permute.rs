@@ -8,7 +8,7 @@ use crate::host::Val;
 
 impl Emitter<'_> {
     pub(super) fn permute(&self, recipe: &Recipe, table: Val, positions: Val) -> Option<Val> {
-        let table_ty = self.plan.ty(recipe.operands[0]);
+        let table_ty = self.plan.ty(recipe.first());
         let lane = Type::int(self.plan.layout().bits(recipe.ty));
         let numbers = recipe.ty.with_element(lane);
         let Some(count) = numbers.fixed_lanes() else {

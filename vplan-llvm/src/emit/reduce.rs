@@ -8,8 +8,7 @@ use crate::names::{REDUCTIONS, theirs};
 
 impl Emitter<'_> {
     pub(super) fn reduce(&self, recipe: &Recipe, op: Binary, start: Val, mut x: Val) -> Option<Val> {
-        let (ty, terms, flags) =
-            (recipe.ty, self.plan.ty(recipe.operands[1]), recipe.flags & Flags::FAST_MATH);
+        let (ty, terms, flags) = (recipe.ty, self.plan.ty(recipe.terms()), recipe.flags & Flags::FAST_MATH);
         if let Some(mask) = recipe.mask {
             x = self.b.select(self.value(mask)?, x, self.constant(terms, op.identity(ty, flags)?));
         }
@@ -23,7 +22,7 @@ impl Emitter<'_> {
             Binary::PickMax if order_is_free => self.call("vector.reduce.fmax", ty, &[x])?.with_flags(flags),
             _ => self.call(theirs(&REDUCTIONS, &op)?, ty, &[x])?.with_flags(flags),
         };
-        if ty.is_int() && self.plan.as_const(recipe.operands[0]) == op.identity(ty, flags) {
+        if ty.is_int() && self.plan.as_const(recipe.start()) == op.identity(ty, flags) {
             return Some(whole);
         }
         Some(self.binary(op, ty, start, whole)?.with_flags(flags))
@@ -36,7 +35,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn count_true(&self, recipe: &Recipe, mask: Val) -> Option<Val> {
-        let ty = self.plan.ty(recipe.operands[0]);
+        let ty = self.plan.ty(recipe.first());
         let count = match self.mask_bits(mask, ty) {
             Some(bits) => self.b.intrinsic("ctpop", bits.ty(), &[bits])?,
             None => {
@@ -54,7 +53,7 @@ impl Emitter<'_> {
 
     pub(super) fn first_true(&self, recipe: &Recipe, mask: Val) -> Option<Val> {
         let none_is_poison = self.constant(Type::BOOL, 0);
-        let first = match self.mask_bits(mask, self.plan.ty(recipe.operands[0])) {
+        let first = match self.mask_bits(mask, self.plan.ty(recipe.first())) {
             Some(bits) => self.b.intrinsic("cttz", bits.ty(), &[bits, none_is_poison])?,
             None => self.call("experimental.cttz.elts", Type::I64, &[mask, none_is_poison])?,
         };
@@ -62,7 +61,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn partial(&self, recipe: &Recipe, term: Partial, operands: &[Val]) -> Option<Val> {
-        let (&[sums, x, y], narrow) = (operands, self.plan.ty(recipe.operands[1])) else { return None };
+        let (&[sums, x, y], narrow) = (operands, self.plan.ty(recipe.second())) else { return None };
         if let Some(sums) = self.x86_partial(recipe.ty, term, narrow, [sums, x, y]) {
             return Some(sums);
         }

@@ -80,7 +80,7 @@ impl Importer {
 
     /// Adds a load or a store, with the alias facts of `instruction`.
     pub(super) fn emit_access(&mut self, instruction: Val, mut recipe: Recipe) -> Value {
-        let is_constant = match self.plan[root(&self.plan, recipe.operands[0])].op {
+        let is_constant = match self.plan[root(&self.plan, recipe.first())].op {
             Op::Param(at) => {
                 matches!(self.origin.params[at as usize], LiveIn::Value(v) if v.is_constant_global())
             }

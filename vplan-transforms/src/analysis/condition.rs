@@ -22,11 +22,8 @@ impl Literal {
     pub(crate) fn comparison(self, plan: &Plan) -> Option<(Value, Predicate, Value)> {
         let recipe = &plan[self.value];
         let Op::Compare(predicate) = recipe.op else { return None };
-        Some((
-            recipe.operands[0],
-            if self.holds { predicate } else { predicate.inverse() },
-            recipe.operands[1],
-        ))
+        let [x, y] = recipe.unpack();
+        Some((x, if self.holds { predicate } else { predicate.inverse() }, y))
     }
 }
 

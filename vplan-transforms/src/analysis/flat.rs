@@ -71,12 +71,12 @@ impl Flat {
             let (next, guard) = match (&plan[last].op, &plan[last].blocks[..]) {
                 (Op::Jump, &[to]) => (to, None),
                 (Op::Branch, &[yes, no]) if inside(yes) != inside(no) => {
-                    let stay = Literal { value: plan[last].operands[0], holds: inside(yes) };
+                    let stay = Literal { value: plan[last].condition(), holds: inside(yes) };
                     let (next, to) = if stay.holds { (yes, no) } else { (no, yes) };
                     steps.push(Step::Exit(Exit { branch: last, stay, from: block, to }));
                     (next, None)
                 }
-                (Op::Branch, &[yes, no]) => (yes, Some((plan[last].operands[0], no))),
+                (Op::Branch, &[yes, no]) => (yes, Some((plan[last].condition(), no))),
                 _ => return None,
             };
             block = match loops.headed_by(next) {

@@ -44,7 +44,7 @@ impl Division {
         let is_quotient = cleared == 0 && matches!(plan[x].op, Op::Binary(LShr | UDiv));
         let keeps_a_run = op == And && kept >= 16 && y.checked_shr(kept).is_none_or(|above| above == 0);
         if keeps_a_run && (is_quotient || kept < width) {
-            let dividend = evolution.form(if is_quotient { plan[x].operands[0] } else { x }, false);
+            let dividend = evolution.form(if is_quotient { plan[x].first() } else { x }, false);
             assumes.extend(evolution.assuming_no_wrap(dividend, kept.min(32), false)?.assumes);
         }
         let (period, is_remainder) = match op {
@@ -83,7 +83,7 @@ impl Division {
         while matches!(plan[value].op, Op::Cast(Cast::ZExt | Cast::SExt | Cast::Trunc))
             && plan.ty(value).bits() >= 8
         {
-            value = plan[value].operands[0];
+            value = plan[value].first();
         }
         let mut assumes = Vec::new();
         let division = Self::of(plan, evolution, value, &mut assumes).filter(|_| assumes.is_empty())?;

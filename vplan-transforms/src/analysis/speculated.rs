@@ -12,7 +12,7 @@ use super::flat::Step;
 /// Such loads and what is computed from them alone, in order, as far as addresses and exits need them.
 pub(super) fn speculated_invariants(plan: &Plan, body: &Body) -> Vec<Value> {
     let is_written = |address| {
-        body.users(plan, address).any(|user| plan[user].op == Op::Store && plan[user].operands[0] == address)
+        body.users(plan, address).any(|user| plan[user].op == Op::Store && plan[user].address() == address)
     };
     let mut steady = FxHashSet::default();
     // The first iteration surely makes a load that no exit or trap comes before. If a store does,
@@ -29,7 +29,7 @@ pub(super) fn speculated_invariants(plan: &Plan, body: &Body) -> Vec<Value> {
         let is_steady = match recipe.op {
             _ if recipe.inputs().any(|input| body.contains(input) && !steady.contains(&input)) => false,
             Op::Load => {
-                let address = recipe.operands[0];
+                let address = recipe.address();
                 let is_stale = has_stored && body.contains(address);
                 is_certain
                     && !is_stale
@@ -45,7 +45,7 @@ pub(super) fn speculated_invariants(plan: &Plan, body: &Body) -> Vec<Value> {
         return Vec::new();
     }
     let addresses = body.values.iter().filter(|&&value| plan[value].is_access());
-    let mut work: Vec<Value> = addresses.map(|&access| plan[access].operands[0]).collect();
+    let mut work: Vec<Value> = addresses.map(|&access| plan[access].address()).collect();
     let nest = body.flat.nested().map(|nested| &nested.body).chain([&body.flat]);
     work.extend(nest.flat_map(|flat| flat.exits().map(|exit| exit.stay.value)));
     let mut needed = FxHashSet::default();

@@ -49,7 +49,7 @@ fn update(plan: &Plan, body: &Body, target: &dyn Target, store: Value) -> Option
     let reads_it = |load: Value| {
         let read = &plan[load];
         read.op == Op::Load
-            && read.operands[0] == address
+            && read.address() == address
             && (read.mask, read.class) == (written.mask, written.class)
     };
     let (load, term) =
@@ -76,7 +76,7 @@ pub(crate) fn masks_are_bitmaps(plan: &Plan, target: &dyn Target) -> bool {
 fn bit(plan: &Plan, body: &Body, mut term: Value) -> Option<Option<Value>> {
     let width = plan.ty(term).bits();
     if plan[term].op == Op::Cast(Cast::Trunc) {
-        term = plan[term].operands[0];
+        term = plan[term].first();
     }
     let (Op::Binary(Binary::Shl), &[one, by], None) =
         (&plan[term].op, &plan[term].operands[..], plan[term].mask)

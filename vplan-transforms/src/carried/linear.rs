@@ -6,6 +6,7 @@ use vplan_core::{Binary, Emit, Flags, Op, PhiKind, Value, eval};
 use super::cycle::Link;
 use super::scan::{scan_by, scanned};
 use super::{Carried, Carry, Cycle, NO_WRAP, Permits, Running};
+use crate::lanes::last_of_all_lanes;
 use crate::widen::VectorBody;
 
 /// Only the last value matters, so each lane runs `h = k^vf * h + x` over its own share.
@@ -29,7 +30,7 @@ impl Carry for Linear {
         let powers = powers(body, carried);
         let zero = body.int(body.ty(powers), 0);
         let (factor, first) = body.before_loop(|code| {
-            let last = code.last_of_all_lanes();
+            let last = last_of_all_lanes(code);
             let factor = code.extract(powers, last);
             (code.spread(factor), code.op(Op::Insert, code.ty(zero), &[zero, start, last]))
         });

@@ -6,6 +6,7 @@
 use vplan_core::{Binary, Emit, Flags, Op, PhiKind, Predicate, Recipe, Value};
 
 use super::{Carried, Carry, Cycle, NO_WRAP, Permits, Running};
+use crate::lanes::last_of_all_lanes;
 use crate::widen::VectorBody;
 
 #[derive(Clone, Debug)]
@@ -101,7 +102,7 @@ pub(super) fn scanned(code: &mut impl Emit, op: Binary, terms: Value) -> Value {
 
 /// The last of all lanes, in each of them.
 fn last_everywhere(body: &mut VectorBody<'_, '_>, lanes: Value) -> Value {
-    let last = body.code.last_of_all_lanes();
+    let last = last_of_all_lanes(body.code);
     let last = body.extract(lanes, last);
     body.code.spread(last)
 }

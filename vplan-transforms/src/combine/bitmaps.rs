@@ -67,7 +67,7 @@ fn tested_words(plan: &Plan, test: Value) -> Option<(Value, Option<Value>)> {
         words_of(plan, words, by)
     };
     let Some([x, y]) = operands_of(plan, test, Binary::And) else {
-        return Some((shifted_down(plan[test].operands[0]).filter(|_| plan.ty(test).is_bool())?, None));
+        return Some((shifted_down(plan[test].first()).filter(|_| plan.ty(test).is_bool())?, None));
     };
     [(x, y), (y, x)].into_iter().find_map(|(value, bit)| match operands_of(plan, bit, Binary::Shl) {
         Some([one, by]) if plan.as_const(one) == Some(1) => Some((words_of(plan, value, by)?, Some(bit))),
@@ -78,7 +78,7 @@ fn tested_words(plan: &Plan, test: Value) -> Option<(Value, Option<Value>)> {
 /// The words that `repeated` holds once for each of their bits, if `by` numbers those bits.
 fn words_of(plan: &Plan, repeated: Value, by: Value) -> Option<Value> {
     let inner = |value: Value, casts: &[Cast]| match plan[value].op {
-        Op::Cast(cast) if casts.contains(&cast) && plan.ty(value).bits() >= 8 => plan[value].operands[0],
+        Op::Cast(cast) if casts.contains(&cast) && plan.ty(value).bits() >= 8 => plan[value].first(),
         _ => value,
     };
     let repeated = &plan[inner(repeated, &[Cast::ZExt, Cast::SExt])];

@@ -26,8 +26,8 @@ pub(super) fn expand_divisions(plan: &mut Plan, target: &dyn Target) {
     }
     let mut ranges = Ranges::default();
     for value in divisions {
-        let Recipe { op: Op::Binary(op), ty, mask, ref operands, .. } = plan[value] else { continue };
-        let (x, y) = (operands[0], operands[1]);
+        let Recipe { op: Op::Binary(op), ty, mask, .. } = plan[value] else { continue };
+        let [x, y] = plan[value].unpack();
         let is_signed = matches!(op, Binary::SDiv | Binary::SRem);
         let [dividend, divisor] = [x, y].map(|operand| ranges.read(plan, operand, is_signed));
         let division = Division {
@@ -135,7 +135,7 @@ impl Division<'_> {
     /// With the multiplier `(2^bits - 1) / divisor`, a quotient is right or one too small.
     fn by_invariant(&self, plan: &mut Plan, at: Value) -> Value {
         use Binary::*;
-        let (lanes, divisor) = (self.ty.lanes().expect("it is a vector"), plan[self.y].operands[0]);
+        let (lanes, divisor) = (self.ty.lanes().expect("it is a vector"), plan[self.y].first());
         // This runs even where the loop divides by nothing, so any divisor must do.
         let mut b = Builder::before(plan, self.y);
         let divisor = b.unary(Unary::Freeze, divisor);

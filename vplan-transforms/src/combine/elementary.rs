@@ -40,8 +40,8 @@ pub(super) fn approximate_functions(plan: &mut Plan, target: &dyn Target) {
             && target.supports(&Op::Binary(Binary::FDiv), recipe.ty, recipe.ty)
     };
     for value in vector_recipes(plan, wanted) {
-        let Recipe { op: Op::Unary(op), ty, flags, ref operands, .. } = plan[value] else { continue };
-        let (x, flags) = (operands[0], flags | float_promises(target));
+        let Recipe { op: Op::Unary(op), ty, flags, .. } = plan[value] else { continue };
+        let (x, flags) = (plan[value].first(), flags | float_promises(target));
         let format = if ty.bits() == 32 { &SINGLE } else { &DOUBLE };
         let mut floats = Floats { b: Builder::before(plan, value), ty, format };
         let result = match op {

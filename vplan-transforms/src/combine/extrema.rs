@@ -27,11 +27,11 @@ pub(super) fn narrow_extrema(plan: &mut Plan) {
 fn narrow(plan: &mut Plan, ranges: &mut Ranges, phi: Value) -> Option<()> {
     use Binary::*;
     let link = plan.users(phi).find(|&user| matches!(plan[user].op, Op::Binary(_)))?;
-    let Recipe { op: Op::Binary(op @ (SMin | SMax | UMin | UMax)), ref operands, mask, .. } = plan[link]
-    else {
+    let Recipe { op: Op::Binary(op @ (SMin | SMax | UMin | UMax)), mask, .. } = plan[link] else {
         return None;
     };
-    let term = if operands[0] == phi { operands[1] } else { mask.is_none().then_some(operands[0])? };
+    let [x, y] = plan[link].unpack();
+    let term = if x == phi { y } else { mask.is_none().then_some(x)? };
     let (term, signed) = extended(any).of(plan, term).filter(|&(term, _)| !plan.ty(term).is_bool())?;
     let keeps = |&user: &Value| plan[user].op == Op::Select && plan[user].operands[1..] == [link, phi];
     let select = plan.users(link).find(keeps);
@@ -44,7 +44,7 @@ fn narrow(plan: &mut Plan, ranges: &mut Ranges, phi: Value) -> Option<()> {
     let is_total = |&user: &Value| {
         let adds_nothing =
             |start| [op.identity(plan.ty(phi), Flags::empty()), plan.as_const(start)].contains(&Some(first));
-        plan[user].op == Op::Reduce(op) && plan[user].mask.is_none() && adds_nothing(plan[user].operands[0])
+        plan[user].op == Op::Reduce(op) && plan[user].mask.is_none() && adds_nothing(plan[user].start())
     };
     let totals: Vec<Value> = plan.users(next).filter(is_total).collect();
     let selects = usize::from(select.is_some());
@@ -56,7 +56,7 @@ fn narrow(plan: &mut Plan, ranges: &mut Ranges, phi: Value) -> Option<()> {
     let (ty, is_min, by_sign) = (plan.ty(term), matches!(op, SMin | UMin), matches!(op, SMin | SMax));
     let terms = Range::full(ty.bits(), signed);
     let identity_loses = totals.iter().all(|&total| {
-        let start = ranges.read(plan, plan[total].operands[0], by_sign);
+        let start = ranges.read(plan, plan[total].start(), by_sign);
         if is_min { start.high <= terms.high } else { start.low >= terms.low }
     });
     // Under the header mask alone, the first lane always takes one.
@@ -71,12 +71,12 @@ fn narrow(plan: &mut Plan, ranges: &mut Ranges, phi: Value) -> Option<()> {
     let mut b = Builder::before(plan, next);
     let mut updated = b.emit(Recipe::new(Op::Binary(narrow_op), ty, &[running, term]).with_mask(mask));
     if let Some(select) = select {
-        updated = b.select(b.plan()[select].operands[0], updated, running);
+        updated = b.select(b.plan()[select].condition(), updated, running);
     }
     plan.add_incoming(running, latch, updated);
     for total in totals {
         let mut b = Builder::before(plan, total);
-        let (start, identity) = (b.plan()[total].operands[0], b.constant(ty.element(), identity));
+        let (start, identity) = (b.plan()[total].start(), b.constant(ty.element(), identity));
         let best = b.reduce(narrow_op, identity, updated, Flags::empty());
         let best = b.resize(best, b.ty(start), signed);
         let best = b.binary(op, start, best);

@@ -18,14 +18,14 @@ pub(super) fn halve_records(plan: &mut Plan, target: &dyn Target) {
     let mut fields = vector_recipes(plan, |recipe| matches!(recipe.op, Op::Deinterleave(_)));
     // A few fields of a record are better picked one by one.
     fields.retain(|&field| {
-        let (count, used) = (fields_in_record(plan, field), plan.users(plan[field].operands[0]).len());
+        let (count, used) = (fields_in_record(plan, field), plan.users(plan[field].first()).len());
         count > most && count.is_power_of_two() && 2 * used > count as usize
     });
     let mut halves = FxHashMap::default();
     for field in fields {
         let Op::Deinterleave(position) = plan[field].op else { continue };
         let (records, block, levels) =
-            (plan[field].operands[0], plan.block_of(field), fields_in_record(plan, field).ilog2());
+            (plan[field].first(), plan.block_of(field), fields_in_record(plan, field).ilog2());
         let mut b = Builder::before(plan, field);
         let picked = (0..levels).fold(records, |whole, level| {
             let half = position >> level & 1;
@@ -43,6 +43,6 @@ pub(super) fn halve_records(plan: &mut Plan, target: &dyn Target) {
 }
 
 fn fields_in_record(plan: &Plan, field: Value) -> u32 {
-    let lanes = plan.ty(plan[field].operands[0]).lanes().zip(plan.ty(field).lanes());
+    let lanes = plan.ty(plan[field].first()).lanes().zip(plan.ty(field).lanes());
     lanes.and_then(|(records, field)| records.ratio(field)).unwrap_or(1)
 }

@@ -224,7 +224,7 @@ impl Idioms<'_> {
             [y, x] if plan[y].op == Op::Splat => (predicate.swapped(), x, y),
             _ => return None,
         };
-        let ((source, signed), wide) = (extended(any).of(plan, x)?, plan[y].operands[0]);
+        let ((source, signed), wide) = (extended(any).of(plan, x)?, plan[y].first());
         let (bits, by_sign) = (plan.ty(source).bits(), predicate.is_signed() || matches!(predicate, Eq | Ne));
         if !matches!(bits, 8 | 16) || (signed && !by_sign) || self.range(y).fits(bits, signed) {
             return None;
@@ -242,7 +242,7 @@ impl Idioms<'_> {
     /// The absolute difference of two narrow numbers.
     fn distance(&mut self) -> Option<Value> {
         use Binary::*;
-        let difference = self.b.plan()[self.root].operands[0];
+        let difference = self.b.plan()[self.root].first();
         let operands = operands_of(self.b.plan(), difference, Sub)?;
         let forms =
             [8, 16, 32].into_iter().flat_map(|bits| [(UMax, UMin, bits, false), (SMax, SMin, bits, true)]);

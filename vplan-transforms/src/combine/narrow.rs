@@ -86,8 +86,8 @@ impl Edit {
                 return None;
             }
             let keeps_all =
-                narrow.op == Op::Binary(Binary::And) && b.plan().as_signed(operands[1]) == Some(-1);
-            if keeps_all { operands[0] } else { b.emit(narrow) }
+                narrow.op == Op::Binary(Binary::And) && b.plan().as_signed(narrow.second()) == Some(-1);
+            if keeps_all { narrow.first() } else { b.emit(narrow) }
         };
         let cast = Op::Cast(if signed { Cast::SExt } else { Cast::ZExt });
         let extension = Recipe::new(cast, wide.ty, &[narrow]).with_source(wide.source);

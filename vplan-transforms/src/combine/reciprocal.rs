@@ -11,11 +11,12 @@ use super::{supersede, vector_recipes};
 pub(super) fn multiply_by_reciprocals(plan: &mut Plan) {
     let wanted = |recipe: &Recipe| {
         let is_free = recipe.op == Op::Binary(Binary::FDiv) && recipe.flags.contains(Flags::ARCP);
-        is_free && recipe.mask.is_none() && recipe.ty.bits() >= 32 && plan[recipe.operands[1]].op == Op::Splat
+        is_free && recipe.mask.is_none() && recipe.ty.bits() >= 32 && plan[recipe.divisor()].op == Op::Splat
     };
     for quotient in vector_recipes(plan, wanted) {
-        let Recipe { ty, flags, ref operands, .. } = plan[quotient];
-        let (x, divisor, flags) = (operands[0], plan[operands[1]].operands[0], flags - Flags::POISONING);
+        let Recipe { ty, flags, .. } = plan[quotient];
+        let [x, divisors] = plan[quotient].unpack();
+        let (divisor, flags) = (plan[divisors].first(), flags - Flags::POISONING);
         let mut b = Builder::before(plan, quotient);
         let one = b.float(ty.element(), 1.0);
         let reciprocal = b.binary_with(Binary::FDiv, one, divisor, flags);

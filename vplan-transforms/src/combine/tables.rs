@@ -19,7 +19,7 @@ use crate::fold::resized;
 pub(super) fn permute_tables(plan: &mut Plan, target: &dyn Target) {
     let is_gather = |recipe: &Recipe| {
         recipe.op == Op::Load
-            && plan.ty(recipe.operands[0]).is_vector()
+            && plan.ty(recipe.address()).is_vector()
             && matches!(recipe.ty.bits(), 8 | 16 | 32 | 64)
     };
     // A load of the whole table reads entries that the gather may not, and can have no alias class.
@@ -59,19 +59,19 @@ impl Table {
 
     fn of(plan: &Plan, ranges: &mut Ranges, gather: Value) -> Option<Self> {
         let size = u64::from(plan.ty(gather).bits() / 8);
-        let (mut base, mut offset, mut index) = (plan[gather].operands[0], 0i128, None);
+        let (mut base, mut offset, mut index) = (plan[gather].address(), 0i128, None);
         loop {
-            let operands = &plan[base].operands;
-            match plan[base].op {
+            let step = &plan[base];
+            match step.op {
                 Op::Splat => {}
-                Op::PtrAdd(scale) => match plan.as_signed(operands[1]) {
+                Op::PtrAdd(scale) => match plan.as_signed(step.index()) {
                     Some(count) => offset = offset.checked_add(i128::from(count) * i128::from(scale))?,
-                    None if scale == size && index.is_none() => index = Some(operands[1]),
+                    None if scale == size && index.is_none() => index = Some(step.index()),
                     None => return None,
                 },
                 _ => break,
             }
-            base = operands[0];
+            base = step.first();
         }
         let (index, facts) = (index.filter(|&index| plan.ty(index).is_vector())?, plan.facts(base)?);
         let readable =

@@ -46,7 +46,7 @@ impl Kind {
 
 /// The type at which a recipe works.
 pub(super) fn data_type(plan: &Plan, recipe: &Recipe) -> Type {
-    if matches!(recipe.op, Op::Compare(_)) { plan.ty(recipe.operands[0]) } else { recipe.ty }
+    if matches!(recipe.op, Op::Compare(_)) { plan.ty(recipe.first()) } else { recipe.ty }
 }
 
 /// What is decided for one recipe.
@@ -210,8 +210,8 @@ pub(super) fn narrowed_op(
     match width.kind {
         Kind::Modular | Kind::Resize => Some(op.clone()),
         Kind::Shift => {
-            let by = ranges.read(plan, operands[1], false).high;
-            let shifted = ranges.of(plan, operands[0]);
+            let [x, count] = plan[value].unpack();
+            let (by, shifted) = (ranges.read(plan, count, false).high, ranges.of(plan, x));
             match op {
                 _ if by >= bits.into() => None,
                 Op::Binary(Shl) => Some(op.clone()),
@@ -227,8 +227,9 @@ pub(super) fn narrowed_op(
                 Op::Binary(UDiv | URem) => false,
                 // The least number divided by -1 would overflow.
                 Op::Binary(SDiv | SRem) => {
-                    let by = ranges.of(plan, operands[1]);
-                    ranges.of(plan, operands[0]).low > -1 << (bits - 1) || !(by.low..=by.high).contains(&-1)
+                    let [dividend, divisor] = plan[value].unpack();
+                    let by = ranges.of(plan, divisor);
+                    ranges.of(plan, dividend).low > -1 << (bits - 1) || !(by.low..=by.high).contains(&-1)
                 }
                 _ => true,
             };

@@ -62,7 +62,7 @@ fn fold_lane(plan: &Plan, recipe: &Recipe, lane: u32) -> Option<Bits> {
         }
         Op::Reduce(op) if recipe.ty.is_int() && recipe.mask.is_none() => {
             let combine = |so_far, lane| eval::binary(op, recipe.ty, recipe.flags, so_far, operand(1, lane)?);
-            Some((0..plan.ty(recipe.operands[1]).fixed_lanes()?).try_fold(operand(0, 0)?, combine)?)
+            Some((0..plan.ty(recipe.terms()).fixed_lanes()?).try_fold(operand(0, 0)?, combine)?)
         }
         _ => return None,
     })

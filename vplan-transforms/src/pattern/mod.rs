@@ -13,7 +13,7 @@
 //!       %half = lshr %sum, 1
 //!       return %half
 //!     }".parse()?;
-//! let half = plan[plan.terminator(plan.entry()).unwrap()].operands[0];
+//! let half = plan[plan.terminator(plan.entry()).unwrap()].first();
 //!
 //! let ((x, y), by) = lshr(add(zext(any), any), int).of(&plan, half).unwrap();
 //! assert_eq!((plan.value_name(x), plan.value_name(y), by), (Some("x"), Some("y"), 1));

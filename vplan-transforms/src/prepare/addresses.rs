@@ -60,13 +60,13 @@ fn first_choice(plan: &Plan, loops: &Loops, access: Value) -> Option<Vec<Value>>
         |x: Value| !varies(x) || plan[x].operands.first().is_some_and(|&flag| plan.ty(flag).is_bool());
     let adds = |phi: Value, next: Value| {
         let is_sum = matches!(plan[next].op, Op::Binary(Add | Sub) | Op::PtrAdd(_));
-        is_sum && plan[next].operands[0] == phi && is_amount(plan[next].operands[1])
+        is_sum && plan[next].first() == phi && is_amount(plan[next].second())
     };
     let steps = |phi: Value, next: Value| match (&plan[next].op, &plan[next].operands[..]) {
         (Op::Select, [_, arms @ ..]) => arms.iter().all(|&arm| arm == phi || adds(phi, arm)),
         _ => adds(phi, next),
     };
-    let (mut work, mut path) = (vec![(plan[access].operands[0], 0)], Vec::new());
+    let (mut work, mut path) = (vec![(plan[access].address(), 0)], Vec::new());
     let (mut found, mut choices, mut budget) = (None, 0, MAX_RECIPES);
     while let Some((value, depth)) = work.pop() {
         let recipe = &plan[value];
@@ -82,7 +82,7 @@ fn first_choice(plan: &Plan, loops: &Loops, access: Value) -> Option<Vec<Value>>
             Op::Binary(Add | Sub | Mul | Shl | Or | SMin | SMax | UMin | UMax | USubSat) | Op::PtrAdd(_) => {
                 &recipe.operands
             }
-            Op::Cast(Cast::SExt | Cast::ZExt | Cast::Trunc) if !plan.ty(recipe.operands[0]).is_bool() => {
+            Op::Cast(Cast::SExt | Cast::ZExt | Cast::Trunc) if !plan.ty(recipe.first()).is_bool() => {
                 &recipe.operands
             }
             _ => return None,
@@ -108,19 +108,19 @@ fn split(plan: &mut Plan, access: Value, path: &[Value]) -> [Value; 2] {
         Op::Binary(Binary::SMax) => b.compare(Predicate::Sge, arms[0], arms[1]),
         Op::Binary(Binary::UMin) => b.compare(Predicate::Ule, arms[0], arms[1]),
         Op::Binary(_) => b.compare(Predicate::Uge, arms[0], arms[1]),
-        _ => choice.operands[0],
+        _ => choice.condition(),
     };
     if choice.op == Op::Binary(Binary::USubSat) {
         arms = [b.binary(Binary::Sub, arms[0], arms[1]), b.int(choice.ty, 0)];
     }
     let masks = [condition, b.not(condition)];
     let halves = [0, 1].map(|side| {
-        let mut half = old.clone().with_mask(b.nest_masks(old.mask, Some(masks[side])));
-        half.operands[0] = path.windows(2).rev().fold(arms[side], |new, pair| {
+        let half = old.clone().with_mask(b.nest_masks(old.mask, Some(masks[side])));
+        let address = path.windows(2).rev().fold(arms[side], |new, pair| {
             let recipe = b.plan()[pair[0]].map_inputs(|input| if input == pair[1] { new } else { input });
             b.emit(recipe)
         });
-        b.emit(half)
+        b.emit(half.with_first(address))
     });
     if old.ty != Type::VOID {
         let loaded = b.select(condition, halves[0], halves[1]);

@@ -59,9 +59,9 @@ pub(super) fn carry_loads(plan: &mut Plan) {
 
 /// Whether `load` has a store beside it, or an address that a select keeps or replaces.
 fn looks_promising(plan: &Plan, load: Value, accesses: &[Value]) -> bool {
-    let address = plan[load].operands[0];
+    let address = plan[load].address();
     let is_beside = |&other: &Value| {
-        let written = plan[other].operands[0];
+        let written = plan[other].address();
         plan[other].op == Op::Store && written != address && root(plan, written) == root(plan, address)
     };
     let is_chosen =
@@ -96,7 +96,7 @@ impl<'p> Memory<'p> {
             {
                 return None;
             } else if recipe.is_access() {
-                accesses.push((value, evolution.form(recipe.operands[0], true).unconditional()));
+                accesses.push((value, evolution.form(recipe.address(), true).unconditional()));
             }
         }
         Some(Self { plan, body, evolution, accesses })
@@ -197,7 +197,7 @@ fn make_phi(plan: &mut Plan, body: &Body, load: Value, known: &Known) -> Option<
     let apply = |b: &mut Builder<'_>, x| function.as_ref().map_or(x, |key| b.emit(key.retyped(key.ty, &[x])));
 
     let mut b = Builder::at_end(plan, flat.entry);
-    let address = at_first_iteration(&mut b, body, recipe.operands[0], MAX_DEPTH)?;
+    let address = at_first_iteration(&mut b, body, recipe.address(), MAX_DEPTH)?;
     let first = b.emit(recipe.retyped(recipe.ty, &[address]));
     let first = apply(&mut b, first);
     b.set_source(recipe.source);

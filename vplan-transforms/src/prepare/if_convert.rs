@@ -158,7 +158,7 @@ impl Line<'_> {
             let feeds_another = |x: &&Value| recipe.operands.iter().any(|&y| plan[y].operands.contains(x));
             let default = recipe.operands.iter().find(|x| plan[**x].op == Op::Phi);
             let default = default.or(recipe.operands.iter().find(feeds_another));
-            let default = *default.or(recipe.operands.iter().find(is_old)).unwrap_or(&recipe.operands[0]);
+            let default = *default.or(recipe.operands.iter().find(is_old)).unwrap_or(&recipe.first());
             self.b.set_source(recipe.source);
             let mut blend = default;
             for &(from, mask) in entries {
@@ -201,7 +201,7 @@ impl Line<'_> {
                 edges.push((to, mask));
                 continue;
             }
-            let x = recipe.operands[0];
+            let x = recipe.condition();
             let taken = match &recipe.op {
                 Op::Switch(cases) => self.case_condition(x, cases, &recipe.blocks, to),
                 _ if to == recipe.blocks[0] => x,
@@ -275,7 +275,8 @@ fn predicate(plan: &mut Plan, value: Value, mask: Value) {
         let shape = recipe.inputs().map(|input| b.ty(input)).chain([recipe.ty]).find_map(|ty| ty.lanes());
         if matches!(recipe.op, Op::Binary(_)) {
             let one = b.constant(recipe.ty, 1);
-            recipe.operands[1] = b.select(mask, recipe.operands[1], one);
+            let divisor = b.select(mask, recipe.divisor(), one);
+            recipe = recipe.with_second(divisor);
         } else {
             let mask = shape.map_or(mask, |lanes| b.splat(mask, lanes));
             recipe.mask = b.nest_masks(Some(mask), recipe.mask);

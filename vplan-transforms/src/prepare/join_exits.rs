@@ -39,7 +39,7 @@ fn common_destination(plan: &Plan, exits: &[(Block, Block)]) -> Option<Block> {
 /// Lets `join` stand in for all the exit blocks.
 fn bypass(plan: &mut Plan, exits: &[(Block, Block)], join: Block, destination: Block) {
     for phi in exits.iter().flat_map(|&(_, exit)| plan.phis(exit)).collect::<Vec<_>>() {
-        plan.replace_all_uses(phi, plan[phi].operands[0]);
+        plan.replace_all_uses(phi, plan[phi].first());
     }
     for phi in plan.phis(destination).collect::<Vec<_>>() {
         let incoming: Vec<_> =
@@ -62,7 +62,7 @@ fn dispatch(plan: &mut Plan, exits: &[(Block, Block)], join: Block) {
     for (number, &(from, exit)) in exits.iter().enumerate() {
         numbers.push((from, b.constant(Type::I32, number as u64)));
         for phi in b.plan().phis(exit).collect::<Vec<Value>>() {
-            let (value, unused) = (b.plan()[phi].operands[0], b.poison(b.ty(phi)));
+            let (value, unused) = (b.plan()[phi].first(), b.poison(b.ty(phi)));
             let incoming: Vec<_> =
                 exits.iter().map(|&(other, _)| (other, if other == from { value } else { unused })).collect();
             let joined = b.phi(b.ty(phi), &incoming);

@@ -98,7 +98,7 @@ impl IdleWay {
         };
         let flag = following(gate.flag)?;
         (flag == gate.flag || gate.condition(plan, flag)? != gate.is_open).then_some(())?;
-        must_end(plan, plan[test].operands[0], stays, &is_inside, &following)?;
+        must_end(plan, plan[test].condition(), stays, &is_inside, &following)?;
         let result = |phi: Value| {
             let value = resolve(plan[phi].incoming_from(plan.block_of(test)?)?);
             (!is_inside(value) || following(value) == Some(value)).then_some((phi, value))
@@ -121,9 +121,9 @@ impl IdleWay {
         for (phi, value) in self.results {
             plan.add_incoming(phi, settled, following(plan, value));
         }
-        let test = plan[branch.operands[0]].map_inputs(|x| if x == gate.flag { flag } else { x });
+        let test = plan[branch.condition()].map_inputs(|x| if x == gate.flag { flag } else { x });
         let mut b = Builder::at_end(plan, settled);
-        let condition = if branch.operands[0] == gate.flag { flag } else { b.emit(test) };
+        let condition = if branch.condition() == gate.flag { flag } else { b.emit(test) };
         let condition = if self.exits_first { b.unary(Unary::Freeze, condition) } else { condition };
         let (yes, no) = if gate.is_open { (header, self.exit) } else { (self.exit, header) };
         b.branch(condition, yes, no);
@@ -141,12 +141,9 @@ impl IdleWay {
 
 impl Gate {
     fn of(plan: &Plan, branch: Value, header: Block, latch: Block) -> Option<Self> {
-        let condition = plan[branch].operands[0];
-        let flag = if matches!(plan[condition].op, Op::Compare(_)) {
-            plan[condition].operands[0]
-        } else {
-            condition
-        };
+        let condition = plan[branch].condition();
+        let flag =
+            if matches!(plan[condition].op, Op::Compare(_)) { plan[condition].first() } else { condition };
         (plan[flag].op == Op::Phi && plan.block_of(flag) == Some(header) && plan.ty(flag).is_int())
             .then_some(())?;
         let (_, start) = plan[flag].incoming().find(|&(from, _)| from != latch)?;
@@ -156,9 +153,9 @@ impl Gate {
 
     /// The branch's condition when the flag is `constant`.
     fn condition(self, plan: &Plan, constant: Value) -> Option<bool> {
-        let (test, bits) = (&plan[plan[self.branch].operands[0]], plan.as_const(constant)?);
+        let (test, bits) = (&plan[plan[self.branch].condition()], plan.as_const(constant)?);
         let Op::Compare(predicate) = test.op else { return Some(bits != 0) };
-        eval::compare(predicate, plan.ty(constant), test.flags, bits, plan.as_const(test.operands[1])?)
+        eval::compare(predicate, plan.ty(constant), test.flags, bits, plan.as_const(test.second())?)
     }
 }
 

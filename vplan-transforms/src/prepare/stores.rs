@@ -69,7 +69,8 @@ fn merge(plan: &mut Plan, earlier: Value, later: Value, is_certain: bool) {
     let (first, mut both) = (plan[earlier].clone(), plan[later].clone());
     if let Some((second, first_mask)) = both.mask.zip(first.mask) {
         let mut b = Builder::before(plan, later);
-        both.operands[1] = b.select(second, both.operands[1], first.operands[1]);
+        let stored = b.select(second, both.second(), first.second());
+        both = both.with_second(stored);
         both.mask = (!is_certain).then(|| b.binary(Binary::Or, first_mask, second));
         access_facts::merge(&mut both, &first);
         plan.replace(later, both);

@@ -49,7 +49,7 @@ fn chain(plan: &Plan, header: HeaderPhi<'_>) -> Option<Vec<Link>> {
     }
     // A store of the result to a fixed address can wait until after the loop.
     let is_final_store =
-        |user: Value| plan[user].op == Op::Store && !header.is_in_loop(plan, plan[user].operands[0]);
+        |user: Value| plan[user].op == Op::Store && !header.is_in_loop(plan, plan[user].address());
     header.users(plan, last).all(|user| user == header.phi || is_final_store(user)).then_some(links)
 }
 

@@ -15,7 +15,7 @@
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
-use vplan_core::{Binary, Builder, Emit, Flags, Op, Plan, Recipe, Target, Type, Unary, Value};
+use vplan_core::{Binary, Builder, Emit, Flags, Op, Plan, Recipe, Regrouping, Type, Unary, Value};
 
 use super::fields::leading_field;
 use super::likeness::commuting;
@@ -48,7 +48,7 @@ enum Wide {
     Blended([usize; 2]),
 }
 
-pub(super) fn collapse_groups(plan: &mut Plan, target: &dyn Target) {
+pub(super) fn collapse_groups(plan: &mut Plan, weights: Regrouping) {
     let all = vector_recipes(plan, |recipe| matches!(recipe.op, Op::Interleave | Op::Reverse));
     // A root that is only stored is a member of no other, so those can go together.
     let mut groups = IndexMap::<_, Vec<Value>, FxBuildHasher>::default();
@@ -61,7 +61,7 @@ pub(super) fn collapse_groups(plan: &mut Plan, target: &dyn Target) {
     let together = groups.values().filter(|roots| roots.len() > 1).map(|roots| &roots[..]);
     for roots in together.chain(all.chunks(1)) {
         let is_there = plan.contains(roots[0]);
-        let found = is_there.then(|| collapse(plan, roots, roots.iter().copied().collect(), target));
+        let found = is_there.then(|| collapse(plan, roots, roots.iter().copied().collect(), weights));
         let Some((wide, dead)) = found.flatten() else { continue };
         roots.iter().zip(wide).for_each(|(&root, wide)| supersede(plan, root, wide));
         plan.erase_all(&dead);
@@ -74,13 +74,13 @@ pub(super) fn collapsed(
     plan: &mut Plan,
     members: &[Value],
     user: Value,
-    target: &dyn Target,
+    weights: Regrouping,
 ) -> Option<Value> {
     let ty = plan.ty(members[0]);
     let wide = ty.with_lanes(ty.lanes()?.checked_times(members.len() as u32)?);
     let root = Builder::before(plan, user).op(Op::Interleave, wide, members);
     let gone = members.iter().flat_map(|&member| plan.users(member)).collect();
-    let collapsed = collapse(plan, &[root], gone, target);
+    let collapsed = collapse(plan, &[root], gone, weights);
     plan.erase(root);
     collapsed.map(|(wide, _)| wide[0])
 }
@@ -90,10 +90,10 @@ fn collapse(
     plan: &mut Plan,
     roots: &[Value],
     gone: FxHashSet<Value>,
-    target: &dyn Target,
+    weights: Regrouping,
 ) -> Option<(Vec<Value>, Vec<Value>)> {
     let trees = [false, true].map(|blends| Tree::grow(plan, roots, blends));
-    let changes = trees.into_iter().map(|tree| (tree.change(plan, gone.clone(), target), tree));
+    let changes = trees.into_iter().map(|tree| (tree.change(plan, gone.clone(), weights), tree));
     let ((change, dead), tree) = changes.min_by_key(|((change, _), _)| *change)?;
     (change < 0).then(|| (tree.emit(plan), dead))
 }
@@ -210,7 +210,7 @@ impl Tree {
         let (root, source) = (&plan[self.root], *plan[first(bundle)].operands.first()?);
         let undoes = |(field, member): (u32, &Option<Value>)| {
             let inverse = if root.op == Op::Reverse { Op::Reverse } else { Op::Deinterleave(field) };
-            member.is_none_or(|member| plan[member].op == inverse && plan[member].operands[0] == source)
+            member.is_none_or(|member| plan[member].op == inverse && plan[member].first() == source)
         };
         (plan.ty(source).lanes() == root.ty.lanes() && (0..).zip(bundle).all(undoes)).then_some(source)
     }
@@ -252,10 +252,10 @@ impl Tree {
     }
 
     /// By how much collapsing changes the work of an iteration, and the recipes that it leaves dead.
-    fn change(&self, plan: &Plan, mut gone: FxHashSet<Value>, target: &dyn Target) -> (i64, Vec<Value>) {
+    fn change(&self, plan: &Plan, mut gone: FxHashSet<Value>, weights: Regrouping) -> (i64, Vec<Value>) {
         let factor = plan[self.root].operands.len() as i64;
         let bits = |value: Value| i64::from(plan.ty(value).bits().max(8));
-        let moved = |value: Value| i64::from(target.regrouping_cost(factor as u32, plan.ty(value)));
+        let moved = |value: Value| i64::from(weights.cost(factor as u32, plan.ty(value)));
         let (mut change, mut dead) =
             (self.roots.iter().map(|&(root, ..)| -factor * moved(root)).sum::<i64>(), Vec::new());
         let kept = self.bundles.iter().filter(|(_, wide)| matches!(wide, Wide::Shuffled));
@@ -272,7 +272,9 @@ impl Tree {
                 Wide::Shuffled if members(bundle).all(is_one_record) => (1 - factor / 2) * regrouping,
                 Wide::Shuffled => factor * regrouping,
                 Wide::Permuted(_) => regrouping,
-                Wide::Shared(_) if alternation(plan, bundle).is_some() => 3 * work,
+                Wide::Shared(_) if alternation(plan, bundle).is_some() => {
+                    i64::from(weights.alternation) * work
+                }
                 Wide::Shared(_) | Wide::Blended(_) | Wide::Negated(_) => work,
             };
             let is_replaced = |&member: &Value| match wide {

@@ -42,14 +42,14 @@ pub(crate) const REROLL_FIELDS: Pass = Pass::new(
     "reroll-fields",
     "packs or sums, on longer vectors, what is computed from each field",
     |plan, context| {
-        reroll::reroll_fields(plan, context.target);
+        reroll::reroll_fields(plan, context);
     },
 );
 
 pub(crate) const COLLAPSE_GROUPS: Pass = Pass::new(
     "collapse-groups",
     "does at full width what is done alike to each member of an interleave group",
-    |plan, context| collapse::collapse_groups(plan, context.target),
+    |plan, context| collapse::collapse_groups(plan, context.regrouping),
 );
 
 pub(crate) const PACK_BLOCKS: Pass =

@@ -96,7 +96,7 @@ impl Grower<'_> {
     /// Rows that are shorter than a register share a pack with the like rows after them.
     fn sow_stores(&mut self) {
         let (plan, stores) = (self.plan, self.run.stores());
-        let data = |store: Value| plan[store].operands[1];
+        let data = |store: Value| plan[store].stored().expect("it is a store");
         let chains = stores.chunk_by(|&(a, here), &(b, there)| {
             let ty = plan.ty(data(a));
             let is_next = here.base == there.base && here.offset + i64::from(ty.bits() / 8) == there.offset;

@@ -314,16 +314,16 @@ impl<'a, 'w> VectorBody<'a, 'w> {
                     new.mask = self.mask(old.mask);
                 }
             }
-            Op::Binary(_)
-                if !self.scalar.is_speculatable(value) && self.uniform(old.operands[1]).is_none() =>
-            {
+            Op::Binary(_) if !self.scalar.is_speculatable(value) && self.uniform(old.divisor()).is_none() => {
                 let one = self.int(new.ty, 1);
-                new.operands[1] = self.where_active(new.operands[1], one);
+                let divisor = self.where_active(new.divisor(), one);
+                new = new.with_second(divisor);
             }
             // An active lane shows that a uniform divisor is not zero, but not that -1 is harmless.
             Op::Binary(Binary::SDiv | Binary::SRem) if !self.scalar.is_speculatable(value) => {
                 let zero = self.int(new.ty, 0);
-                new.operands[0] = self.where_active(new.operands[0], zero);
+                let dividend = self.where_active(new.first(), zero);
+                new = new.with_first(dividend);
             }
             _ => {}
         }

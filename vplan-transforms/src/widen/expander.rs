@@ -90,12 +90,6 @@ impl<'a> Expander<'a> {
         self.op(Op::Reverse, self.ty(x), &[x])
     }
 
-    /// The position of the last lane, active or not.
-    pub(crate) fn last_of_all_lanes(&mut self) -> Value {
-        let width = self.lane_count(Lanes::VF, Type::I64);
-        self.binary_int(Binary::Sub, width, 1)
-    }
-
     /// A polynomial of invariants, as an integer or an address of type `ty`.
     pub(crate) fn invariant(&mut self, polynomial: &Polynomial, ty: Type) -> Value {
         if let Some(constant) = polynomial.as_constant() {

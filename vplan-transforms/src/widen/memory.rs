@@ -6,10 +6,11 @@ use super::body::VectorBody;
 use crate::analysis::access::{Access, Pattern};
 use crate::analysis::polynomial::{Atom, Polynomial};
 use crate::carried::advancing_lanes;
+use crate::lanes::last_of_all_lanes;
 
 impl VectorBody<'_, '_> {
     pub(super) fn access(&mut self, access: &Access) {
-        let operands = &self.scalar[access.recipe].operands;
+        let scalar = &self.scalar[access.recipe];
         let address = match access.pattern {
             Pattern::Repeated { period, stride } => {
                 let loaded = self.repeated_load(access, period, stride);
@@ -23,7 +24,9 @@ impl VectorBody<'_, '_> {
                 let loaded = self.field_of_packed_records(access, bytes);
                 return self.define(access.recipe, loaded);
             }
-            Pattern::Indexed => self.uniform(operands[0]).unwrap_or_else(|| self.vector(operands[0])),
+            Pattern::Indexed => {
+                self.uniform(scalar.address()).unwrap_or_else(|| self.vector(scalar.address()))
+            }
             _ => self.address(&access.address),
         };
         if access.pattern == Pattern::Uniform
@@ -33,7 +36,7 @@ impl VectorBody<'_, '_> {
         }
         let mut recipe = self.secured(access);
         let mut mask = self.mask_of(access);
-        let mut stored = operands.get(1).map(|&value| self.stored_lanes(access, value));
+        let mut stored = scalar.stored().map(|value| self.stored_lanes(access, value));
         let is_reversed =
             matches!(access.pattern, Pattern::Strided(-1) | Pattern::Packed { is_reversed: true });
         if is_reversed {
@@ -128,9 +131,9 @@ impl VectorBody<'_, '_> {
         let mask = access
             .mask
             .map(|mask| self.uniform(mask).unwrap_or_else(|| self.any(lanes.expect("it is masked"))));
-        let stored = self.scalar[access.recipe].operands.get(1).map(|&value| match lanes {
+        let stored = self.scalar[access.recipe].stored().map(|value| match lanes {
             Some(lanes) if !is_plain && self.uniform(value).is_none() => {
-                let (reversed, last) = (self.code.reverse(lanes), self.code.last_of_all_lanes());
+                let (reversed, last) = (self.code.reverse(lanes), last_of_all_lanes(self.code));
                 let from_the_end = self.op(Op::FirstTrue, Type::I64, &[reversed]);
                 let (lane, vector) = (self.binary(Binary::Sub, last, from_the_end), self.vector(value));
                 self.extract(vector, lane)
@@ -156,8 +159,7 @@ impl VectorBody<'_, '_> {
 
 /// The address in the last of all lanes, when they lie `step` bytes apart.
 pub(super) fn last_address(code: &mut impl Emit, first: Value, step: i64) -> Value {
-    let width = code.lane_count(Lanes::VF, Type::I64);
-    let last = code.binary_int(Binary::Sub, width, 1);
+    let last = last_of_all_lanes(code);
     let distance = code.binary_int(Binary::Mul, last, step);
     code.ptr_add(first, distance, 1)
 }

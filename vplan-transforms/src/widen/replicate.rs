@@ -116,7 +116,7 @@ impl VectorBody<'_, '_> {
             return self.emit(copy);
         };
         let address = match access.pattern {
-            Pattern::Indexed => self.value_in(lane, recipe.operands[0]),
+            Pattern::Indexed => self.value_in(lane, recipe.address()),
             _ => self.code.polynomial(
                 &access.address,
                 Type::PTR,

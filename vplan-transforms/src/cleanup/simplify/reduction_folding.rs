@@ -107,18 +107,18 @@ fn tree(
     }
 }
 
-/// The one vector, at most `depth` shuffles back, of which these lanes of the two `operands` are
+/// The one vector, at most `depth` shuffles back, of which these lanes of `x` and `y` are
 /// all different lanes. Padding with the identity is left out.
 fn terms_of(
     plan: &Plan,
     op: Binary,
     flags: Flags,
-    operands: [Value; 2],
+    [x, y]: [Value; 2],
     terms: &[u32],
     depth: u32,
 ) -> Option<(Value, SmallVec<[u32; 16]>)> {
     let (mut common, mut found) = (None, SmallVec::<[u32; 16]>::new());
-    for (operand, other) in [(operands[0], operands[1]), (operands[1], operands[0])] {
+    for (operand, other) in [(x, y), (y, x)] {
         let is_source = depth == 1 && lanes::is_rearrangement(&plan[other]) && plan[other].first() == operand;
         for &at in terms {
             let (mut vector, mut at) = (operand, at);

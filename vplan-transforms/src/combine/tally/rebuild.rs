@@ -47,7 +47,7 @@ impl Rewrite<'_> {
         built.insert(next, sums);
         for &(reduce, value) in &self.tally.totals {
             let sums = built.entry(value).expect("it is in the plan").or_insert_with(|| self.sums_at(value));
-            let mut total = self.plan[reduce].operands[0];
+            let mut total = self.plan[reduce].start();
             let mut b = Builder::before(self.plan, reduce);
             for (&(ty, negated), &sum) in self.phis.keys().zip(&*sums) {
                 let zero = b.constant(ty.element(), 0);

@@ -116,8 +116,8 @@ fn of_first_lanes(access: Recipe, mask: Value, out: &mut Out<'_>) -> Value {
 
 /// Does the `scalar` access at element `slot`: it stores `lane` of the data, or loads that of `loaded`.
 fn one_lane(scalar: &Recipe, data: Type, [slot, lane, loaded]: [Value; 3], out: &mut Out<'_>) -> Value {
-    let mut access = scalar.clone();
-    access.operands[0] = out.ptr_add(scalar.address(), slot, out.plan().layout().bytes(data).into());
+    let address = out.ptr_add(scalar.address(), slot, out.plan().layout().bytes(data).into());
+    let mut access = scalar.clone().with_first(address);
     if let Some(stored) = access.operands.get_mut(1) {
         *stored = out.extract(*stored, lane);
         out.emit(access);

@@ -119,7 +119,7 @@ fn scalar_copy(recipe: &Recipe, lane: Value, out: &mut Out<'_>) -> Value {
     if recipe.is_access() && !out.ty(recipe.first()).is_vector() {
         let data = copy.stored().map_or(copy.ty, |stored| out.ty(stored));
         let bytes = out.plan().layout().bytes(data).into();
-        copy.operands[0] = out.ptr_add(recipe.first(), lane, bytes);
+        copy = copy.with_first(out.ptr_add(recipe.address(), lane, bytes));
         copy.align = aligned_at(recipe.align, bytes * out.plan().as_const(lane).unwrap_or(1));
     }
     out.emit(copy)

@@ -125,8 +125,7 @@ impl Splitter<'_, '_> {
 
     fn reduce_in_order(&mut self) -> Value {
         (0..self.count).fold(self.recipe.first(), |so_far, index| {
-            let mut link = self.part_of_recipe(index);
-            link.operands[0] = so_far;
+            let link = self.part_of_recipe(index).with_first(so_far);
             self.out.emit(link)
         })
     }

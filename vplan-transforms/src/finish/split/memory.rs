@@ -17,11 +17,11 @@ impl Splitter<'_, '_> {
             let mut access = this.part_of_recipe(index);
             if let (address, Some(mask)) = previous {
                 let active = this.out.op(Op::CountTrue, offset_type, &[mask]);
-                access.operands[0] = this.out.ptr_add(address, active, bytes);
+                access = access.with_first(this.out.ptr_add(address, active, bytes));
                 access.align = aligned_at(recipe.align, bytes);
             } else if index > 0 {
                 let lanes = this.lanes_in(index, offset_type);
-                access.operands[0] = this.out.ptr_add(recipe.first(), lanes, bytes);
+                access = access.with_first(this.out.ptr_add(recipe.address(), lanes, bytes));
                 access.align = aligned_at(recipe.align, bytes * u64::from(this.lanes.min_count() * index));
             }
             previous = (access.first(), packed_by.and(access.mask));

@@ -217,7 +217,7 @@ impl Matcher<'_> {
             _ if a.op == Op::Phi || !is_alike(a, b) => false,
             _ => {
                 self.all_follow(&a.operands, &b.operands)
-                    || (commutes(a) && self.all_follow(&[a.operands[1], a.operands[0]], &b.operands))
+                    || (commutes(a) && self.all_follow(&[a.second(), a.first()], &b.operands))
             }
         };
         self.follows.insert((earlier, later), follows);

@@ -145,7 +145,7 @@ impl Inductions {
         let (Op::Branch, &[yes, no]) = (&branch.op, &branch.blocks[..]) else { return None };
         let stays = shape.holds(yes);
         let to = Some(if stays { no } else { yes }).filter(|&to| !shape.holds(to))?;
-        let (mut x, mut predicate, mut y) = comparison(plan, branch.operands[0], stays)?;
+        let (mut x, mut predicate, mut y) = comparison(plan, branch.condition(), stays)?;
         if !shape.defines(plan, x) {
             (x, predicate, y) = (y, predicate.swapped(), x);
         }

@@ -65,8 +65,8 @@ impl Polls {
             match (&branch.op, &branch.blocks[..]) {
                 (Op::Jump, _) => {}
                 (Op::Branch, &[yes, no]) if yes != no => {
-                    if !lap.is_steady(branch.operands[0], &mut FxHashSet::default()) {
-                        counters.insert(pair[0], lap.counter(branch.operands[0], yes == pair[1])?);
+                    if !lap.is_steady(branch.condition(), &mut FxHashSet::default()) {
+                        counters.insert(pair[0], lap.counter(branch.condition(), yes == pair[1])?);
                     }
                 }
                 _ => return None,

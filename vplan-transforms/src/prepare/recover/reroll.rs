@@ -51,7 +51,7 @@ pub(super) fn reroll(plan: &mut Plan, shape: Shape<'_>) -> Option<()> {
     }
     hoist_from(plan, |block| shape.holds(block));
     let (values, inductions) = (straight_line(plan, shape)?, Inductions::of(plan, shape));
-    let results = exits.iter().flat_map(|exit| plan.phis(exit.to)).map(|phi| plan[phi].operands[0]);
+    let results = exits.iter().flat_map(|exit| plan.phis(exit.to)).map(|phi| plan[phi].first());
     let is_plain =
         |&value: &Value| shape.defines(plan, value) && inductions.get(plan, shape, value).is_none();
     let live_outs: Vec<Value> = results.filter(is_plain).collect();

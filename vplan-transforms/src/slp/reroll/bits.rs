@@ -5,15 +5,17 @@
 //! %r = zext %c0 | zext %c1 << 1 | … | zext %c7 << 7        =>    %r = bitcast %c to <vf x i8>
 //! ```
 
-use vplan_core::{Binary, Builder, Cast, Emit, Feature, Op, Plan, Target, Type, Value, ValueMap};
+use vplan_core::{Binary, Builder, Cast, Emit, Feature, Op, Plan, Regrouping, Type, Value, ValueMap};
 
+use crate::Context;
 use crate::combine::{as_binary, operands_of, vector_recipes};
 use crate::slp::collapse::collapsed;
 
 /// An integer whose bits are zero but for these: each position, with the mask that it copies.
 type Flagged = Vec<(u32, Value)>;
 
-pub(super) fn pack_comparisons(plan: &mut Plan, target: &dyn Target) {
+pub(super) fn pack_comparisons(plan: &mut Plan, context: &Context<'_>) {
+    let target = context.target;
     // Only a host with masks of any length has them as bits.
     if !target.has(Feature::AnyVectorType) || target.scalable_bits().is_some() {
         return;
@@ -31,7 +33,7 @@ pub(super) fn pack_comparisons(plan: &mut Plan, target: &dyn Target) {
     let mut spent = ValueMap::new();
     for &value in integers.iter().rev().filter(|&&value| known.contains_key(value)) {
         let is_dead = plan.users(value).all(|user| spent.contains_key(user));
-        if is_dead || pack(plan, value, &known[value], target).is_some() {
+        if is_dead || pack(plan, value, &known[value], context.regrouping).is_some() {
             spent.insert(value, ());
         }
     }
@@ -61,12 +63,12 @@ fn flagged(plan: &Plan, value: Value, known: &ValueMap<Flagged>) -> Option<Flagg
 }
 
 /// Replaces `value` if its `bits` fill the low bytes.
-fn pack(plan: &mut Plan, value: Value, bits: &Flagged, target: &dyn Target) -> Option<()> {
+fn pack(plan: &mut Plan, value: Value, bits: &Flagged, weights: Regrouping) -> Option<()> {
     let (count, ty) = (bits.len() as u32, plan.ty(value));
     (count >= 8 && count.is_power_of_two() && bits[bits.len() - 1].0 == count - 1).then_some(())?;
     let order = plan.layout().byte_order;
     let masks: Vec<Value> = (0..count).map(|lane| bits[order.position(lane, count) as usize].1).collect();
-    let mask = collapsed(plan, &masks, value, target)?;
+    let mask = collapsed(plan, &masks, value, weights)?;
     let mut b = Builder::before(plan, value);
     let packed = b.bitcast(mask, ty.with_element(Type::int(count)));
     let packed = b.resize(packed, ty, false);

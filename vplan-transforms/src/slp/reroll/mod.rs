@@ -4,17 +4,18 @@
 mod bits;
 mod sums;
 
-use vplan_core::{Op, Plan, Target};
+use vplan_core::{Op, Plan};
 
+use crate::Context;
 use crate::cleanup::{remove_dead_recipes, share_recipes};
 
-pub(super) fn reroll_fields(plan: &mut Plan, target: &dyn Target) {
+pub(super) fn reroll_fields(plan: &mut Plan, context: &Context<'_>) {
     let takes_apart = |value| matches!(plan[value].op, Op::Deinterleave(_));
     if !plan.blocks().any(|block| plan.recipes(block).any(takes_apart)) {
         return;
     }
     share_recipes(plan);
-    bits::pack_comparisons(plan, target);
-    sums::reroll_sums(plan, target);
+    bits::pack_comparisons(plan, context);
+    sums::reroll_sums(plan, context.regrouping);
     remove_dead_recipes(plan, &[]);
 }

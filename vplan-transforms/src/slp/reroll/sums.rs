@@ -5,18 +5,18 @@
 //! %s2 = add %s1, (mul %a1, %b1)    =>    %s2 = add <vf*2 x i32> %s0, (mul %a, %b)
 //! ```
 
-use vplan_core::{Binary, Plan, Target, Value};
+use vplan_core::{Binary, Plan, Regrouping, Value};
 
 use crate::combine::operands_of;
 use crate::combine::tally::{Addend, Piece, Tally};
 use crate::slp::collapse::collapsed;
 use crate::slp::fields::leading_field;
 
-pub(super) fn reroll_sums(plan: &mut Plan, target: &dyn Target) {
+pub(super) fn reroll_sums(plan: &mut Plan, weights: Regrouping) {
     for phi in Tally::candidates(plan) {
         let Some(tally) = Tally::of(plan, phi).filter(Tally::takes_addends_alike) else { continue };
         let Some(terms) = terms_by_field(plan, &tally) else { continue };
-        let Some(value) = collapsed(plan, &terms, tally.last_link, target) else { continue };
+        let Some(value) = collapsed(plan, &terms, tally.last_link, weights) else { continue };
         let mut pieces: Vec<Vec<Piece>> = tally.addends.iter().map(|_| Vec::new()).collect();
         pieces[0].push(Piece { addend: Addend { value, ..tally.addends[0].clone() }, pair: None });
         tally.rebuild(plan, &pieces);
