@@ -1,6 +1,6 @@
 //! What transforms ask about the machine and the host compiler.
 
-use crate::{Binary, Cast, Flags, Op, Plan, Recipe, ReduceForm, ShuffleKind, Type};
+use crate::{Binary, Cast, Flags, Op, Plan, Recipe, ReduceForm, ShuffleKind, Type, Value};
 
 /// A machine, as seen through one host compiler.
 ///
@@ -136,8 +136,33 @@ impl AccessForm {
         let is_native =
             (form == Self::Plain && !data.is_vector()) || target.supports_access(form, data, is_store);
         !is_native
+            || Self::row_length(plan, access) > 1
             || access.flags.contains(Flags::REPLICATE)
             || (is_plain_gather && target.has(Feature::SlowGathers))
+    }
+
+    /// How many consecutive lanes a gather or scatter has at each of its addresses; 1 for any other access.
+    pub fn row_length(plan: &Plan, access: &Recipe) -> u32 {
+        let rows = plan.ty(access.address()).lanes();
+        rows.and_then(|rows| Self::of(plan, access).1.lanes()?.ratio(rows)).unwrap_or(1)
+    }
+
+    /// Whether an access that goes by lane has this step toward its addresses taken on scalars.
+    pub fn is_address_arithmetic(plan: &Plan, recipe: &Recipe) -> bool {
+        let is_regular = |&factor: &Value| {
+            matches!(plan[factor].op, Op::Splat | Op::StepVector) || plan[factor].op.is_constant()
+        };
+        match recipe.op {
+            _ if !recipe.ty.is_vector() || recipe.mask.is_some() => false,
+            Op::PtrAdd(_) | Op::Cast(Cast::SExt | Cast::ZExt) => true,
+            Op::Binary(Binary::Mul) => recipe.operands.iter().all(is_regular),
+            _ => false,
+        }
+    }
+
+    /// The one truth value that a vector access has in all lanes of its mask, if it has.
+    pub fn uniform_mask(plan: &Plan, access: &Recipe) -> Option<Value> {
+        access.mask.map(|mask| &plan[mask]).filter(|mask| mask.op == Op::Splat).map(Recipe::first)
     }
 
     /// Whether an access that goes by lane can mostly be one load: see [`Feature::WholeLoads`].

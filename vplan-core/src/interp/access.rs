@@ -12,6 +12,7 @@ impl Machine<'_> {
         let data = *stored.unwrap_or(&step.result);
         let size = data.ty.bits().div_ceil(8) as usize;
         let packed = step.recipe.flags.contains(Flags::PACKED);
+        let row = if addresses.is_vector { data.len / addresses.len } else { 1 };
         let mut accessed = 0;
         for lane in 0..data.len {
             if !self.is_active(step, lane)? {
@@ -20,12 +21,12 @@ impl Machine<'_> {
                 }
                 continue;
             }
-            let base = self.decisive(self.get(addresses, lane))?;
+            let base = self.decisive(self.get(addresses, lane / row))?;
             if base & (u64::from(step.recipe.align) - 1) != 0 {
                 return Err(Fault::Misaligned(base).into());
             }
             let position = match (addresses.is_vector, packed) {
-                (true, _) => 0,
+                (true, _) => lane % row,
                 (false, true) => accessed,
                 (false, false) => lane,
             };

@@ -38,7 +38,8 @@ pub enum Op {
     PtrAdd(u64),
 
     /// `(address)`. From one address a vector is read consecutively; from a vector of addresses it
-    /// is gathered. An inactive lane is not read, and is poison.
+    /// is gathered. An inactive lane is not read, and is poison. With fewer addresses than lanes, and
+    /// no mask, each address has a row of consecutive lanes.
     Load,
     /// `(address, value)`, consecutive or scattered. Lanes are written first to last, and inactive
     /// ones not at all.

@@ -32,6 +32,7 @@ pub fn can_emit(plan: &Plan, recipe: &Recipe, target: &dyn Target) -> bool {
     let is_supported = || target.supports(&recipe.op, recipe.ty, last);
     match (&recipe.op, &recipe.operands[..]) {
         _ if recipe.flags.contains(Flags::REPLICATE) => false,
+        (Op::Load | Op::Store, _) if AccessForm::row_length(plan, recipe) > 1 => false,
         (Op::Load | Op::Store, _) => {
             let (form, data) = AccessForm::of(plan, recipe);
             (form == AccessForm::Plain && !has_vectors)

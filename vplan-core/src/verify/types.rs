@@ -3,7 +3,9 @@
 use smallvec::SmallVec;
 
 use super::{Invariant, Result};
-use crate::{Binary, Cast, DataLayout, Flags, Lanes, Op, Plan, Recipe, Scalar, Scale, Ternary, Type};
+use crate::{
+    AccessForm, Binary, Cast, DataLayout, Flags, Lanes, Op, Plan, Recipe, Scalar, Scale, Ternary, Type,
+};
 use crate::{Unary, Value, truncate};
 
 /// The largest multiple of `vf` or `ve`: eight members of a group, each cast to bytes.
@@ -172,8 +174,9 @@ fn check_access(op: &Op, operands: &[Type], ty: Type) -> Check {
         _ => return Err("a load takes an address; a store takes an address and a value, and gives nothing"),
     };
     require(!data.is_opaque(), "an opaque type has no size")?;
-    let is_address = address == Type::PTR || address == data.with_element(Type::PTR);
-    require(is_address, "its first operand is one address, or one a lane")
+    let has_whole_rows = |rows| data.lanes().is_some_and(|lanes| lanes.ratio(rows).is_some());
+    let is_address = address.is_ptr() && address.lanes().is_none_or(has_whole_rows);
+    require(is_address, "its first operand is one address, or one for each lane or row of lanes")
 }
 
 fn check_terminator(op: &Op, operands: &[Type], ty: Type) -> Check {
@@ -281,6 +284,7 @@ fn lanes(recipe: &Recipe, operands: &[Type]) -> Option<Lanes> {
 fn check_mask(plan: &Plan, recipe: &Recipe, operands: &[Type]) -> Check {
     let Some(mask) = recipe.mask.map(|mask| plan.ty(mask)) else { return Ok(()) };
     let lanes = match recipe.op {
+        Op::Load | Op::Store if AccessForm::row_length(plan, recipe) > 1 => return Err("rows take no mask"),
         Op::Load | Op::Store | Op::Binary(_) | Op::Reduce(_) => lanes(recipe, operands),
         Op::Opaque(_) => lanes(recipe, operands).or(mask.lanes().filter(|_| recipe.ty == Type::VOID)),
         _ => return Err("this operation takes no mask"),

@@ -1,6 +1,6 @@
 //! Prices loads and stores.
 
-use vplan_core::{AccessForm, Binary, Cast, Op, Recipe, Type, Value};
+use vplan_core::{AccessForm, Binary, Flags, Op, Recipe, Type, Value};
 
 use super::{Motion, Pricer};
 use crate::count::{Count, Per, Shape};
@@ -19,6 +19,10 @@ impl Pricer<'_> {
                 self.guess(Count::ONCE, 0.5, 1.0);
             }
             return self.scalar_access(is_store, data, Count::ONCE);
+        }
+        if let Some(is_active) = AccessForm::uniform_mask(self.plan, recipe) {
+            self.branch(Count::ONCE, is_active, 0.0, false);
+            return self.access(&recipe.clone().with_mask(None).with_flags(recipe.flags - Flags::PACKED));
         }
         if let Some(mask) = recipe.mask {
             self.fit_mask(mask, shape);
@@ -67,6 +71,7 @@ impl Pricer<'_> {
                 self.spend(self.machine.scalar(Class::Add, 64), Count::ONCE, 5.0);
                 self.vector_access(Class::Load, registers);
             }
+            _ if AccessForm::row_length(self.plan, recipe) > 1 => self.access_by_row(recipe, data),
             _ if self.goes_by_lane(recipe) => self.access_by_lane(recipe, data),
             (AccessForm::Indexed, _) => {
                 let (each, start) = if is_store {
@@ -165,8 +170,7 @@ impl Pricer<'_> {
     }
 
     fn is_address_arithmetic(&self, value: Value) -> bool {
-        let recipe = &self.plan[value];
-        recipe.ty.is_vector() && matches!(recipe.op, Op::PtrAdd(_) | Op::Cast(Cast::SExt | Cast::ZExt))
+        AccessForm::is_address_arithmetic(self.plan, &self.plan[value])
     }
 
     fn is_used_by_lane(&self, value: Value) -> bool {
@@ -192,6 +196,21 @@ impl Pricer<'_> {
         } else if self.varies_by_lane(address) && self.motion(address) > Motion::Constant {
             self.move_lanes(Class::Extract, recipe.ty, lanes);
         }
+    }
+
+    /// Consecutive accesses for each row, and shuffles to join or part the rows that share a register.
+    fn access_by_row(&mut self, recipe: &Recipe, data: Type) {
+        let rows = Count::new(Per::Lane, Shape::of(self.plan.ty(recipe.address())));
+        let (length, register) =
+            (AccessForm::row_length(self.plan, recipe), self.setting.target.vector_bits());
+        let pieces = length.count_ones().max((length * data.bits()).div_ceil(register)) as f32;
+        let class = if recipe.op == Op::Store { Class::Store } else { Class::Load };
+        let shuffle = self.vector(Class::ShuffleNarrow, 64);
+        self.address_lanes(recipe.address(), rows);
+        self.spend(self.vector(class, data.bits()), rows, pieces - 1.0);
+        self.run(self.vector(class, data.bits()), rows, 1.0);
+        self.run(shuffle, rows, pieces);
+        self.spend(shuffle, Count::new(Per::Register, Shape::of(data)), -1.0);
     }
 
     /// One scalar access for each lane, behind a branch if there is a mask.

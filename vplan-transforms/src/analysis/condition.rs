@@ -82,25 +82,6 @@ impl Condition {
         other.0.iter().all(|literal| self.0.contains(literal))
     }
 
-    /// Whether the two never hold together.
-    pub(crate) fn excludes(&self, other: &Self) -> bool {
-        self.0.iter().any(|literal| other.0.contains(&literal.negated()))
-    }
-
-    /// Whether one of `cases` surely holds, as the ways through a tree of branches do.
-    pub(crate) fn cover_all(cases: &[Self]) -> bool {
-        let Some(shortest) = cases.iter().min_by_key(|case| case.0.len()) else { return false };
-        let Some(&first) = shortest.0.first() else { return true };
-        [first, first.negated()].into_iter().all(|given| {
-            let rest = cases.iter().filter_map(|case| {
-                let mut rest = case.clone();
-                rest.0.remove(case.0.iter().position(|&literal| literal == given)?);
-                Some(rest)
-            });
-            Self::cover_all(&rest.collect::<Vec<_>>())
-        })
-    }
-
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
         self.implies(other) && other.implies(self)
     }

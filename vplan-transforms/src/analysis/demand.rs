@@ -7,6 +7,7 @@ use super::access::Pattern;
 use super::evolution::Evolution;
 use super::periodic::Division;
 use super::polynomial::{AddRec, Polynomial};
+use super::schedule::Task;
 use super::updates::Update;
 use super::{Analysis, LiveOut};
 
@@ -54,6 +55,11 @@ impl Demand {
         for nested in body.flat.nested() {
             work.extend(nested.body.exits().map(|exit| exit.stay.value).chain(nested.guard));
         }
+        // A row is found from its first member, even if nothing else needs that.
+        work.extend(analysis.schedule.tasks.iter().filter_map(|task| match task {
+            Task::Group(group) if group.is_row => Some(analysis.memory.accesses[group.members[0].1].recipe),
+            _ => None,
+        }));
         let serial: FxHashSet<Value> = analysis.schedule.serial_members().collect();
         while let Some(value) = work.pop() {
             if !body.contains(value) || self.needed.insert(value, ()).is_some() {

@@ -171,12 +171,10 @@ impl Pair<'_> {
             (Some(gap), Some(step)) => self.at_constant_distance(gap.into(), step.into()),
             // If the step exceeds the gap and both sizes, they can meet only within one iteration.
             (Some(gap), None) if gap.unsigned_abs() < 1 << 24 => {
-                self.found.spacings.insert(Spacing::Apart {
-                    bytes: step,
-                    step: 0,
-                    extra: gap.abs() + a.size.max(b.size),
-                });
-                self.keep_order(Cause::Known);
+                self.found.require_magnitude(step, gap.abs() + a.size.max(b.size));
+                if -b.size < gap && gap < a.size {
+                    self.keep_order(Cause::Known);
+                }
             }
             // The order of the body is wrong only if `b` runs ahead of `a` by less than a vector.
             (None, Some(step))
@@ -335,6 +333,18 @@ impl Pair<'_> {
 impl Dependences {
     pub(crate) fn limit_lanes(&mut self, lanes: u32) {
         self.max_lanes = Some(self.max_lanes.map_or(lanes, |known| known.min(lanes)));
+    }
+
+    /// Checks that the magnitude of `bytes` is at least `least`. Of several such checks the strictest will do.
+    fn require_magnitude(&mut self, bytes: Polynomial, mut least: i64) {
+        self.spacings.retain(|spacing| match spacing {
+            Spacing::Apart { bytes: other, step: 0, extra } if *other == bytes => {
+                least = least.max(*extra);
+                false
+            }
+            _ => true,
+        });
+        self.spacings.insert(Spacing::Apart { bytes, step: 0, extra: least });
     }
 
     /// The position of an extent that covers `access`, if it has bounds.

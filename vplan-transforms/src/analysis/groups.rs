@@ -1,7 +1,8 @@
-//! Interleave groups: strided accesses that together walk an array of small records.
+//! Interleave groups: accesses that together walk an array of small records, or reach a short row.
 
+use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
-use vplan_core::{Feature, Target, Value};
+use vplan_core::{Feature, Plan, Target, Value};
 
 use super::access::{Access, Pattern};
 use super::dependence::Search;
@@ -11,10 +12,18 @@ use super::graph::Graph;
 const MAX_FACTOR: i64 = 64;
 pub(super) const MAX_SPARSE_FACTOR: i64 = 8;
 
+/// The most fields in a row.
+const MAX_ROW: i64 = 16;
+
+/// The most groups that an access is tried in, which keeps the search linear.
+const MAX_OPEN_GROUPS: usize = 64;
+
 /// Loads that are done where the first of them stood, or stores where the last did.
 #[derive(Clone, Debug)]
 pub(crate) struct Group {
     pub(crate) is_store: bool,
+    /// Whether the records lie apart, each a row with no gap. The stride is then its length.
+    pub(crate) is_row: bool,
     /// The elements from one record to the next; negative when the walk goes down.
     pub(crate) stride: i64,
     /// Each access, with its field. The gap that no load touches lies at the far end of the walk.
@@ -41,8 +50,8 @@ impl Group {
     }
 }
 
-/// Groups the strided accesses that are `is_alone` in their task. `rank` gives each node's place in
-/// the schedule, and no access moves across an edge of `graph`.
+/// Groups the accesses that are `is_alone` in their task. `rank` gives each node's place in the
+/// schedule, and no access moves across an edge of `graph`.
 pub(super) fn find_groups(
     Search { plan, accesses, .. }: Search<'_>,
     is_alone: impl Fn(Value) -> bool,
@@ -50,64 +59,130 @@ pub(super) fn find_groups(
     rank: &[usize],
     target: &dyn Target,
 ) -> Vec<Group> {
-    let stride = |access: &Access| match access.pattern {
-        Pattern::Strided(stride) if (2..=MAX_FACTOR).contains(&stride.abs()) && is_alone(access.recipe) => {
-            Some(stride)
-        }
-        _ => None,
+    let is_scattered = |access: &Access| match access.pattern {
+        Pattern::Strided(stride) => stride.abs() > 1,
+        pattern => matches!(pattern, Pattern::Spaced | Pattern::Indexed),
     };
-    let mut strided: Vec<(usize, i64)> =
-        (0..accesses.len()).filter_map(|at| Some((at, stride(&accesses[at])?))).collect();
-    if strided.is_empty() {
+    let mut open: Vec<usize> = (0..accesses.len())
+        .filter(|&at| is_scattered(&accesses[at]) && is_alone(accesses[at].recipe))
+        .collect();
+    if open.is_empty() {
         return Vec::new();
     }
-    strided.sort_by_key(|&(access, _)| rank[accesses[access].node]);
-    // For each node, the last access or exit test that it waits for, and the first that waits for it.
-    let mut is_barrier = vec![false; graph.len()];
-    accesses
-        .iter()
-        .map(|access| access.node)
-        .chain([graph.len() - 1])
-        .for_each(|node| is_barrier[node] = true);
-    let (mut ready, mut due) = (vec![None; graph.len()], vec![usize::MAX; graph.len()]);
-    for later in 0..graph.len() {
-        for &earlier in graph.needs(later).iter().filter(|&&earlier| is_barrier[earlier]) {
-            ready[later] = ready[later].max(Some(rank[earlier]));
-            due[earlier] = due[earlier].min(rank[later]);
-        }
+    open.sort_by_key(|&access| rank[accesses[access].node]);
+    let mover = Mover::new(plan, accesses, graph, rank, target);
+    let mut groups = records(&mover, &open);
+    let grouped: FxHashSet<usize> =
+        groups.iter().flat_map(|group| &group.members).map(|&(_, at)| at).collect();
+    open.retain(|access| !grouped.contains(access));
+    // A scalable vector has no rows that a back end could take one by one.
+    if target.scalable_bits().is_none() {
+        groups.extend(rows(&mover, &open));
     }
+    groups
+}
 
-    let mut groups: Vec<Group> = Vec::new();
-    for (position, stride) in strided {
-        let access = &accesses[position];
-        let field_in = |group: &Group| {
-            let first = &accesses[group.members[0].1];
-            let is_alike = (group.stride, first.is_store, first.ty) == (stride, access.is_store, access.ty)
-                && (access.is_store || first.mask == access.mask)
-                && (plan[first.recipe].class == plan[access.recipe].class
-                    || !target.has(Feature::ExclusiveClasses));
-            let bytes = access
-                .address
-                .distance_from(&first.address)
-                .filter(|bytes| is_alike && bytes % access.size == 0)?;
-            let field = bytes / access.size;
-            let may_move = match access.is_store {
-                true => group
-                    .members
-                    .iter()
-                    .all(|&(other, at)| other != field && due[accesses[at].node] > rank[access.node]),
-                false => ready[access.node] < Some(rank[first.node]),
-            };
-            (may_move && group.fields().all(|other| other.abs_diff(field) < stride.unsigned_abs()))
-                .then_some(field)
-        };
-        match groups.iter_mut().rev().find_map(|group| Some((field_in(group)?, group))) {
-            Some((field, group)) => group.members.push((field, position)),
-            None => {
-                groups.push(Group { is_store: access.is_store, stride, members: smallvec![(0, position)] })
+/// Knows how far each access may move in the schedule.
+struct Mover<'a> {
+    plan: &'a Plan,
+    accesses: &'a [Access],
+    rank: &'a [usize],
+    target: &'a dyn Target,
+    /// For each node, the last access or exit test that it waits for, and the first that waits for it.
+    ready: Vec<Option<usize>>,
+    due: Vec<usize>,
+}
+
+impl<'a> Mover<'a> {
+    fn new(
+        plan: &'a Plan,
+        accesses: &'a [Access],
+        graph: &Graph,
+        rank: &'a [usize],
+        target: &'a dyn Target,
+    ) -> Self {
+        let mut is_barrier = vec![false; graph.len()];
+        let barriers = accesses.iter().map(|access| access.node).chain([graph.len() - 1]);
+        barriers.for_each(|node| is_barrier[node] = true);
+        let (mut ready, mut due) = (vec![None; graph.len()], vec![usize::MAX; graph.len()]);
+        for later in 0..graph.len() {
+            for &earlier in graph.needs(later).iter().filter(|&&earlier| is_barrier[earlier]) {
+                ready[later] = ready[later].max(Some(rank[earlier]));
+                due[earlier] = due[earlier].min(rank[later]);
             }
         }
+        Self { plan, accesses, rank, target, ready, due }
     }
+
+    /// Brings together the accesses, given in order and each with a stride, that lie within one stride.
+    fn gather(&self, strided: impl Iterator<Item = (usize, i64)>) -> Vec<Group> {
+        let mut groups: Vec<Group> = Vec::new();
+        for (position, stride) in strided {
+            let (access, newest) = (&self.accesses[position], groups.iter_mut().rev().take(MAX_OPEN_GROUPS));
+            let mut alike = newest.filter(|group| group.stride == stride);
+            match alike.find_map(|group| Some((self.field_in(group, access)?, group))) {
+                Some((field, group)) => group.members.push((field, position)),
+                None => {
+                    let members = smallvec![(0, position)];
+                    groups.push(Group { is_store: access.is_store, is_row: false, stride, members });
+                }
+            }
+        }
+        groups
+    }
+
+    /// The field of `group` that `access` reaches, counted from the first member, if it can join.
+    fn field_in(&self, group: &Group, access: &Access) -> Option<i64> {
+        let Self { plan, accesses, rank, .. } = *self;
+        let first = &accesses[group.members[0].1];
+        let is_alike = (first.is_store, first.ty) == (access.is_store, access.ty)
+            && (access.is_store || first.mask == access.mask)
+            && (plan[first.recipe].class == plan[access.recipe].class
+                || !self.target.has(Feature::ExclusiveClasses));
+        let bytes = access.address.distance_from(&first.address);
+        let field = bytes.filter(|bytes| is_alike && bytes % access.size == 0)? / access.size;
+        let can_wait =
+            |&(other, at): &(i64, usize)| other != field && self.due[accesses[at].node] > rank[access.node];
+        let may_move = match access.is_store {
+            true => group.members.iter().all(can_wait),
+            false => self.ready[access.node] < Some(rank[first.node]),
+        };
+        (may_move && group.fields().all(|other| other.abs_diff(field) < group.stride.unsigned_abs()))
+            .then_some(field)
+    }
+}
+
+/// The runs of neighbouring fields among the `open` accesses. Each lane has its row, wherever that lies.
+fn rows(mover: &Mover<'_>, open: &[usize]) -> Vec<Group> {
+    let is_plain = |access: &Access| {
+        access.mask.is_none() && access.is_regular() && !access.is_speculative && access.update.is_none()
+    };
+    let plain = open.iter().filter(|&&at| is_plain(&mover.accesses[at]));
+    let mut rows = Vec::new();
+    for Group { is_store, mut members, .. } in mover.gather(plain.map(|&at| (at, MAX_ROW))) {
+        members.sort_unstable();
+        for run in members.chunk_by(|(field, _), (next, _)| next - field <= 1) {
+            let (first, last) = (run[0].0, run[run.len() - 1].0);
+            let mut members: SmallVec<[_; 4]> = run.iter().map(|&(field, at)| (field - first, at)).collect();
+            members.sort_by_key(|&(_, at)| mover.rank[mover.accesses[at].node]);
+            rows.extend((last > first).then(|| Group {
+                is_store,
+                is_row: true,
+                stride: last - first + 1,
+                members,
+            }));
+        }
+    }
+    rows
+}
+
+/// The groups among the `open` accesses whose records lie side by side.
+fn records(mover: &Mover<'_>, open: &[usize]) -> Vec<Group> {
+    let Mover { accesses, target, .. } = *mover;
+    let mut groups = mover.gather(open.iter().filter_map(|&at| match accesses[at].pattern {
+        Pattern::Strided(stride) if stride.abs() <= MAX_FACTOR => Some((at, stride)),
+        _ => None,
+    }));
     groups.retain(|group| group.stride.abs() <= MAX_SPARSE_FACTOR.max(2 * group.members.len() as i64));
     for group in &mut groups {
         // A store that reached into the next vector iteration's records, even under a mask, would stall their load.

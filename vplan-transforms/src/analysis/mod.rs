@@ -21,6 +21,7 @@ mod speculated;
 mod streams;
 mod strides;
 mod summary;
+pub(crate) mod truth;
 pub(crate) mod updates;
 mod vetoes;
 

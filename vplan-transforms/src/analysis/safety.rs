@@ -11,6 +11,7 @@ use super::exits::Exits;
 use super::extent::{Confined, Extent};
 use super::groups::MAX_SPARSE_FACTOR;
 use super::polynomial::Atom;
+use super::truth::always_one_of;
 use crate::Context;
 
 /// The bytes that one tag protects.
@@ -140,11 +141,8 @@ impl Safety<'_> {
         let covers = |other: &&Access| {
             !other.is_nested && other.size >= access.size && other.address == access.address
         };
-        let cases = all
-            .iter()
-            .filter(covers)
-            .map(|other| Condition::of_mask(self.plan, self.plan[other.recipe].mask));
-        is_regular && Condition::cover_all(&cases.collect::<Vec<_>>())
+        let masks: Vec<_> = all.iter().filter(covers).map(|other| self.plan[other.recipe].mask).collect();
+        is_regular && always_one_of(self.plan, &masks)
     }
 
     /// Whether a field of a small record lies after one that every iteration touches and before

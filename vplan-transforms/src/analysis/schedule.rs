@@ -159,8 +159,10 @@ pub(super) fn schedule(
 
 /// The order of the body; but where accesses could form groups, loads first and stores last.
 fn preferred_order<'a>(body: &'a Body, search: Search<'a>) -> impl Iterator<Item = usize> + 'a {
-    let has_strides =
-        search.accesses.iter().any(|access| matches!(access.pattern, Pattern::Strided(n) if n.abs() > 1));
+    let has_strides = search.accesses.iter().any(|access| match access.pattern {
+        Pattern::Strided(stride) => stride.abs() > 1,
+        pattern => pattern == Pattern::Spaced,
+    });
     let loads =
         search.accesses.iter().filter(move |access| has_strides && !access.is_store).map(|load| load.node);
     let is_store = |&node: &usize| body.value(node).is_some_and(|value| search.plan[value].writes_memory());

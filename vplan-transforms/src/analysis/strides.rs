@@ -1,7 +1,8 @@
 //! Versioning on a stride: the vector loop runs only if a run-time stride has its likeliest value.
 //!
 //! That is the least one at which no two iterations share an element: 1 for `a[i * s]`, and 4 for
-//! `a[i * s]` beside `a[i * s + 3]`. Beside `a[i * s + k]` it is hardly 1, and there is no guess.
+//! `a[i * s]` beside `a[i * s + 3]`. Beside `a[i * s + k]` it is hardly 1, and there is no guess. Nor is there one
+//! for the rows of a block: more than a pixel in each, or few of them.
 
 use vplan_core::Plan;
 
@@ -9,8 +10,12 @@ use super::access::Access;
 use super::exits::Exits;
 use super::polynomial::{AddRec, Atom};
 
-/// The longest stride that is guessed, in elements. Accesses further apart lie in other rows.
+/// Accesses that are this many elements apart lie in different rows.
 const MAX_STRIDE: i64 = 8;
+
+/// The most fields in a pixel, and the most rows in a block.
+const MAX_FIELDS: i64 = 4;
+const MAX_ROWS: u64 = 16;
 
 /// Each run-time stride of the accesses, with its likeliest value.
 pub(super) fn likely_strides(
@@ -19,6 +24,9 @@ pub(super) fn likely_strides(
     exits: &Exits,
     iteration: Atom,
 ) -> Vec<(Atom, i64)> {
+    if exits.last_iteration_at_most().is_some_and(|last| last < MAX_ROWS) {
+        return Vec::new();
+    }
     // A stride that the trip count depends on is the length of a row.
     let is_bound = |atom| exits.bounds.iter().any(|bound| bound.limit.atoms().any(|other| other == atom));
     let strided = accesses.iter().filter_map(|access| Some((access, run_time_stride(access, iteration)?)));
@@ -40,7 +48,7 @@ pub(super) fn likely_strides(
             None => likely.push((stride, record)),
         }
     }
-    likely.retain(|&(stride, _)| !has_unknown_fields(stride));
+    likely.retain(|&(stride, fields)| fields <= MAX_FIELDS && !has_unknown_fields(stride));
     likely
 }
 

@@ -138,6 +138,7 @@ impl Analysis {
         self.schedule.serial.is_none()
             && self.phis.carried.iter().all(|phi| phi.kind.permits().header_mask)
             && !self.memory.accesses.iter().any(|access| access.needs_next)
+            && !self.schedule.tasks.iter().any(|task| matches!(task, Task::Group(group) if group.is_row))
     }
 
     /// Whether an unmasked load of a whole record would read past the last element.

@@ -73,6 +73,8 @@ fn slowness(plan: &Plan, value: Value, target: &dyn Target) -> usize {
     match recipe.op {
         Op::Load | Op::Store => match AccessForm::of(plan, recipe) {
             (_, data) if !data.is_vector() => 0,
+            // Lowering gives it a branch in any case.
+            _ if AccessForm::uniform_mask(plan, recipe).is_some() => 1,
             _ if recipe.mask.is_some() && AccessForm::goes_by_lane(plan, recipe, target) => 2,
             (form, _) => (form == AccessForm::Indexed).into(),
         },

@@ -19,7 +19,7 @@ use crate::fold::resized;
 pub(super) fn permute_tables(plan: &mut Plan, target: &dyn Target) {
     let is_gather = |recipe: &Recipe| {
         recipe.op == Op::Load
-            && plan.ty(recipe.address()).is_vector()
+            && plan.ty(recipe.address()).lanes() == recipe.ty.lanes()
             && matches!(recipe.ty.bits(), 8 | 16 | 32 | 64)
     };
     // A load of the whole table reads entries that the gather may not, and can have no alias class.

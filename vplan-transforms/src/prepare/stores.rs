@@ -6,24 +6,19 @@
 //! ```
 
 use vplan_core::analysis::may_alias;
-use vplan_core::{Binary, Builder, Emit, Flags, Op, Plan, Value};
+use vplan_core::{Binary, Builder, Emit, Flags, Op, Plan, Recipe, Value};
 
 use crate::access_facts;
-use crate::analysis::condition::Condition;
+use crate::address::Extent;
+use crate::analysis::truth::{always_one_of, never_both};
 
 /// The most stores that wait for a partner at a time.
-const MAX_WAITING: usize = 16;
-
-/// A masked store that could be put off until here.
-struct Waiting {
-    store: Value,
-    /// It takes place if one of these holds.
-    cases: Vec<Condition>,
-}
+const MAX_WAITING: usize = 32;
 
 pub(super) fn merge_stores(plan: &mut Plan) {
     for block in plan.blocks().collect::<Vec<_>>() {
-        let mut waiting: Vec<Waiting> = Vec::new();
+        // The masked stores that could be put off until here.
+        let mut waiting: Vec<Value> = Vec::new();
         let mut next = plan.recipes(block).next();
         while let Some(value) = next {
             next = plan.next(value);
@@ -41,33 +36,32 @@ pub(super) fn merge_stores(plan: &mut Plan) {
                 waiting.clear();
                 continue;
             }
-            let mut cases = vec![Condition::of_mask(plan, recipe.mask)];
-            let is_partner = |earlier: &Waiting| {
-                let (this, that) = (&recipe.operands, &plan[earlier.store].operands);
-                recipe.op == Op::Store
-                    && this[0] == that[0]
-                    && plan.ty(this[1]) == plan.ty(that[1])
-                    && recipe.class == plan[earlier.store].class
+            let is_partner = |&earlier: &Value| {
+                let place =
+                    |store: &Recipe| (store.address(), store.stored().map(|x| plan.ty(x)), store.class);
+                place(recipe) == place(&plan[earlier])
             };
             if let Some(position) = waiting.iter().position(is_partner) {
-                let earlier = waiting.remove(position);
-                cases.extend(earlier.cases);
-                merge(plan, earlier.store, value, Condition::cover_all(&cases));
+                merge(plan, waiting.remove(position), value);
             }
-            waiting.retain(|earlier| {
-                let is_exclusive = |own: &Condition| cases.iter().all(|case| case.excludes(own));
-                earlier.cases.iter().all(is_exclusive) || !may_alias(plan, earlier.store, value)
+            let own = Extent::of(plan, &plan[value]);
+            waiting.retain(|&earlier| {
+                let extents = own.as_ref().zip(Extent::of(plan, &plan[earlier]));
+                extents.is_some_and(|(own, other)| own.is_apart_from(&other))
+                    || !may_alias(plan, earlier, value)
+                    || never_both(plan, plan[earlier].mask, plan[value].mask)
             });
             if plan[value].op == Op::Store && plan[value].mask.is_some() && waiting.len() < MAX_WAITING {
-                waiting.push(Waiting { store: value, cases });
+                waiting.push(value);
             }
         }
     }
 }
 
-fn merge(plan: &mut Plan, earlier: Value, later: Value, is_certain: bool) {
+fn merge(plan: &mut Plan, earlier: Value, later: Value) {
     let (first, mut both) = (plan[earlier].clone(), plan[later].clone());
     if let Some((second, first_mask)) = both.mask.zip(first.mask) {
+        let is_certain = always_one_of(plan, &[first.mask, both.mask]);
         let mut b = Builder::before(plan, later);
         let stored = b.select(second, both.second(), first.second());
         both = both.with_second(stored);

@@ -3,7 +3,8 @@
 use vplan_core::{Binary, Emit, Flags, Lanes, Op, Type, Value};
 
 use super::body::{VectorBody, guarding_the_end};
-use crate::analysis::access::Access;
+use crate::access_facts;
+use crate::analysis::access::{Access, Pattern};
 use crate::analysis::groups::Group;
 
 impl VectorBody<'_, '_> {
@@ -11,6 +12,9 @@ impl VectorBody<'_, '_> {
     /// of records, for [`interleave`](super::interleave) to make one access of.
     pub(super) fn group(&mut self, group: &Group) {
         let analysis = self.analysis;
+        if group.is_row {
+            return self.rows(group);
+        }
         let members =
             || group.members.iter().map(|&(field, position)| (field, &analysis.memory.accesses[position]));
         let (field, first) = members().next().expect("a group has members");
@@ -38,6 +42,42 @@ impl VectorBody<'_, '_> {
             {
                 self.define(access.recipe, loaded);
             }
+        }
+    }
+
+    /// One access of a row for each lane, and the transposition between rows and fields.
+    fn rows(&mut self, group: &Group) {
+        let accesses = &self.analysis.memory.accesses;
+        let members = || group.members.iter().map(|&(field, position)| (field, &accesses[position]));
+        let (field, first) = members().next().expect("a group has members");
+        let own = self.scalar[first.recipe].address();
+        let addresses = match first.pattern {
+            Pattern::Indexed if self.uniform(own).is_some() => {
+                return members().for_each(|(_, access)| self.recipe(access.recipe));
+            }
+            Pattern::Indexed => {
+                let (own, back) = (self.vector(own), self.int(Type::I64.with_lanes(Lanes::VF), -field));
+                self.ptr_add(own, back, first.size as u64)
+            }
+            _ => self.spaced_addresses(&first.address.clone().offset(-field * first.size)),
+        };
+        let mut recipe = self.secured(first);
+        members().for_each(|(_, access)| access_facts::merge(&mut recipe, &self.secured(access)));
+        self.code.b.set_source(recipe.source);
+        let (ty, whole) =
+            (first.ty.with_lanes(Lanes::VF), first.ty.with_lanes(Lanes::VF.times(group.factor())));
+        let stored = group.is_store.then(|| {
+            let stores = (0..group.factor()).filter_map(|field| group.member(field));
+            let values = stores.filter_map(|store| self.scalar[accesses[store].recipe].stored());
+            let fields: Vec<Value> = values.collect::<Vec<_>>().into_iter().map(|x| self.vector(x)).collect();
+            self.op(Op::Interleave, whole, &fields)
+        });
+        let Some(rows) = self.load_or_store(&recipe.with_mask(None), whole, addresses, stored) else {
+            return;
+        };
+        for (field, access) in members() {
+            let lanes = self.op(Op::Deinterleave(field as u32), ty, &[rows]);
+            self.define(access.recipe, lanes);
         }
     }
 

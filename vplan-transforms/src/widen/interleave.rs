@@ -120,7 +120,11 @@ impl Run {
         };
         let is_masked = self.members.iter().any(|&(_, access)| own_mask(plan, access).is_some())
             || (0..self.factor()).any(must_skip);
-        if is_masked && !target.supports_access(AccessForm::Masked, self.ty, is_store) {
+        // With one test for all lanes and all fields, the access is made whole or not at all.
+        let is_shared = |&mask: &Value| self.members.iter().all(|&(_, it)| own_mask(plan, it) == Some(mask));
+        let shared = own_mask(plan, first).filter(is_shared).filter(|_| !(0..self.factor()).any(must_skip));
+        let uniform = shared.and_then(|mask| splat(any).of(plan, mask));
+        if is_masked && uniform.is_none() && !target.supports_access(AccessForm::Masked, self.ty, is_store) {
             return;
         }
 
@@ -131,9 +135,16 @@ impl Run {
             // Padding is safe to read as long as another iteration follows.
             let [_, stop] = b.plan()[mask].unpack();
             let padding = b.emit(guarding_the_end(Lanes::VF, stop, stop));
-            self.interleave(b, |_, field| if self.is_padding(field) && !is_masked { padding } else { mask })
+            let reads_padding = !is_masked || uniform.is_some();
+            self.interleave(
+                b,
+                |_, field| if self.is_padding(field) && reads_padding { padding } else { mask },
+            )
         });
         let in_use = is_masked.then(|| {
+            if let Some(is_active) = uniform {
+                return b.splat(is_active, Lanes::VF.times(self.factor()));
+            }
             self.interleave(b, |b, field| {
                 let constant = b.int(self.ty.mask(), self.member(field).is_some().into());
                 self.member(field).and_then(|access| own_mask(b.plan(), access)).unwrap_or(constant)

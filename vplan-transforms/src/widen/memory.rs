@@ -59,11 +59,7 @@ impl VectorBody<'_, '_> {
                 address
             }
             Pattern::Indexed => address,
-            _ => {
-                let step = access.address.split(Atom::Iteration(self.analysis.header())).1;
-                let (first, steps) = (self.code.spread(address), self.code.step_vector(Type::I32));
-                self.code.advance(first, &step, steps, &self.bindings)
-            }
+            _ => self.spaced_addresses(&access.address),
         };
         if !access.is_regular() {
             recipe.flags |= Flags::REPLICATE;
@@ -99,6 +95,13 @@ impl VectorBody<'_, '_> {
     /// The address in the first lane.
     pub(super) fn address(&mut self, address: &Polynomial) -> Value {
         self.code.polynomial(address, Type::PTR, &self.bindings)
+    }
+
+    /// The address in each lane, where it is an add-recurrence.
+    pub(super) fn spaced_addresses(&mut self, address: &Polynomial) -> Value {
+        let (first, step) = (self.address(address), address.split(Atom::Iteration(self.analysis.header())).1);
+        let (first, steps) = (self.code.spread(first), self.code.step_vector(Type::I32));
+        self.code.advance(first, &step, steps, &self.bindings)
     }
 
     /// The recipe of an access, with what is true of it in the vector loop. The guards have shown

@@ -108,7 +108,7 @@ impl Reducer for Lowering<'_> {
         }
         match recipe.op {
             _ if let Some(parts) = masks::split_odd(recipe, target, out) => Some(parts),
-            Op::Load | Op::Store => access(recipe, target, out),
+            Op::Load | Op::Store => access(recipe, self.0, out),
             Op::Opaque(ref opaque) => calls::call(recipe, opaque, out),
             _ if recipe.flags.contains(Flags::REPLICATE) && is_replicable(recipe, out) => {
                 Some(per_lane::replicate(recipe, out))
@@ -158,14 +158,21 @@ fn is_replicable(recipe: &Recipe, out: &Out<'_>) -> bool {
     recipe.op.is_lanewise() && recipe.ty.is_vector() && last.is_some_and(|ty| ty.lanes() == recipe.ty.lanes())
 }
 
-fn access(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) -> Option<Value> {
-    let (form, data) = AccessForm::of(out.plan(), recipe);
-    if form == AccessForm::Packed {
+fn access(recipe: &Recipe, context: &Context<'_>, out: &mut Out<'_>) -> Option<Value> {
+    let (target, (form, data)) = (context.target, AccessForm::of(out.plan(), recipe));
+    if let Some(is_active) = AccessForm::uniform_mask(out.plan(), recipe) {
+        let blank = (recipe.op == Op::Load).then(|| out.poison(data));
+        let unmasked = recipe.clone().with_mask(None).with_flags(recipe.flags - Flags::PACKED);
+        return Some(out.when(is_active, blank, |out| out.emit(unmasked)));
+    } else if form == AccessForm::Packed {
         return packed::access(recipe, data, target, out);
+    } else if AccessForm::row_length(out.plan(), recipe) > 1 {
+        return per_lane::row_by_row(recipe, out);
     }
     AccessForm::goes_by_lane(out.plan(), recipe, target).then_some(())?;
-    let whole =
-        AccessForm::may_load_whole(out.plan(), recipe, target).then(|| per_lane::load_whole(recipe, out));
+    let may_load_whole =
+        context.read_ahead != Some(false) && AccessForm::may_load_whole(out.plan(), recipe, target);
+    let whole = may_load_whole.then(|| per_lane::load_whole(recipe, out));
     Some(whole.flatten().unwrap_or_else(|| per_lane::replicate(recipe, out)))
 }
 

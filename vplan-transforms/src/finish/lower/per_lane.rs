@@ -7,7 +7,7 @@
 //!
 //! For a scalable vector the copies are the iterations of a loop.
 
-use vplan_core::{Binary, Cast, Emit, Flags, Lanes, Op, Predicate, Recipe, Type, Value};
+use vplan_core::{AccessForm, Binary, Cast, Emit, Flags, Lanes, Op, Predicate, Recipe, Type, Value};
 
 use crate::address::aligned_at;
 use crate::copy::Out;
@@ -21,12 +21,20 @@ pub(super) fn fold_lanes<const N: usize>(
     start: [Value; N],
     mut step: impl FnMut(&mut Out<'_>, Value, [Value; N]) -> [Value; N],
 ) -> [Value; N] {
-    if let Some(count) = lanes.as_fixed() {
-        return (0..count).fold(start, |so_far, lane| {
-            let lane = out.constant(Type::I64, lane.into());
-            step(out, lane, so_far)
-        });
-    }
+    let Some(count) = lanes.as_fixed() else { return loop_over_lanes(out, lanes, start, step) };
+    (0..count).fold(start, |so_far, lane| {
+        let lane = out.constant(Type::I64, lane.into());
+        step(out, lane, so_far)
+    })
+}
+
+/// The same with one copy of `step`, in a loop.
+fn loop_over_lanes<const N: usize>(
+    out: &mut Out<'_>,
+    lanes: Lanes,
+    start: [Value; N],
+    mut step: impl FnMut(&mut Out<'_>, Value, [Value; N]) -> [Value; N],
+) -> [Value; N] {
     let (first, end) = (out.int(Type::I64, 0), out.lane_count(lanes, Type::I64));
     let (before, header, after) = (out.block(), out.add_block("lanes"), out.add_block("lanes.end"));
     out.plan_mut().hints_mut(header).vectorized = true;
@@ -107,8 +115,37 @@ pub(super) fn load_whole(recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
         let fits = out.compare_int(Predicate::Ule, in_page, PAGE_BYTES - bytes);
         let unmasked = recipe.clone().with_mask(None).with_flags(recipe.flags | Flags::SPECULATIVE);
         let (whole, straddles) = (out.when(fits, Some(blank), |out| out.emit(unmasked)), out.not(fits));
-        out.when(straddles, Some(whole), |out| replicate(recipe, out))
+        out.when(straddles, Some(whole), |out| load_seldom(recipe, out))
     }))
+}
+
+/// The masked load `recipe` lane by lane, in little code.
+fn load_seldom(recipe: &Recipe, out: &mut Out<'_>) -> Value {
+    let (lanes, mask) = recipe.ty.lanes().zip(recipe.mask).expect("it is a masked vector load");
+    let (blank, block) = (out.poison(recipe.ty), out.block());
+    out.plan_mut().hints_mut(block).cold = true;
+    loop_over_lanes(out, lanes, [blank], |out, lane, [vector]| {
+        let is_active = out.extract(mask, lane);
+        [out.when(is_active, Some(vector), |out| {
+            let scalar = scalar_copy(recipe, lane, out);
+            out.op(Op::Insert, recipe.ty, &[vector, scalar, lane])
+        })]
+    })[0]
+}
+
+/// A gather or scatter of rows, as one consecutive access for each.
+pub(super) fn row_by_row(recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
+    let (count, data) = (out.ty(recipe.address()).fixed_lanes()?, AccessForm::of(out.plan(), recipe).1);
+    let ty = data.with_lanes(Lanes::fixed(AccessForm::row_length(out.plan(), recipe)));
+    let rows = (0..count).map(|row| {
+        let lane = out.constant(Type::I64, row.into());
+        let address = lane_of(out, recipe.address(), lane);
+        let Some(stored) = recipe.stored() else { return out.emit(recipe.retyped(ty, &[address])) };
+        let part = if count > 1 { out.op(Op::Part(row), ty, &[stored]) } else { stored };
+        out.emit(recipe.retyped(Type::VOID, &[address, part]))
+    });
+    let rows: Vec<Value> = rows.collect();
+    Some(if recipe.op == Op::Load && count > 1 { out.op(Op::Concat, data, &rows) } else { rows[0] })
 }
 
 /// The unmasked scalar recipe for one lane.
@@ -132,7 +169,7 @@ pub(super) fn lane_of(out: &mut Out<'_>, value: Value, lane: Value) -> Value {
         let recipe = &out.plan()[value];
         match recipe.op {
             _ if !recipe.ty.is_vector() => value,
-            Op::PtrAdd(_) | Op::Cast(Cast::SExt | Cast::ZExt) if depth > 0 => {
+            _ if depth > 0 && AccessForm::is_address_arithmetic(out.plan(), recipe) => {
                 let mut scalar = recipe.clone().map_inputs(|input| search(out, input, lane, depth - 1));
                 scalar.ty = scalar.ty.element();
                 out.emit(scalar)
