@@ -53,7 +53,7 @@ pub(crate) fn decide(planner: &Planner, mut problem: Problem<'_>, limits: Limits
     let candidates = search.into_candidates(options.explain());
     let outcome = winner.choice.ok_or(Reason::NotProfitable.into());
     let mut report = LoopReport::new(id.clone(), hints.source, outcome);
-    report.features = problem.features;
+    (report.features, report.inner_count) = (problem.features, hints.inner_count);
     if let Some(choice) = winner.choice {
         report.notes = forced.unmet_by(choice);
         if minds_short_runs {

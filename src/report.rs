@@ -63,6 +63,8 @@ pub struct LoopReport {
     pub prologue: u32,
     /// The stride that the vector loops are versioned on, by its name if it has one, and its value.
     pub version: Option<(Option<String>, i64)>,
+    /// The number of iterations of an inner loop that this loop is a version for.
+    pub inner_count: Option<u32>,
     /// The forms that were costed, the scalar loop first. Empty if it was refused before that.
     pub candidates: Vec<Candidate>,
     /// The forced options that could not apply.
@@ -93,6 +95,7 @@ impl LoopReport {
             min_trip_count: 1,
             prologue: 0,
             version: None,
+            inner_count: None,
             candidates,
             notes,
             recipes,
@@ -289,6 +292,9 @@ impl fmt::Display for LoopReport {
                 stride.as_ref().map_or("a run-time stride".into(), |name| format!("the stride `{name}`"));
             write!(f, ", if {stride} is {value}")?;
         }
+        self.inner_count
+            .iter()
+            .try_for_each(|count| write!(f, ", where the inner loop runs {count} times"))?;
         self.model_error.iter().try_for_each(|error| write!(f, ": {error}"))?;
         self.pass_error.iter().try_for_each(|error| write!(f, ": {error}"))?;
         self.notes.iter().try_for_each(|note| write!(f, " ({note})"))

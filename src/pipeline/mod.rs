@@ -11,13 +11,13 @@ use std::cell::OnceCell;
 use vplan_core::analysis::{self, Cfg, Loops};
 use vplan_core::{Plan, Reason};
 use vplan_transforms::{
-    canonicalize_loops, exit_when_settled, hoist_from, remove_unreachable_blocks, scalarize_pairs,
-    strip_mine_fast_paths,
+    canonicalize_loops, exit_when_settled, hoist_from, recount_loops, remove_unreachable_blocks,
+    scalarize_pairs, strip_mine_fast_paths,
 };
 
 use self::attempt::{Attempt, Site};
 pub use self::blocks::BlockReport;
-use crate::{LoopId, Planner, Report, Step};
+use crate::{Goal, LoopId, Planner, Report, Step};
 
 pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn FnMut(&Step<'_>)>) -> Report {
     if let Some(refusal) = host::refuse_invalid(plan) {
@@ -27,10 +27,18 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
     let untouched = plan.clone();
     let mut function = std::mem::replace(plan, untouched);
     canonicalize_loops(&mut function);
-    let canonical = observer.is_some().then(|| function.clone());
-    let scalarized = (scalarize_pairs(&mut function) && observer.is_some()).then(|| function.clone());
-    let settled = (exit_when_settled(&mut function) && observer.is_some()).then(|| function.clone());
-    let has_strips = strip_mine_fast_paths(&mut function, planner.target());
+    let mut outlines = Vec::from_iter(observer.is_some().then(|| ("canonicalize-loops", function.clone())));
+    let mut outline = |name, change: &dyn Fn(&mut Plan) -> bool| {
+        if change(&mut function) && observer.is_some() {
+            outlines.push((name, function.clone()));
+        }
+    };
+    outline("scalarize-pairs", &scalarize_pairs);
+    outline("exit-when-settled", &exit_when_settled);
+    outline("strip-mine-fast-paths", &|function| strip_mine_fast_paths(function, planner.target()));
+    if planner.options().goal() == Goal::Speed {
+        outline("recount-loops", &|function| recount_loops(function, planner.target()));
+    }
     let cfg = Cfg::new(&function);
     let loops = Loops::new(&cfg);
     let ids: Vec<analysis::LoopId> = loops.ids().collect();
@@ -84,17 +92,8 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
     let (mut report, mut observer) = (Report { loops: reports, ..Report::default() }, observer);
     report.loops.iter().for_each(|each| tracing::info!(id = %each.id, "{each}"));
     if report.changed() {
-        if let Some((observer, canonical)) = observer.as_mut().zip(canonical) {
-            observer(&Step { name: "canonicalize-loops", plan: &canonical, choice: None });
-            if let Some(plan) = &scalarized {
-                observer(&Step { name: "scalarize-pairs", plan, choice: None });
-            }
-            if let Some(plan) = &settled {
-                observer(&Step { name: "exit-when-settled", plan, choice: None });
-            }
-            if has_strips {
-                observer(&Step { name: "strip-mine-fast-paths", plan: &function, choice: None });
-            }
+        if let Some(observer) = &mut observer {
+            outlines.iter().for_each(|(name, plan)| observer(&Step { name, plan, choice: None }));
         }
         for (each, draft) in report.loops.iter_mut().zip(drafts) {
             if let Some((draft, choice)) = draft.zip(each.choice()) {

@@ -5,7 +5,7 @@
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use vplan_core::analysis::{LoopId, Loops, origins};
-use vplan_core::{Binary, Block, Builder, Emit, Op, ParamFacts, Plan, Recipe, Type, Value};
+use vplan_core::{Binary, Block, Builder, Emit, Op, ParamFacts, Plan, Predicate, Recipe, Type, Unary, Value};
 
 use crate::analysis::Analysis;
 use crate::cleanup::{remove_dead_recipes, remove_unreachable_blocks};
@@ -121,6 +121,35 @@ impl Kernel {
         FIT.iter().for_each(|pass| pass.run(&mut scalar, context));
         start_after(&mut self.plan, count);
         self.prologue = Some(Box::new(scalar));
+    }
+
+    /// Makes it a version for when `live_in` of `function` is the constant `bits`. Otherwise it leaves all
+    /// iterations to the function's loop. Says whether `live_in` is a parameter, as it must be.
+    pub(crate) fn assume(&mut self, function: &Plan, live_in: Value, bits: u64) -> bool {
+        let (plan, header) = (&mut self.plan, self.destinations[self.destinations.len() - 1]);
+        let Some((param, _)) = plan.params().zip(&self.arguments).find(|(_, it)| **it == live_in) else {
+            return false;
+        };
+        let constant = plan.constant(plan.ty(param), bits);
+        plan.replace_all_uses(param, constant);
+        // The starts that the plan has worked out hold only for the constant.
+        let starts = function.phis(header).filter_map(|phi| function[phi].incoming_from(self.preheader));
+        let starts = starts.inspect(|&start| self.arguments.push(start));
+        let starts: Vec<Value> = starts.map(|start| plan.add_param(function.ty(start))).collect();
+        let (entry, other) = (plan.entry(), plan.add_block("version.else"));
+        plan.append(other, Recipe::new(Op::Return(self.destinations.len() as u32 - 1), Type::VOID, &starts));
+        plan.erase(plan.terminator(entry).expect("it jumps"));
+        let mut b = Builder::at_end(plan, entry);
+        let frozen = b.unary(Unary::Freeze, param);
+        let holds = b.compare(Predicate::Eq, frozen, constant);
+        b.branch(holds, self.header, other);
+        true
+    }
+
+    /// Puts a scalar version in front of the loop that it came from.
+    pub(crate) fn splice_version(&self, function: &mut Plan) {
+        let header = *self.destinations.last().expect("the header is last");
+        self.splice_before(function, &self.plan, header, "version");
     }
 
     /// Puts the kernel's plan in front of the loop that it came from. That loop may become

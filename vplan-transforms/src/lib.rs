@@ -55,7 +55,8 @@ pub use pipeline::{Outcome, PassError, Pipeline, Transform};
 pub use prepare::recover_loops;
 #[doc(hidden)]
 pub use prepare::{
-    canonicalize_loops, exit_when_settled, rolled_chains, scalarize_pairs, strip_mine_fast_paths,
+    canonicalize_loops, exit_when_settled, recount_loops, rolled_chains, scalarize_pairs,
+    strip_mine_fast_paths,
 };
 pub use slp::LEAST_BLOCK;
 #[doc(hidden)]
@@ -155,6 +156,7 @@ pub fn passes() -> impl Iterator<Item = &'static Pass> {
     [
         prepare::RECOVER,
         first,
+        prepare::RECOUNT,
         PREPARE,
         CHAIN,
         BODY,

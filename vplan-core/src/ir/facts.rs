@@ -117,6 +117,8 @@ pub struct Hints {
     pub expected_trips: Option<u32>,
     /// The most iterations that the host sees room for. It is no promise, and bears only on costs.
     pub max_trips: Option<u32>,
+    /// The loop is a version for when a loop within it, which it has unrolled, runs this many iterations.
+    pub inner_count: Option<u32>,
     /// The loop came out of a vectorizer, as a vector loop or as its remainder.
     pub vectorized: bool,
     /// The loop is a replicate region: a single block that runs once for each of these lanes.

@@ -94,6 +94,7 @@ impl Listing<'_> {
             write_if(f, "inner", hints.inner)?;
             write_some(f, "expected-trips", hints.expected_trips)?;
             write_some(f, "max-trips", hints.max_trips)?;
+            write_some(f, "inner-count", hints.inner_count)?;
             write_if(f, "vectorized", hints.vectorized && !self.is_brief)?;
             write_some(f, "replicate", hints.replicate)
         })

@@ -12,6 +12,7 @@ pub(crate) mod flat;
 pub(crate) mod graph;
 pub(crate) mod groups;
 mod live_outs;
+pub(crate) mod outline;
 mod periodic;
 pub(crate) mod polynomial;
 mod safety;

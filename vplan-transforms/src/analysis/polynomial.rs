@@ -95,6 +95,14 @@ impl Polynomial {
         Self::default().plus(self, factor)
     }
 
+    /// The quotient, if each number in it is a multiple of `divisor`.
+    pub(crate) fn divided(mut self, divisor: i64) -> Option<Self> {
+        for number in self.terms.iter_mut().map(|(_, coefficient)| coefficient).chain([&mut self.constant]) {
+            *number = number.checked_div(divisor).filter(|quotient| quotient * divisor == *number)?;
+        }
+        Some(self)
+    }
+
     pub(crate) fn times(&self, other: &Self) -> Option<Self> {
         let mut product = self
             .scaled(other.constant)
