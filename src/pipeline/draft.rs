@@ -95,13 +95,14 @@ impl Draft {
     /// What the cost model sees of a vector body: an unmasked loop, and if it can be a masked one,
     /// from which the cost of every tail follows. There is none if its guards can never pass.
     pub(super) fn sketch(&self, placement: Placement, mut context: Context<'_>) -> Option<Sketch> {
-        let mut plan = self.kernel.plan().clone();
-        context.choice.tail = if self.kernel.can_fold_tail() { Tail::MaskedEpilogue } else { Tail::Mask };
+        let (body, can_fold_tail) = (self.kernel.plan(), self.kernel.can_fold_tail());
+        let mut plan = body.with_room(body.size());
+        context.choice.tail = if can_fold_tail { Tail::MaskedEpilogue } else { Tail::Mask };
         SKELETON.iter().chain(&TIDY[..1]).for_each(|pass| pass.run(&mut plan, &context));
         let cfg = Cfg::new(&plan);
         let is_index = |phi| plan[phi].kind == Some(PhiKind::CanonicalInduction);
         let mut headers = cfg.order().iter().copied().filter(|&block| plan.phis(block).any(is_index));
-        let (unmasked, masked) = (headers.next(), headers.next().filter(|_| self.kernel.can_fold_tail()));
+        let (unmasked, masked) = (headers.next(), headers.next().filter(|_| can_fold_tail));
         Some(Sketch::new(plan, unmasked?, masked, placement))
     }
 

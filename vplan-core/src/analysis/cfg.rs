@@ -180,7 +180,7 @@ mod tests {
 
     /// One plan is rewired again and again, so that a graph remembered for too long would show.
     #[test]
-    fn dominators_are_right_in_every_graph_of_four_blocks() {
+    fn dominators_and_latches_are_right_in_every_graph_of_four_blocks() {
         let mut plan = Plan::new("graph");
         let blocks = [plan.entry(), plan.add_block("a"), plan.add_block("b"), plan.add_block("c")];
         let going_to = |to: &[Block]| Recipe::new(Op::Jump, Type::VOID, &[]).with_blocks(to);
@@ -195,6 +195,10 @@ mod tests {
                 for &b in cfg.order() {
                     assert_eq!(cfg.dominates(a, b), !reaches(&plan, b, a), "wiring {wiring}");
                 }
+                let found = Loops::new(&cfg);
+                let latches = found.headed_by(a).map_or(&[][..], |id| &found[id].latches);
+                let back_edges = cfg.predecessors(a).iter().filter(|&&from| cfg.dominates(a, from));
+                assert!(back_edges.eq(latches), "wiring {wiring}");
             }
         }
     }

@@ -41,11 +41,17 @@ struct Forest {
     /// Each before the loops around it.
     loops: Vec<Loop>,
     innermost: BlockMap<LoopId>,
+    is_reducible: bool,
 }
 
 impl Forest {
     fn new(cfg: &Cfg) -> Self {
-        let mut forest = Self::without_blocks(cfg);
+        // In a reducible graph the back edges are those that retreat, which takes no dominators to see.
+        let retreats = |from, to| cfg.position(from) >= cfg.position(to);
+        let mut forest = Self::without_blocks(cfg, retreats).unwrap_or_else(|| {
+            let forest = Self::without_blocks(cfg, |from, to| cfg.dominates(to, from));
+            Self { is_reducible: false, ..forest.expect("each header dominates its latches") }
+        });
         for &block in cfg.order() {
             let mut around = forest.innermost.get(block).copied();
             while let Some(id) = around {
@@ -56,14 +62,14 @@ impl Forest {
         forest
     }
 
-    fn without_blocks(cfg: &Cfg) -> Self {
-        let mut forest =
-            Self { loops: Vec::new(), innermost: BlockMap::with_capacity(2 * cfg.order().len()) };
+    /// Takes each edge that `is_back_edge` accepts for one. Gives up if that proves false.
+    fn without_blocks(cfg: &Cfg, is_back_edge: impl Fn(Block, Block) -> bool) -> Option<Self> {
+        let innermost = BlockMap::with_capacity(2 * cfg.order().len());
+        let mut forest = Self { loops: Vec::new(), innermost, is_reducible: true };
         for &header in cfg.order().iter().rev() {
-            let predecessors = cfg.predecessors(header).iter().copied();
-            let latches = predecessors.filter(|&from| cfg.dominates(header, from));
+            let latches = cfg.predecessors(header).iter().copied().filter(|&from| is_back_edge(from, header));
             if latches.clone().next().is_some() {
-                forest.discover(cfg, header, latches.collect());
+                forest.discover(cfg, header, latches.collect())?;
             }
         }
         forest.drop_tall_loops();
@@ -74,7 +80,7 @@ impl Forest {
                 loops[parent.0].children.push(LoopId(id));
             }
         }
-        forest
+        Some(forest)
     }
 
     /// Forgets the loops that hold too many levels of others.
@@ -97,14 +103,16 @@ impl Forest {
         self.loops.retain(|_| ids.next().is_some_and(Option::is_some));
     }
 
-    /// Walks back from the latches to the header, adopting the loops met on the way.
-    fn discover(&mut self, cfg: &Cfg, header: Block, latches: SmallVec<[Block; 1]>) {
+    /// Walks back from the latches to the header, adopting the loops met on the way. Gives up at a
+    /// block before the header, which shows a way to a latch that avoids it.
+    fn discover(&mut self, cfg: &Cfg, header: Block, latches: SmallVec<[Block; 1]>) -> Option<()> {
         let id = LoopId(self.loops.len());
         let mut work = SmallVec::<[Block; 8]>::from_slice(&latches);
         let (blocks, children) = (SmallVec::new(), SmallVec::new());
         self.loops.push(Loop { header, latches, blocks, parent: None, children, depth: 0 });
         self.innermost.insert(header, id);
         while let Some(block) = work.pop() {
+            (cfg.position(block) >= cfg.position(header)).then_some(())?;
             match successors(self.innermost.get(block).copied(), |id| self.loops[id.0].parent).last() {
                 None => {
                     self.innermost.insert(block, id);
@@ -117,6 +125,7 @@ impl Forest {
                 Some(_) => {}
             }
         }
+        Some(())
     }
 }
 
@@ -128,6 +137,11 @@ impl Loops {
     /// Finds the loops of the plan that `cfg` describes. Asking again is cheap.
     pub fn new(cfg: &Cfg) -> Self {
         cfg.loops().get_or_init(|| Self(Arc::new(Forest::new(cfg)))).clone()
+    }
+
+    /// Whether every cycle is entered through one header.
+    pub fn is_reducible(&self) -> bool {
+        self.0.is_reducible
     }
 
     /// Every loop, in the order of the headers, so each before those in it.
@@ -160,9 +174,14 @@ impl Loops {
 
     /// The one block outside the loop that goes to its header, if it goes nowhere else.
     pub fn preheader(&self, plan: &Plan, cfg: &Cfg, id: LoopId) -> Option<Block> {
+        self.entering(cfg, id).filter(|&from| plan.successors(from).len() == 1)
+    }
+
+    /// The block outside the loop that goes to its header, if there is only one.
+    pub fn entering(&self, cfg: &Cfg, id: LoopId) -> Option<Block> {
         let mut entries = cfg.predecessors(self[id].header).iter().filter(|&&from| !self.contains(id, from));
         let first = *entries.next()?;
-        (entries.next().is_none() && plan.successors(first).len() == 1).then_some(first)
+        entries.next().is_none().then_some(first)
     }
 
     /// The edges that leave the loop, each once, in the order of its blocks.

@@ -4,28 +4,35 @@
 //! the uses of a value are a linked list through it. So making a recipe allocates nothing, and every
 //! edit takes constant time.
 
-use std::ops::{Index, IndexMut, Range};
+use std::ops::{Index, IndexMut};
 
 use super::{Block, Op, Recipe, Value};
 
 /// The place that ends a list. It holds no use, so it may be written to.
 const END: u32 = 0;
 
+/// A run of places or bytes. Unlike a range it is `Copy`, so all nodes of a plan are copied at once.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Span {
+    pub(super) start: u32,
+    pub(super) end: u32,
+}
+
 /// What a plan keeps beside a recipe.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Node {
     /// The value that has the slot now.
     value: Value,
     pub(super) block: Option<Block>,
     pub(super) previous: Option<Value>,
     pub(super) next: Option<Value>,
-    /// Its name, as a part of the plan's names.
-    pub(super) name: Option<Range<u32>>,
+    /// Its name, as a part of the plan's names; empty if it has none.
+    pub(super) name: Span,
     first_use: u32,
     last_use: u32,
     use_count: u32,
     /// The places for its own inputs: the operands, then the mask, then room for more.
-    inputs: Range<u32>,
+    inputs: Span,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -64,6 +71,15 @@ impl Links {
         self.uses.reserve(2 * values);
     }
 
+    /// A copy with room for so many more values.
+    pub(super) fn with_room(&self, values: usize) -> Self {
+        let nodes = Vec::with_capacity(self.nodes.len() + values);
+        let mut copy = Self { nodes, uses: Vec::with_capacity(self.uses.len() + 2 * values) };
+        copy.nodes.extend_from_slice(&self.nodes);
+        copy.uses.extend_from_slice(&self.uses);
+        copy
+    }
+
     /// A bound on the slots of all values.
     pub(super) fn slots(&self) -> usize {
         self.nodes.len()
@@ -73,7 +89,9 @@ impl Links {
     #[inline(always)]
     pub(super) fn add(&mut self, value: Value, recipe: &Recipe) {
         if self.uses.is_empty() {
+            // The place `END`, and the slot that no value has.
             self.uses.push(Use::default());
+            self.nodes.push(Node::default());
         }
         let first = self.uses.len() as u32;
         for &operand in &recipe.operands {
@@ -86,13 +104,13 @@ impl Links {
         if matches!(recipe.op, Op::Phi) {
             self.make_room(2u32.saturating_sub(input_count(recipe)));
         }
-        if self.nodes.len() <= value.slot() {
-            self.nodes.push(Node::default());
-            if self.nodes.len() <= value.slot() {
-                self.nodes.resize(value.slot() + 1, Node::default());
-            }
+        let node =
+            Node { value, inputs: Span { start: first, end: self.uses.len() as u32 }, ..Node::default() };
+        match self.nodes.get_mut(value.slot()) {
+            Some(vacated) => *vacated = node,
+            None => self.nodes.push(node),
         }
-        self.nodes[value.slot()] = Node { value, inputs: first..self.uses.len() as u32, ..Node::default() };
+        debug_assert_eq!(self.nodes[value.slot()].value, value, "a plan takes new slots in order");
     }
 
     /// Forgets a value that nothing uses.
@@ -102,10 +120,10 @@ impl Links {
     }
 
     #[inline(always)]
-    fn make_room(&mut self, count: u32) -> Range<u32> {
+    fn make_room(&mut self, count: u32) -> Span {
         let first = self.uses.len() as u32;
         self.uses.resize((first + count) as usize, Use::default());
-        first..first + count
+        Span { start: first, end: first + count }
     }
 
     /// Records the inputs of `user`, which has none on record. A phi that outgrows its room gets
@@ -126,7 +144,8 @@ impl Links {
     }
 
     pub(super) fn has_room(&self, user: Value, inputs: u32) -> bool {
-        self[user].inputs.len() >= inputs as usize
+        let Span { start, end } = self[user].inputs;
+        end - start >= inputs
     }
 
     /// Makes `new` the input of `user` at `position`, in place of `old` if there was one.

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use slotmap::{Key, SlotMap, new_key_type};
 use smallvec::SmallVec;
 
-use super::links::{Links, Node};
+use super::links::{Links, Node, Span};
 use super::table::Identity;
 use super::*;
 use crate::analysis::Cfg;
@@ -53,7 +53,7 @@ struct BlockData {
 ///
 /// Indexing with a [`Value`] gives its [`Recipe`]. Every edit of a recipe takes constant time.
 /// Methods panic when given a value or block that the plan does not hold.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Plan {
     name: Arc<str>,
     layout: DataLayout,
@@ -71,6 +71,12 @@ pub struct Plan {
     identity: Identity,
     /// The flow graph, from when it is first asked for until the end of a block changes.
     pub(crate) flow: OnceLock<Cfg>,
+}
+
+impl Clone for Plan {
+    fn clone(&self) -> Self {
+        self.with_room(0)
+    }
 }
 
 impl Index<Value> for Plan {
@@ -120,6 +126,27 @@ impl Plan {
         self.nodes.reserve(values);
         self.blocks.reserve(blocks);
         self.uniform.reserve((values / 4).min(28));
+    }
+
+    /// A clone with room for so many more values, which is quicker than to [reserve](Self::reserve) it.
+    pub fn with_room(&self, values: usize) -> Self {
+        let mut recipes = SlotMap::with_capacity_and_key(self.slots() + values);
+        recipes.clone_from(&self.recipes);
+        Self {
+            name: self.name.clone(),
+            layout: self.layout,
+            recipes,
+            nodes: self.nodes.with_room(values),
+            blocks: self.blocks.clone(),
+            entry: self.entry,
+            params: self.params.clone(),
+            uniform: self.uniform.clone(),
+            vectors: self.vectors.clone(),
+            names: self.names.clone(),
+            disjoint: self.disjoint.clone(),
+            identity: Identity::default(),
+            flow: self.flow.clone(),
+        }
     }
 
     /// The function's name.
@@ -397,15 +424,20 @@ impl Plan {
     /// The name given to a value, if any.
     #[inline]
     pub fn value_name(&self, value: Value) -> Option<&str> {
-        let name = self.nodes[value].name.as_ref()?;
-        Some(&self.names[name.start as usize..name.end as usize])
+        let Span { start, end } = self.nodes[value].name;
+        (start < end).then(|| &self.names[start as usize..end as usize])
     }
 
     /// Names a value, for dumps and remarks. Names need not be unique.
     pub fn set_value_name(&mut self, value: Value, name: &str) {
         let start = self.names.len() as u32;
         self.names.push_str(name);
-        self.nodes[value].name = Some(start..self.names.len() as u32);
+        self.nodes[value].name = Span { start, end: self.names.len() as u32 };
+    }
+
+    /// Gives `value` the name that `other` has, if any.
+    pub fn name_like(&mut self, value: Value, other: Value) {
+        self.nodes[value].name = self.nodes[other].name;
     }
 
     /// Whether a recipe may run where, or on lanes where, it did not before.

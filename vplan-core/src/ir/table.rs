@@ -90,12 +90,6 @@ impl Default for Identity {
     }
 }
 
-impl Clone for Identity {
-    fn clone(&self) -> Self {
-        Self::default()
-    }
-}
-
 /// The result of an analysis for each value, readable only against the revision it was made for.
 #[derive(Clone, Debug)]
 pub struct SideTable<T> {

@@ -19,17 +19,19 @@ pub(crate) fn hoist(plan: &mut Plan) {
 pub fn hoist_from(plan: &mut Plan, chosen: impl Fn(Block) -> bool) {
     let cfg = Cfg::new(plan);
     let loops = Loops::new(&cfg);
-    let mut recipes = Vec::with_capacity(plan.size());
     for &block in cfg.order().iter().filter(|&&block| loops.innermost(block).is_some() && chosen(block)) {
-        recipes.clear();
-        recipes.extend(
-            plan.recipes(block).filter(|&value| plan.is_speculatable(value) || can_be_made_safe(plan, value)),
-        );
-        for &value in &recipes {
+        let mut next = plan.recipes(block).next();
+        while let Some(value) = next {
+            next = plan.next(value);
+            let varies_at = |id, at| at == block || loops.contains(id, at);
             let varies_in =
-                |id| plan[value].inputs().filter_map(|x| plan.block_of(x)).any(|at| loops.contains(id, at));
+                |id| plan[value].inputs().filter_map(|x| plan.block_of(x)).any(|at| varies_at(id, at));
+            if !plan.is_speculatable(value) && !can_be_made_safe(plan, value) {
+                continue;
+            }
             let outermost = loops.around(block).take_while(|&id| !varies_in(id)).last();
-            let before = outermost.and_then(|id| cfg.dominator(loops[id].header));
+            let before =
+                outermost.and_then(|id| loops.entering(&cfg, id).or_else(|| cfg.dominator(loops[id].header)));
             // The block before a loop may belong to another one, where the recipe would run too often.
             let before = before.filter(|&at| loops.innermost(at).is_none_or(|id| loops.contains(id, block)));
             if let Some(anchor) = before.and_then(|before| plan.terminator(before)) {

@@ -1,5 +1,6 @@
 //! Removes the blocks that the entry does not lead to.
 
+use smallvec::SmallVec;
 use vplan_core::analysis::Cfg;
 use vplan_core::{Block, Plan, Value};
 
@@ -11,7 +12,8 @@ pub fn remove_unreachable_blocks(plan: &mut Plan) {
     }
     let unreachable: Vec<Block> = plan.blocks().filter(|&block| !cfg.is_reachable(block)).collect();
     for &block in &unreachable {
-        for successor in plan.successors(block).to_vec() {
+        let successors = plan.successors(block).iter().copied();
+        for successor in successors.filter(|&to| cfg.is_reachable(to)).collect::<SmallVec<[_; 2]>>() {
             for phi in plan.phis(successor).collect::<Vec<_>>() {
                 plan.remove_incoming(phi, block);
             }

@@ -1,7 +1,5 @@
 //! The input plan as a reducer sees it: read-only, and with ids of its own type.
 
-use std::cell::OnceCell;
-
 use vplan_core::analysis::{Cfg, Loops};
 use vplan_core::{Block, Flags, Hints, Op, Plan, Recipe, SideTable, Type, Value};
 
@@ -10,29 +8,25 @@ use vplan_core::{Block, Flags, Hints, Op, Plan, Recipe, SideTable, Type, Value};
 pub(crate) struct Input<'p> {
     pub(super) plan: &'p Plan,
     pub(super) cfg: Cfg,
-    loops: OnceCell<Loops>,
-    reducible: bool,
+    loops: Loops,
 }
 
 impl<'p> Input<'p> {
     pub(super) fn new(plan: &'p Plan) -> Self {
         let cfg = Cfg::new(plan);
-        let is_natural = |from, to| cfg.position(from) < cfg.position(to) || cfg.dominates(to, from);
-        let reducible =
-            cfg.order().iter().all(|&to| cfg.predecessors(to).iter().all(|&from| is_natural(from, to)));
-        Self { plan, cfg, loops: OnceCell::new(), reducible }
+        Self { plan, loops: Loops::new(&cfg), cfg }
     }
 
     /// Whether every cycle is entered through one header. Only then may a reducer drop an edge.
     pub(crate) fn is_reducible(&self) -> bool {
-        self.reducible
+        self.loops.is_reducible()
     }
 
     /// The header of the innermost loop around `from`, if the edge to `to` leaves that loop and
     /// every iteration that does not leave earlier passes `from`.
     pub(crate) fn loop_ended_by(&self, from: OldBlock<'_>, to: OldBlock<'_>) -> Option<OldBlock<'p>> {
-        let loops = self.loops.get_or_init(|| Loops::new(&self.cfg));
-        let id = loops.innermost(from.id).filter(|&id| self.reducible && !loops.contains(id, to.id))?;
+        let loops = &self.loops;
+        let id = loops.innermost(from.id).filter(|&id| loops.is_reducible() && !loops.contains(id, to.id))?;
         let is_on_every_trip = loops[id].latches.iter().all(|&latch| self.cfg.dominates(from.id, latch));
         is_on_every_trip.then_some(OldBlock { plan: self.plan, id: loops[id].header })
     }

@@ -7,9 +7,9 @@
 //! The copy goes on from the state in which the loop hands over. It makes the test of the distances
 //! again for its own width, so a narrow epilogue may run where the main loop cannot.
 
-use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use vplan_core::analysis::{Cfg, Loops};
-use vplan_core::{Block, Lanes, Op, Plan, Recipe, Scale, Tail, Value};
+use vplan_core::{Block, BlockMap, Lanes, Op, Plan, Recipe, Scale, Tail, Value, ValueMap};
 
 use super::VectorLoop;
 use crate::{Context, Pass};
@@ -20,32 +20,33 @@ pub(crate) const ADD_EPILOGUE: Pass =
 fn add_epilogues(plan: &mut Plan, context: &Context<'_>) {
     let (tail, loops) = (context.choice.tail, Loops::new(&Cfg::new(plan)));
     for main in VectorLoop::all(plan) {
-        let mut last = main;
-        if matches!(tail, Tail::Epilogue | Tail::MaskedEpilogue) {
-            last = main.append_copy(plan, Lanes::VE);
-        }
         let is_folded =
             matches!(tail, Tail::Mask | Tail::Evl | Tail::MaskedEpilogue) && main.header_mask.is_some();
-        if tail == Tail::MaskedEpilogue {
-            last.fold_tail(plan, context);
-        }
         // Loops that go page by page must reach the very end of each.
-        if !is_folded && loops.innermost(main.test) != loops.innermost(main.guard) {
-            last.append_copy(plan, Lanes::fixed(1));
+        let needs_one_lane = !is_folded && loops.innermost(main.test) != loops.innermost(main.guard);
+        let (mut last, mut blocks) = (main, main.blocks(plan));
+        if matches!(tail, Tail::Epilogue | Tail::MaskedEpilogue) {
+            (last, blocks) = main.append_copy(plan, &blocks, Lanes::VE);
+        }
+        if tail == Tail::MaskedEpilogue {
+            last.fold_tail(plan, &blocks, context);
+        }
+        if needs_one_lane {
+            last.append_copy(plan, &blocks, Lanes::fixed(1));
         }
     }
 }
 
 impl VectorLoop {
-    fn append_copy(&self, plan: &mut Plan, lanes: Lanes) -> Self {
-        let blocks = self.blocks(plan);
+    /// Copies the loop, to which these `blocks` belong. Gives the copy and its blocks.
+    fn append_copy(&self, plan: &mut Plan, blocks: &[Block], lanes: Lanes) -> (Self, Vec<Block>) {
         let mut copy = Copy {
             from: self.lanes.scale(),
             to: lanes,
-            values: FxHashMap::default(),
-            blocks: FxHashMap::default(),
+            values: ValueMap::with_capacity(plan.slots()),
+            blocks: BlockMap::with_capacity(2 * plan.blocks().len()),
         };
-        for &block in &blocks {
+        for &block in blocks {
             let name = plan.block_name(block);
             let new = plan.add_block(name.replace("vector.", "epilogue."));
             let hints = *plan.hints(block);
@@ -54,25 +55,25 @@ impl VectorLoop {
             copy.blocks.insert(block, new);
         }
         copy.hoisted(plan, self.test);
-        let (test, recipes) = (copy.blocks[&self.test], blocks.iter().flat_map(|&block| plan.recipes(block)));
+        let (test, recipes) = (copy.blocks[self.test], blocks.iter().flat_map(|&block| plan.recipes(block)));
         let (phis, others): (Vec<_>, Vec<_>) = recipes.partition(|&value| plan[value].op == Op::Phi);
         plan.reserve(phis.len() + others.len(), 0);
         for &phi in &phis {
             let recipe = plan[phi].retyped(plan.ty(phi), &[]).with_blocks(&[]);
-            copy.place(plan, phi, recipe, copy.blocks[&plan.block_of(phi).expect("it is placed")]);
+            copy.place(plan, phi, recipe, copy.blocks[plan.block_of(phi).expect("it is placed")]);
         }
         for value in others {
-            copy.recipe(plan, value, copy.blocks[&plan.block_of(value).expect("it is placed")]);
+            copy.recipe(plan, value, copy.blocks[plan.block_of(value).expect("it is placed")]);
         }
 
         // The copy's edges bring the values that those of the loop do.
         let outside =
             blocks.iter().flat_map(|&block| plan.successors(block)).filter(|to| !blocks.contains(to));
-        let outside: indexmap::IndexSet<Block> = outside.copied().collect();
+        let outside: indexmap::IndexSet<Block, rustc_hash::FxBuildHasher> = outside.copied().collect();
         for phi in outside.iter().flat_map(|&to| plan.phis(to)).chain(phis).collect::<Vec<_>>() {
-            let own = copy.values.get(&phi).copied().unwrap_or(phi);
-            for (from, value) in plan[phi].incoming().collect::<Vec<_>>() {
-                if let Some(&from) = copy.blocks.get(&from) {
+            let own = copy.values.get(phi).copied().unwrap_or(phi);
+            for (from, value) in plan[phi].incoming().collect::<SmallVec<[_; 4]>>() {
+                if let Some(&from) = copy.blocks.get(from) {
                     let value = copy.value(plan, value);
                     plan.add_incoming(own, from, value);
                 }
@@ -89,8 +90,8 @@ impl VectorLoop {
                 plan.add_incoming(new, block, value);
             }
         }
-        let (value, block) = (|old| copy.values[&old], |old| copy.blocks[&old]);
-        Self {
+        let (value, block) = (|old| copy.values[old], |old| copy.blocks[old]);
+        let appended = Self {
             test,
             preheader: block(self.preheader),
             header: block(self.header),
@@ -102,7 +103,8 @@ impl VectorLoop {
             goes_on: value(self.goes_on),
             header_mask: self.header_mask.map(value),
             ..*self
-        }
+        };
+        (appended, blocks.iter().copied().map(block).collect())
     }
 }
 
@@ -110,8 +112,8 @@ impl VectorLoop {
 struct Copy {
     from: Scale,
     to: Lanes,
-    values: FxHashMap<Value, Value>,
-    blocks: FxHashMap<Block, Block>,
+    values: ValueMap<Value>,
+    blocks: BlockMap<Block>,
 }
 
 impl Copy {
@@ -121,7 +123,7 @@ impl Copy {
 
     fn place(&mut self, plan: &mut Plan, old: Value, mut recipe: Recipe, block: Block) -> Value {
         recipe.ty = recipe.ty.with_lanes(recipe.ty.lanes().map(|lanes| self.lanes(lanes)));
-        recipe.blocks.iter_mut().for_each(|to| *to = self.blocks.get(to).copied().unwrap_or(*to));
+        recipe.blocks.iter_mut().for_each(|to| *to = self.blocks.get(*to).copied().unwrap_or(*to));
         if let Op::LaneCount(lanes) = &mut recipe.op {
             *lanes = self.lanes(*lanes);
         }
@@ -130,21 +132,24 @@ impl Copy {
             Some(last) => plan.insert_before(last, recipe),
             None => plan.append(block, recipe),
         };
-        if let Some(name) = plan.value_name(old).map(str::to_owned) {
-            plan.set_value_name(new, &name);
-        }
+        plan.name_like(new, old);
         self.values.insert(old, new);
         new
     }
 
     fn recipe(&mut self, plan: &mut Plan, old: Value, block: Block) -> Value {
-        let recipe = plan[old].clone().map_inputs(|input| self.value(plan, input));
+        let mut recipe = plan[old].clone();
+        recipe
+            .operands
+            .iter_mut()
+            .chain(&mut recipe.mask)
+            .for_each(|input| *input = self.value(plan, *input));
         self.place(plan, old, recipe, block)
     }
 
     /// What stands for `old`.
     fn value(&mut self, plan: &mut Plan, old: Value) -> Value {
-        match self.values.get(&old) {
+        match self.values.get(old) {
             Some(&known) => known,
             None if plan[old].op.is_constant() && plan.ty(old).is_vector() => {
                 self.recipe(plan, old, plan.entry())
@@ -167,7 +172,7 @@ impl Copy {
                     plan.ty(value).lanes()
                 };
                 let is_wide = lanes.is_some_and(|lanes| lanes.scale() == self.from);
-                if is_wide || plan[value].inputs().any(|input| self.values.contains_key(&input)) {
+                if is_wide || plan[value].inputs().any(|input| self.values.contains_key(input)) {
                     self.recipe(plan, value, block);
                 }
             }

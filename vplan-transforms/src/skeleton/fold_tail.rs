@@ -20,7 +20,9 @@ pub(crate) const FOLD_TAIL: Pass =
 
 fn fold_tails(plan: &mut Plan, context: &Context<'_>) {
     if matches!(context.choice.tail, Tail::Mask | Tail::Evl) {
-        VectorLoop::all(plan).iter().for_each(|found| found.fold_tail(plan, context));
+        for found in VectorLoop::all(plan) {
+            found.fold_tail(plan, &found.blocks(plan), context);
+        }
     }
 }
 
@@ -34,9 +36,9 @@ struct Masks<'a> {
 }
 
 impl VectorLoop {
-    pub(super) fn fold_tail(&self, plan: &mut Plan, context: &Context<'_>) {
+    /// `blocks` are those that belong to it.
+    pub(super) fn fold_tail(&self, plan: &mut Plan, blocks: &[Block], context: &Context<'_>) {
         let Some(active) = self.header_mask else { return };
-        let blocks = self.blocks(plan);
         self.run_to_the_end(plan);
         let has_length = context.choice.tail == Tail::Evl;
         let masks = Masks::new(plan, self, active, !has_length && context.target.has_mask_registers());
@@ -133,6 +135,6 @@ fn at_end(plan: &mut Plan, block: Block, like: Value) -> Builder<'_> {
     b
 }
 
-fn distinct_users(plan: &Plan, value: Value) -> indexmap::IndexSet<Value> {
+fn distinct_users(plan: &Plan, value: Value) -> indexmap::IndexSet<Value, rustc_hash::FxBuildHasher> {
     plan.users(value).collect()
 }

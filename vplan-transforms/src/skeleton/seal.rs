@@ -8,7 +8,7 @@
 //! ```
 
 use vplan_core::analysis::Cfg;
-use vplan_core::{Binary, Builder, Cast, Emit, Flags, Op, PhiKind, Plan, Recipe, Type, Value};
+use vplan_core::{Binary, Block, Builder, Cast, Emit, Flags, Op, PhiKind, Plan, Recipe, Type, Value};
 
 use super::is_header_mask;
 use crate::Pass;
@@ -24,27 +24,54 @@ pub(crate) const SEAL_VECTOR_LOOPS: Pass = Pass::new(
 
 fn seal(plan: &mut Plan, rules: FloatRules) {
     let is_scaffolding =
-        |&value: &Value| is_header_mask(plan, value) || plan[value].kind == Some(PhiKind::Resume);
-    if !plan.values().any(|value| is_scaffolding(&value)) {
+        |value: Value| is_header_mask(plan, value) || plan[value].kind == Some(PhiKind::Resume);
+    if !plan.all_recipes().any(|(value, _)| is_scaffolding(value)) {
         return;
     }
-    // A branch that is settled can leave a phi with one operand, which may settle another.
-    loop {
-        let mut has_lost_an_edge = false;
-        let order = Cfg::new(plan).order().to_vec();
-        for value in order.iter().flat_map(|&block| plan.recipes(block)).collect::<Vec<_>>() {
-            has_lost_an_edge |= settle_branch(plan, value).is_some();
+    // A branch that is settled can leave a phi with one operand, which may settle another. One sweep
+    // in order sees to all that, unless an edge is lost that leads back.
+    while sweep(plan, rules) {}
+    remove_unreachable_blocks(plan);
+    remove_dead_recipes(plan, &[]);
+}
+
+/// Settles every recipe, and says whether a block lost an edge after its turn.
+fn sweep(plan: &mut Plan, rules: FloatRules) -> bool {
+    let (cfg, mut is_too_late) = (Cfg::new(plan), false);
+    for &block in cfg.order() {
+        let is_entered =
+            |&from: &Block| plan.successors(from).contains(&block) && !cfg.dominates(block, from);
+        let is_reached = block == plan.entry() || cfg.predecessors(block).iter().any(is_entered);
+        let mut next = plan.recipes(block).next().filter(|_| is_reached);
+        while let Some(value) = next {
+            next = plan.next(value);
             if let Some(new) = settled(plan, value, rules) {
                 plan.replace_all_uses(value, new);
                 plan.erase(value);
             }
         }
-        if !has_lost_an_edge {
-            break;
+        let last = plan.terminator(block).expect("a block ends in a terminator");
+        let Some(end) = settled_end(plan, last, is_reached) else { continue };
+        for skipped in plan[last].blocks.clone().into_iter().filter(|to| !end.blocks.contains(to)) {
+            is_too_late |= cfg.position(skipped) <= cfg.position(block)
+                && (is_reached || !cfg.dominates(skipped, block));
+            for phi in plan.phis(skipped).collect::<Vec<_>>() {
+                plan.remove_incoming(phi, block);
+            }
         }
-        remove_unreachable_blocks(plan);
+        plan.replace(last, end);
     }
-    remove_dead_recipes(plan, &[]);
+    is_too_late
+}
+
+/// What becomes of the terminator `last`, if it has lost an edge.
+fn settled_end(plan: &Plan, last: Value, is_reached: bool) -> Option<Recipe> {
+    if !is_reached {
+        return Some(Recipe::new(Op::Unreachable, Type::VOID, &[]));
+    }
+    let (Op::Branch, &[yes, no]) = (&plan[last].op, &plan[last].blocks[..]) else { return None };
+    let taken = if plan.as_const(plan[last].condition()).filter(|_| yes != no)? == 1 { yes } else { no };
+    Some(Recipe::new(Op::Jump, Type::VOID, &[]).with_blocks(&[taken]))
 }
 
 /// Drops the marks and masks that a recipe no longer needs, and gives what it comes to, if that is known.
@@ -78,16 +105,4 @@ fn settled(plan: &mut Plan, value: Value, rules: FloatRules) -> Option<Value> {
         }
         _ => None,
     }
-}
-
-fn settle_branch(plan: &mut Plan, branch: Value) -> Option<()> {
-    let (Op::Branch, &[yes, no]) = (&plan[branch].op, &plan[branch].blocks[..]) else { return None };
-    let (taken, skipped) =
-        if plan.as_const(plan[branch].first()).filter(|_| yes != no)? == 1 { (yes, no) } else { (no, yes) };
-    let block = plan.block_of(branch)?;
-    for phi in plan.phis(skipped).collect::<Vec<_>>() {
-        plan.remove_incoming(phi, block);
-    }
-    plan.replace(branch, Recipe::new(Op::Jump, Type::VOID, &[]).with_blocks(&[taken]));
-    Some(())
 }

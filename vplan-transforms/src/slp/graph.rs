@@ -72,6 +72,8 @@ pub(super) struct Grower<'a> {
     pub(super) plan: &'a Plan,
     pub(super) run: &'a Run,
     pub(super) likeness: &'a Likeness<'a>,
+    /// For each recipe of the run, whether a vector can do what it does.
+    pub(super) fitting: &'a [bool],
     pub(super) target: &'a dyn Target,
     pub(super) style: Style,
     pub(super) graph: Graph,

@@ -24,9 +24,19 @@ const OFFSET_WEIGHTS: [f64; 4] = [1.0, 1.0 / 256.0, 1.0 / 65536.0, 1.0 / 16_777_
 pub(super) struct Likeness<'a> {
     plan: &'a Plan,
     run: &'a Run,
-    /// For each recipe of the run: the hashes of its operands, summed, at each depth; its rank; and a
-    /// hash of the live-ins that it takes in.
-    known: Vec<([u64; DEPTHS], f64, u64)>,
+    /// For each recipe of the run.
+    known: Vec<Traits>,
+}
+
+/// What a value is told by.
+#[derive(Clone, Copy, Default)]
+struct Traits {
+    /// At each depth: the hashes of its operands, summed, and its own.
+    sums: [u64; DEPTHS],
+    signatures: [u64; DEPTHS],
+    rank: f64,
+    /// A hash of the live-ins that it takes in.
+    live_ins: u64,
 }
 
 /// The operation of the tree that `value` is a node of, if its terms may be taken in any order.
@@ -47,17 +57,26 @@ impl<'a> Likeness<'a> {
             } else {
                 for (position, &operand) in recipe.operands.iter().enumerate() {
                     let weight = if position < commuting(&recipe.op) { 1 } else { 2 * position as u64 + 3 };
-                    let inner = this.is_inner(operand, value).then(|| this.known[run.positions[&operand]].0);
-                    for (depth, sum) in sums.iter_mut().enumerate().skip(1) {
-                        let term =
-                            inner.map_or_else(|| this.signature(operand, depth - 1), |sums| sums[depth]);
+                    let traits = this.traits(operand);
+                    let terms = if this.is_inner(operand, value) {
+                        &traits.sums[1..]
+                    } else {
+                        &traits.signatures[..]
+                    };
+                    for (sum, term) in sums[1..].iter_mut().zip(terms) {
                         *sum = sum.wrapping_add(term.wrapping_mul(weight));
                     }
-                    rank += this.rank(operand);
-                    live_ins = live_ins.wrapping_add(this.live_ins(operand));
+                    rank += traits.rank;
+                    live_ins = live_ins.wrapping_add(traits.live_ins);
                 }
             }
-            this.known.push((sums, rank, live_ins));
+            let own = FxBuildHasher.hash_one((&recipe.op, recipe.ty));
+            let signatures = sums.map(|sum| {
+                let hash = FxBuildHasher.hash_one((own, sum));
+                // Signatures are summed, so they must not be linear in their parts.
+                FxBuildHasher.hash_one(hash ^ hash >> 29)
+            });
+            this.known.push(Traits { sums, signatures, rank, live_ins });
         }
         this
     }
@@ -85,33 +104,32 @@ impl<'a> Likeness<'a> {
         (nodes, terms)
     }
 
-    pub(super) fn signature(&self, value: Value, depth: usize) -> u64 {
+    fn traits(&self, value: Value) -> Traits {
+        if let Some(&position) = self.run.positions.get(&value) {
+            return self.known[position];
+        }
         let recipe = &self.plan[value];
-        match self.run.positions.get(&value) {
-            Some(&position) => {
-                let hash = FxBuildHasher.hash_one((&recipe.op, recipe.ty, self.known[position].0[depth]));
-                // Signatures are summed, so they must not be linear in their parts.
-                FxBuildHasher.hash_one(hash ^ hash >> 29)
-            }
-            None => FxBuildHasher.hash_one((recipe.op.is_constant(), recipe.op == Op::Phi, recipe.ty)),
+        let signature = FxBuildHasher.hash_one((recipe.op.is_constant(), recipe.op == Op::Phi, recipe.ty));
+        Traits {
+            signatures: [signature; DEPTHS],
+            live_ins: FxBuildHasher.hash_one(value),
+            ..Traits::default()
         }
     }
 
-    pub(super) fn rank(&self, value: Value) -> f64 {
-        self.run.positions.get(&value).map_or(0.0, |&position| self.known[position].1)
+    pub(super) fn signature(&self, value: Value, depth: usize) -> u64 {
+        self.traits(value).signatures[depth]
     }
 
-    fn live_ins(&self, value: Value) -> u64 {
-        self.run
-            .positions
-            .get(&value)
-            .map_or_else(|| FxBuildHasher.hash_one(value), |&position| self.known[position].2)
+    pub(super) fn rank(&self, value: Value) -> f64 {
+        self.run.positions.get(&value).map_or(0.0, |&position| self.known[position].rank)
     }
 
     /// How well `a` and `b` would do as neighbouring lanes; the greater, the better.
     pub(super) fn score(&self, a: Value, b: Value) -> usize {
-        let alike = (0..DEPTHS).take_while(|&depth| self.signature(a, depth) == self.signature(b, depth));
-        alike.count() + usize::from(self.live_ins(a) == self.live_ins(b))
+        let (a, b) = (self.traits(a), self.traits(b));
+        let alike = a.signatures.iter().zip(&b.signatures).take_while(|(a, b)| a == b);
+        alike.count() + usize::from(a.live_ins == b.live_ins)
     }
 
     /// Sorts `items` into classes of like values, each in the order of its lanes. A class is divided
@@ -122,8 +140,9 @@ impl<'a> Likeness<'a> {
         value: impl Fn(T) -> Value,
         grain: usize,
     ) -> Vec<Vec<T>> {
-        let key =
-            |value, depth| if depth < DEPTHS { self.signature(value, depth) } else { self.live_ins(value) };
+        let key = |value, depth| {
+            if depth < DEPTHS { self.signature(value, depth) } else { self.traits(value).live_ins }
+        };
         let divide = |items: &[T], depth| {
             let mut parts = IndexMap::<u64, Vec<T>, FxBuildHasher>::default();
             items.iter().for_each(|&item| parts.entry(key(value(item), depth)).or_default().push(item));
@@ -131,11 +150,21 @@ impl<'a> Likeness<'a> {
         };
         let mut classes = divide(items, 0);
         for depth in 1..=DEPTHS {
-            let refine = |class: Vec<T>| {
-                let parts = divide(&class, depth);
-                if parts.iter().all(|part| part.len() >= grain) { parts } else { vec![class] }
-            };
-            classes = classes.into_iter().flat_map(refine).collect();
+            let mut at = 0;
+            while let Some(class) = classes.get(at) {
+                let first = key(value(class[0]), depth);
+                let may_divide =
+                    class.len() >= 2 * grain && class.iter().any(|&item| key(value(item), depth) != first);
+                let parts = may_divide.then(|| divide(class, depth));
+                match parts.filter(|parts| parts.iter().all(|part| part.len() >= grain)) {
+                    Some(parts) => {
+                        let count = parts.len();
+                        classes.splice(at..=at, parts);
+                        at += count;
+                    }
+                    None => at += 1,
+                }
+            }
         }
         classes.iter_mut().for_each(|class| self.sort(class, &value));
         classes
@@ -143,8 +172,14 @@ impl<'a> Likeness<'a> {
 
     /// Puts `items` in the order of their lanes.
     pub(super) fn sort<T: Copy>(&self, items: &mut [T], value: impl Fn(T) -> Value) {
-        let order = |&item: &T| (self.rank(value(item)), self.run.positions.get(&value(item)));
-        items.sort_by(|a, b| order(a).0.total_cmp(&order(b).0).then(order(a).1.cmp(&order(b).1)));
+        let order = |&item: &T| {
+            let position = self.run.positions.get(&value(item));
+            (position.map_or(0.0, |&position| self.known[position].rank), position)
+        };
+        items.sort_by(|a, b| {
+            let (a, b) = (order(a), order(b));
+            a.0.total_cmp(&b.0).then(a.1.cmp(&b.1))
+        });
     }
 }
 

@@ -6,7 +6,7 @@
 //! ```
 
 use smallvec::{SmallVec, smallvec};
-use vplan_core::{Binary, Cast, Feature, Flags, Op, Ternary, Type, Unary, Value, truncate};
+use vplan_core::{Binary, Cast, Feature, Flags, Op, Plan, Target, Ternary, Type, Unary, Value, truncate};
 
 use super::graph::{Grower, Lane, is_lane_type};
 use super::likeness::{commuting, tree_op};
@@ -109,15 +109,9 @@ impl Grower<'_> {
 
     /// The recipe of `lane`, if a vector can do what it does.
     pub(super) fn packable(&self, lane: Lane) -> Option<Value> {
-        let value = lane.value().filter(|&value| self.run.contains(value))?;
-        self.graph.seeds.trees.iter().all(|tree| tree.root != value).then_some(())?;
-        let (plan, recipe) = (self.plan, &self.plan[value]);
-        let mut types = recipe.inputs().map(|input| plan.ty(input)).chain([recipe.ty]);
-        let floats_differ = self.target.has(Feature::StrictFloats)
-            || (self.target.has(Feature::InexactFloatVectors) && !recipe.flags.contains(Flags::AFN));
-        let is_division = matches!(recipe.op, Op::Binary(op) if op.is_division());
-        let fits = |ty: Type| (is_lane_type(ty) || ty.is_bool()) && !(floats_differ && ty.is_float());
-        (recipe.op.is_lanewise() && !is_division && types.all(fits)).then_some(value)
+        let value = lane.value()?;
+        let is_root = || self.graph.seeds.trees.iter().any(|tree| tree.root == value);
+        (self.fitting[*self.run.positions.get(&value)?] && !is_root()).then_some(value)
     }
 
     /// The operands on which `op` gives `lane`, with the types of those of `model`.
@@ -190,6 +184,19 @@ impl Grower<'_> {
             }
         }
     }
+}
+
+/// Whether a vector can do what `value` does.
+pub(super) fn fits_vector(plan: &Plan, value: Value, target: &dyn Target) -> bool {
+    let recipe = &plan[value];
+    let mut types = recipe.inputs().map(|input| plan.ty(input)).chain([recipe.ty]);
+    let floats_differ = || {
+        target.has(Feature::StrictFloats)
+            || (target.has(Feature::InexactFloatVectors) && !recipe.flags.contains(Flags::AFN))
+    };
+    let is_division = matches!(recipe.op, Op::Binary(op) if op.is_division());
+    let fits = |ty: Type| (is_lane_type(ty) || ty.is_bool()) && !(ty.is_float() && floats_differ());
+    recipe.op.is_lanewise() && !is_division && types.all(fits)
 }
 
 /// The operation that lanes may alternate with `op`.

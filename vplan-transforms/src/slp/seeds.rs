@@ -6,6 +6,7 @@ use vplan_core::{Binary, Flags, Op, Plan, Target, Value};
 use super::Fragment;
 use super::graph::{Graph, Grower, Lane, MAX_LANES, Making, Style, is_lane_type};
 use super::likeness::{Likeness, tree_op};
+use super::matching::fits_vector;
 use super::run::Run;
 use crate::floats::FloatRules;
 
@@ -45,11 +46,28 @@ impl Run {
             return Vec::new();
         }
         let (likeness, mut graphs) = (Likeness::new(plan, self), Vec::new());
+        let fitting: Vec<bool> = self.recipes.iter().map(|&value| fits_vector(plan, value, target)).collect();
         for (trees_first, pads) in [(false, true), (false, false), (true, true), (true, false)] {
+            // The order matters only if there are other seeds, and a tree of four terms to go before them.
+            let has_others = |graph: &Graph| graph.seeds.rows.iter().any(|row| row.data.is_some());
+            let has_phis = self.phis.as_ref().is_some_and(|phis| phis.len() > 1);
+            if trees_first && !((has_phis || graphs.iter().any(has_others)) && self.has_tree(plan, &likeness))
+            {
+                break;
+            }
             let (style, graph, waiting) =
                 (Style { pads, trees_first }, Graph::default(), FxHashSet::default());
-            let mut grower =
-                Grower { plan, run: self, likeness: &likeness, target, style, graph, next: 0, waiting };
+            let mut grower = Grower {
+                plan,
+                run: self,
+                likeness: &likeness,
+                fitting: &fitting,
+                target,
+                style,
+                graph,
+                next: 0,
+                waiting,
+            };
             grower.sow();
             if grower.graph.packs.is_empty() {
                 break;
@@ -70,6 +88,12 @@ impl Run {
             &Graph { seeds: Seeds { rows, ..Seeds::default() }, ..Graph::default() },
             target,
         )
+    }
+
+    /// Whether some tree has the three nodes that join four terms.
+    fn has_tree(&self, plan: &Plan, likeness: &Likeness<'_>) -> bool {
+        let inner = |node: Value| plan[node].operands.iter().filter(move |&&x| likeness.is_inner(x, node));
+        self.recipes.iter().any(|&root| inner(root).map(|&node| 1 + inner(node).count()).sum::<usize>() > 1)
     }
 
     fn may_have_seeds(&self, plan: &Plan) -> bool {

@@ -74,8 +74,7 @@ fn widen_innermost_loops(plan: &mut Plan, context: &Context<'_>) {
 pub(crate) fn widen_body(scalar: &Plan, analysis: &Analysis, context: &Context<'_>) -> (Plan, Block) {
     assert!(analysis.is_current(scalar), "stale analysis: it is of another plan or an earlier revision");
     let flat = &analysis.body.flat;
-    let mut plan = scalar.clone();
-    plan.reserve(2 * scalar.size() + 40, 16);
+    let mut plan = scalar.with_room(2 * scalar.size() + 40);
     let guard = plan.add_block("vector.guard");
     plan.replace_block(plan.terminator(flat.entry).expect("it goes to the header"), flat.header, guard);
     plan.hints_mut(flat.header).vectorized = true;
