@@ -6,7 +6,7 @@ use vplan_core::analysis::{self, Cfg, Loops};
 use vplan_core::text::Listing;
 use vplan_core::{AccessForm, Choice, Hints, Lanes, Placement, Plan, Reason, Refusal, Tail, Type};
 use vplan_cost::Problem;
-use vplan_transforms::{Analysis, CHAIN, Context, Kernel, PREPARE, Summary, rolled_chains, screen};
+use vplan_transforms::{Analysis, CHAIN, CLASSIFY, Context, Kernel, PREPARE, Summary, rolled_chains, screen};
 
 use super::draft::Draft;
 use super::features;
@@ -148,6 +148,8 @@ impl Site<'_, '_> {
         }
         prepared.run(PREPARE, &context);
         prepared.remove_dead_recipes();
+        context.header = Some(header);
+        prepared.run(CLASSIFY, &context);
         let variants = self.variants(prepared, forced, context)?;
         let summary = variants[0].summary;
         for (inner, trips) in variants[0].analysis.inner_trip_counts() {
@@ -253,7 +255,7 @@ impl Site<'_, '_> {
         context.placement_is_forced = forced.is_some();
         let mut place = |mut flat: Draft, placement| {
             context.choice = Choice::new(Lanes::VF, 1);
-            (context.choice.placement, context.header) = (placement, Some(flat.kernel.header()));
+            context.choice.placement = placement;
             flat.run(CHAIN, &context);
             flat.remove_dead_recipes();
             let analysis =

@@ -66,17 +66,14 @@ impl Draft {
         }
     }
 
-    /// Proves that the scalar loop can be widened, and gives its phis their kinds.
+    /// Proves that the scalar loop can be widened, and brings the kinds of its phis up to date.
     pub(super) fn analyse(
         &mut self,
         context: &Context<'_>,
         lanes: Option<Lanes>,
     ) -> Result<Analysis, Refusal> {
-        let (_span, header) =
-            (tracing::debug_span!("pass", name = "classify-phis").entered(), self.kernel.header());
-        let analysis = Analysis::new(self.kernel.plan_mut(), header, context, lanes)?;
-        self.record("classify-phis");
-        Ok(analysis)
+        let (_span, header) = (tracing::debug_span!("analysis").entered(), self.kernel.header());
+        Analysis::new(self.kernel.plan_mut(), header, context, lanes)
     }
 
     /// The one vector body of this scalar loop, combined.

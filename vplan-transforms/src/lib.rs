@@ -76,6 +76,9 @@ pub const PREPARE: &[Pass] = &[
     reduce::COMPOSE_MIN_MAX,
 ];
 
+/// The pass that says what each header phi carries.
+pub const CLASSIFY: &[Pass] = &[carried::CLASSIFY_PHIS];
+
 /// The passes that straighten its reduction chains and place them, in order.
 pub const CHAIN: &[Pass] =
     &[reduce::SPLIT_FMULADD, reduce::FOLD_CONDITIONAL_LINKS, reduce::ADJUST_IN_LOOP_REDUCTIONS];
@@ -158,6 +161,7 @@ pub fn passes() -> impl Iterator<Item = &'static Pass> {
         first,
         prepare::RECOUNT,
         PREPARE,
+        CLASSIFY,
         CHAIN,
         BODY,
         COMBINE,

@@ -5,7 +5,8 @@ mod lanes;
 mod memory;
 mod shuffles;
 
-use vplan_core::{Binary, Cast, Op, Plan, Recipe, Type, Value, ValueMap};
+use vplan_core::analysis::step;
+use vplan_core::{Binary, Cast, Op, PhiKind, Plan, Recipe, Type, Value, ValueMap};
 
 use crate::count::{Count, Per, Shape, Sum};
 use crate::machine::{Class, Parameter, Timing};
@@ -129,7 +130,7 @@ impl<'a> Pricer<'a> {
     fn motion_of(&self, value: Value, recipe: &Recipe) -> Motion {
         let inputs = || recipe.inputs().map(|input| self.motion(input)).max().unwrap_or(Motion::Fixed);
         match recipe.op {
-            Op::Phi if recipe.operands.iter().any(|&next| self.steps(next, value)) => Motion::Stepping,
+            Op::Phi if self.is_induction(value) => Motion::Stepping,
             Op::Binary(Binary::Add | Binary::Sub | Binary::Or) | Op::PtrAdd(_) | Op::Compare(_) => inputs(),
             Op::Cast(Cast::SExt | Cast::ZExt | Cast::Trunc) | Op::LaneCount(_) => inputs(),
             Op::Binary(Binary::Mul | Binary::Shl)
@@ -141,18 +142,20 @@ impl<'a> Pricer<'a> {
         }
     }
 
-    /// Whether `next` is `phi` plus something that does not change.
-    fn steps(&self, next: Value, phi: Value) -> bool {
-        let (plan, recipe) = (self.plan, &self.plan[next]);
-        let is_fixed = |step: Value| {
-            plan.block_of(step).is_none()
-                || matches!(plan[step].op, Op::LaneCount(_))
-                || self.known.get(step).is_some_and(|known| known.motion <= Motion::Fixed)
+    /// Whether `phi` is an integer or an address with a fixed step. A loop as the host wrote it has no kinds.
+    fn is_induction(&self, phi: Value) -> bool {
+        let (plan, recipe) = (self.plan, &self.plan[phi]);
+        let is_fixed = |(amount, _): (Value, i64)| {
+            plan.block_of(amount).is_none()
+                || matches!(plan[amount].op, Op::LaneCount(_))
+                || self.known.get(amount).is_some_and(|known| known.motion <= Motion::Fixed)
         };
-        matches!(recipe.op, Op::Binary(Binary::Add | Binary::Sub) | Op::PtrAdd(_))
-            && recipe.mask.is_none()
-            && recipe.first() == phi
-            && is_fixed(recipe.second())
+        match recipe.kind {
+            Some(kind) => {
+                matches!(kind, PhiKind::Induction | PhiKind::CanonicalInduction) && !recipe.ty.is_float()
+            }
+            None => recipe.operands.iter().any(|&next| step(&plan[next], phi).is_some_and(is_fixed)),
+        }
     }
 
     fn bits_of(&self, recipe: &Recipe) -> u32 {

@@ -6,7 +6,7 @@
 //! ```
 
 use vplan_core::analysis::{Cfg, Loops};
-use vplan_core::{Op, PhiKind, Plan, Reason, Value};
+use vplan_core::{Block, Op, PhiKind, Plan, Reason, Value};
 
 use super::{Carried, Cycle, Induction, Kind, Serial};
 use crate::Pass;
@@ -18,7 +18,9 @@ use crate::analysis::graph::Graph;
 use crate::analysis::screen;
 
 pub(crate) const CLASSIFY_PHIS: Pass =
-    Pass::new("classify-phis", "says of each header phi what it carries", |plan, _| classify_phis(plan));
+    Pass::new("classify-phis", "says of each header phi what it carries", |plan, context| {
+        classify_phis(plan, context.header)
+    });
 
 /// The header phis of a loop.
 #[derive(Clone, Debug)]
@@ -36,27 +38,29 @@ pub(crate) struct Survey<'a, 'p> {
     pub(super) carried: &'a mut [Carried],
 }
 
-fn classify_phis(plan: &mut Plan) {
+/// Classifies the phis of the loop with the header `only`, or else of all.
+fn classify_phis(plan: &mut Plan, only: Option<Block>) {
     let cfg = Cfg::new(plan);
     let loops = Loops::new(&cfg);
-    for id in loops.ids().filter(|&id| !plan.hints(loops[id].header).vectorized).collect::<Vec<_>>() {
+    for id in loops.ids().filter(|&id| only.is_none_or(|header| header == loops[id].header)) {
+        if plan.hints(loops[id].header).vectorized {
+            continue;
+        }
         let flat = screen(plan, &loops, id).ok().and_then(|()| Flat::of(plan, &cfg, &loops, id));
         let Some(body) = flat.map(|flat| Body::new(plan, flat)) else { continue };
         let mut evolution = Evolution::new(plan, &body.flat, &body.nodes);
-        let exits = Exits::of(plan, &body.flat, &mut evolution);
-        Phis::of(plan, &body, &exits, &mut evolution).0.mark(plan);
+        let mut phis = Phis::inductions(plan, &body.flat, &mut evolution);
+        if !phis.carried.iter().all(Carried::is_induction) {
+            let exits = Exits::of(plan, &body.flat, &mut evolution);
+            phis = Phis::of(plan, &body, &exits, &mut evolution).0;
+        }
+        phis.mark(plan);
     }
 }
 
 impl Phis {
-    /// Classifies the header phis, and gives the data flow of the loop as well.
-    pub(crate) fn of(
-        plan: &Plan,
-        body: &Body,
-        exits: &Exits,
-        evolution: &mut Evolution<'_>,
-    ) -> (Self, Graph) {
-        let flat = &body.flat;
+    /// Tells the inductions, and takes any other phi for serial.
+    fn inductions(plan: &Plan, flat: &Flat, evolution: &mut Evolution<'_>) -> Self {
         let describe = |(position, &phi): (usize, &Value)| {
             let kind = match evolution.add_rec(phi) {
                 Some(add_rec) => Kind::Induction(Induction(add_rec)),
@@ -65,7 +69,17 @@ impl Phis {
             let (start, next) = (flat.start(plan, phi), flat.next(plan, phi));
             Carried { position, phi, start, next, links: Default::default(), kind }
         };
-        let mut carried: Vec<Carried> = flat.phis.iter().enumerate().map(describe).collect();
+        Self { carried: flat.phis.iter().enumerate().map(describe).collect(), sunk: Vec::new() }
+    }
+
+    /// Classifies the header phis, and gives the data flow of the loop as well.
+    pub(crate) fn of(
+        plan: &Plan,
+        body: &Body,
+        exits: &Exits,
+        evolution: &mut Evolution<'_>,
+    ) -> (Self, Graph) {
+        let mut carried = Self::inductions(plan, &body.flat, evolution).carried;
         let flow = body.data_flow(plan, |node| carried[node].is_induction());
         if carried.iter().all(Carried::is_induction) {
             return (Self { carried, sunk: Vec::new() }, flow);

@@ -1,7 +1,7 @@
 //! The cycle of recipes through one header phi, as the kinds look at it.
 
 use smallvec::SmallVec;
-use vplan_core::{Binary, Flags, Op, Plan, Recipe, Ternary, Type, Value};
+use vplan_core::{Binary, Flags, Op, Plan, Recipe, Ternary, Type, Value, analysis};
 
 use super::Carried;
 use crate::analysis::body::Body;
@@ -32,6 +32,11 @@ impl Link<'_> {
     /// Its operation and which operands are chained, to match on.
     pub(super) fn shape(&self) -> (&Op, &[bool]) {
         (&self.recipe.op, &self.chained)
+    }
+
+    /// How it takes in its term, if it could be the link of a reduction.
+    pub(super) fn reducing(&self) -> Option<analysis::Link> {
+        analysis::Link::of(self.recipe, |operand| self.terms().all(|term| term != operand))
     }
 
     /// The operands that are not on the cycle.
@@ -88,14 +93,10 @@ impl<'a> Cycle<'a> {
         for link in self.chain()? {
             let op = match link.shape() {
                 (Op::Select, [false, true, true]) => continue,
-                (Op::Binary(Binary::Sub), [true, false]) => Binary::Add,
-                (Op::Binary(Binary::FSub), [true, false]) => Binary::FAdd,
-                (&Op::Binary(op), [true, false]) => op,
-                (&Op::Binary(op), [false, true]) if link.recipe.mask.is_none() => op,
                 (Op::Ternary(Ternary::FMulAdd | Ternary::Fma), [false, false, true]) => Binary::FAdd,
-                _ => return None,
+                _ => link.reducing()?.op,
             };
-            if !op.reduces() || kind.replace(op).is_some_and(|other| other != op) {
+            if kind.replace(op).is_some_and(|other| other != op) {
                 return None;
             }
             flags &= link.recipe.flags;

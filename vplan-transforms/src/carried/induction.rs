@@ -1,7 +1,7 @@
 //! Inductions: `i += step`, where the step is invariant.
 
 use smallvec::SmallVec;
-use vplan_core::{Binary, Cast, Emit, Flags, Lanes, Op, PhiKind, Predicate, Recipe, Type, Value};
+use vplan_core::{Binary, Cast, Emit, Flags, Lanes, PhiKind, Predicate, Recipe, Type, Value};
 
 use super::{Carried, Carry, Cycle, Permits, Running};
 use crate::analysis::polynomial::AddRec;
@@ -73,12 +73,7 @@ pub(crate) struct FloatInduction {
 impl Carry for FloatInduction {
     fn recognise(cycle: &Cycle<'_>) -> Option<Self> {
         let [link] = cycle.chain().filter(|_| cycle.is_observed)? else { return None };
-        let steps = matches!(
-            link.shape(),
-            (Op::Binary(Binary::FAdd | Binary::FSub), [true, false])
-                | (Op::Binary(Binary::FAdd), [false, true])
-        );
-        let step = link.terms().next().filter(|&step| steps && cycle.is_invariant(step))?;
+        let step = link.reducing().filter(|it| it.op == Binary::FAdd && cycle.is_invariant(it.term))?.term;
         (link.recipe.flags.contains(Flags::REASSOC) && link.recipe.mask.is_none()).then_some(Self { step })
     }
 

@@ -6,6 +6,7 @@
 //! %r = reduce smax %start, %n                         %r = smax %start, (zext (reduce umax 0, %n))
 //! ```
 
+use vplan_core::analysis::Link;
 use vplan_core::{Binary, Builder, Emit, Flags, Op, Plan, Recipe, Value};
 
 use super::{supersede, vector_recipes};
@@ -27,11 +28,10 @@ pub(super) fn narrow_extrema(plan: &mut Plan) {
 fn narrow(plan: &mut Plan, ranges: &mut Ranges, phi: Value) -> Option<()> {
     use Binary::*;
     let link = plan.users(phi).find(|&user| matches!(plan[user].op, Op::Binary(_)))?;
-    let Recipe { op: Op::Binary(op @ (SMin | SMax | UMin | UMax)), mask, .. } = plan[link] else {
+    let Link { op: op @ (SMin | SMax | UMin | UMax), term, .. } = Link::of(&plan[link], |x| x == phi)? else {
         return None;
     };
-    let [x, y] = plan[link].unpack();
-    let term = if x == phi { y } else { mask.is_none().then_some(x)? };
+    let mask = plan[link].mask;
     let (term, signed) = extended(any).of(plan, term).filter(|&(term, _)| !plan.ty(term).is_bool())?;
     let keeps = |&user: &Value| plan[user].op == Op::Select && plan[user].operands[1..] == [link, phi];
     let select = plan.users(link).find(keeps);

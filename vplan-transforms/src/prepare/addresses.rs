@@ -8,7 +8,7 @@
 //!
 //! A clamped index, such as `smax(i - 1, 0)`, is such a choice too.
 
-use vplan_core::analysis::{Cfg, Loops};
+use vplan_core::analysis::{Cfg, Loops, step};
 use vplan_core::{Binary, Builder, Cast, Emit, Op, Plan, Predicate, Type, Value};
 
 use crate::cleanup::{hoist, share_recipes};
@@ -51,17 +51,14 @@ fn is_choice(plan: &Plan, value: Value) -> bool {
 }
 
 /// The recipes from the address of `access` up to a choice, if it is made of nothing but choices,
-/// arithmetic, inductions, inductions and invariants.
+/// arithmetic, inductions and invariants.
 fn first_choice(plan: &Plan, loops: &Loops, access: Value) -> Option<Vec<Value>> {
     use Binary::*;
     let id = loops.innermost(plan.block_of(access)?)?;
     let varies = |value| plan.block_of(value).is_some_and(|block| loops.contains(id, block));
     let is_amount =
         |x: Value| !varies(x) || plan[x].operands.first().is_some_and(|&flag| plan.ty(flag).is_bool());
-    let adds = |phi: Value, next: Value| {
-        let is_sum = matches!(plan[next].op, Op::Binary(Add | Sub) | Op::PtrAdd(_));
-        is_sum && plan[next].first() == phi && is_amount(plan[next].second())
-    };
+    let adds = |phi: Value, next: Value| step(&plan[next], phi).is_some_and(|(amount, _)| is_amount(amount));
     let steps = |phi: Value, next: Value| match (&plan[next].op, &plan[next].operands[..]) {
         (Op::Select, [_, arms @ ..]) => arms.iter().all(|&arm| arm == phi || adds(phi, arm)),
         _ => adds(phi, next),

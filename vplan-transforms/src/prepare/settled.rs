@@ -12,10 +12,8 @@
 //! ```
 
 use rustc_hash::FxHashMap;
-use vplan_core::analysis::{Cfg, LoopId, Loops};
-use vplan_core::{
-    Binary, Block, Builder, Emit, Flags, Op, Plan, Predicate, Recipe, Type, Unary, Value, eval,
-};
+use vplan_core::analysis::{Cfg, LoopId, Loops, step};
+use vplan_core::{Block, Builder, Emit, Flags, Op, Plan, Predicate, Recipe, Type, Unary, Value, eval};
 
 use super::canonicalize_loops;
 
@@ -173,17 +171,14 @@ fn must_end(
         return None;
     };
     let next = following(counter).unwrap_or(counter);
-    let (&[phi, step], flags) = (&plan[next].operands[..], plan[next].flags) else { return None };
-    let counts = following(phi) == Some(next) && (counter == phi || counter == next);
-    (counts && plan[next].mask.is_none() && !is_inside(bound)).then_some(())?;
-    let cannot_wrap = flags.intersects(Flags::NSW | Flags::NUW | Flags::INBOUNDS);
-    let ends =
-        match (&plan[next].op, plan.as_signed(step)?, if stays { predicate } else { predicate.inverse() }) {
-            (_, 0, _) | (Op::PtrAdd(0), ..) => false,
-            (Op::Binary(Binary::Add), 1, Ne | Ult | Slt) | (Op::Binary(Binary::Add), -1, Ne | Ugt | Sgt) => {
-                true
-            }
-            (op, ..) => cannot_wrap && matches!(op, Op::Binary(Binary::Add) | Op::PtrAdd(_)),
-        };
-    ends.then_some(())
+    let phi = plan[next].operands.iter().copied().find(|&phi| following(phi) == Some(next))?;
+    let (amount, factor) = step(&plan[next], phi).filter(|_| counter == phi || counter == next)?;
+    let by = plan.as_signed(amount)?.checked_mul(factor).filter(|&by| by != 0 && !is_inside(bound))?;
+    // Steps of one meet every value, and any other would wrap in the end.
+    let meets_bound = plan.ty(phi).is_int()
+        && matches!(
+            (by, if stays { predicate } else { predicate.inverse() }),
+            (1, Ne | Ult | Slt) | (-1, Ne | Ugt | Sgt)
+        );
+    (meets_bound || plan[next].flags.intersects(Flags::NSW | Flags::NUW | Flags::INBOUNDS)).then_some(())
 }

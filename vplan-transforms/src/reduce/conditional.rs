@@ -7,12 +7,13 @@
 //! %s1 = select %c, %t, %f             %s1 = sub %t, %b mask(%n)
 //! ```
 
-use vplan_core::{Binary, Builder, Emit, Op, Plan, Value};
+use vplan_core::analysis::Link;
+use vplan_core::{Builder, Emit, Op, Plan, Value};
 
 use super::cycles::{Values, for_each_header_phi};
 
 pub(super) fn fold_conditional_links(plan: &mut Plan) {
-    if !plan.blocks().flat_map(|block| plan.recipes(block)).any(|value| plan[value].op == Op::Select) {
+    if !plan.all_recipes().any(|(_, recipe)| matches!(recipe.op, Op::Select)) {
         return;
     }
     for_each_header_phi(plan, None, |plan, header| {
@@ -57,17 +58,11 @@ fn fold(plan: &mut Plan, select: Value, cycle: &Values) -> Option<()> {
 /// link on the way with the term that it takes in.
 fn arm(plan: &Plan, mut value: Value, cycle: &Values) -> (Value, Vec<(Value, Value)>) {
     let mut links = Vec::new();
-    while let (&Op::Binary(op), &[x, y]) = (&plan[value].op, &plan[value].operands[..])
-        && (op.reduces() || matches!(op, Binary::Sub | Binary::FSub))
+    while let Some(link) = Link::of(&plan[value], |operand| cycle.contains(&operand))
         && plan.users(value).len() == 1
     {
-        let (running, term) = match (cycle.contains(&x), cycle.contains(&y)) {
-            (true, false) => (x, y),
-            (false, true) if op.is_commutative() && plan[value].mask.is_none() => (y, x),
-            _ => break,
-        };
-        links.push((value, term));
-        value = running;
+        links.push((value, link.term));
+        value = link.running;
     }
     (value, links)
 }

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use vplan_core::analysis::{Cfg, LoopId, Loops};
-use vplan_core::{Block, Op, Plan, Value};
+use vplan_core::{Block, Op, PhiKind, Plan, Value};
 
 /// A search for a cycle gives up after this many recipes, so that many phis cost linear time.
 const MAX_REACH: usize = 512;
@@ -18,8 +18,8 @@ pub(super) struct HeaderPhi<'a> {
     id: LoopId,
 }
 
-/// Calls `visit` with each header phi that could hold a running number: in the loop with the header
-/// `only`, or else in all.
+/// Calls `visit` with each header phi that could hold a running number, which a known induction does
+/// not: in the loop with the header `only`, or else in all.
 pub(super) fn for_each_header_phi(
     plan: &mut Plan,
     only: Option<Block>,
@@ -30,7 +30,9 @@ pub(super) fn for_each_header_phi(
         .ids()
         .filter(|&id| loops[id].latches.len() == 1 && only.is_none_or(|header| header == loops[id].header))
     {
-        let is_number = |&phi: &Value| !plan.ty(phi).is_vector() && !plan.ty(phi).is_ptr();
+        let is_number = |&phi: &Value| {
+            !plan.ty(phi).is_vector() && !plan.ty(phi).is_ptr() && plan[phi].kind != Some(PhiKind::Induction)
+        };
         for phi in plan.phis(loops[id].header).filter(is_number).collect::<Vec<_>>() {
             visit(plan, HeaderPhi { phi, loops: &loops, id });
         }

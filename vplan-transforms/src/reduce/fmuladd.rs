@@ -18,10 +18,6 @@ use crate::Context;
 const FMULADD: Op = Op::Ternary(Ternary::FMulAdd);
 
 pub(super) fn split_fmuladd(plan: &mut Plan, context: &Context<'_>, placement: Placement) {
-    let may_fuse = |value: Value| plan[value].op == FMULADD || plan[value].flags.contains(Flags::CONTRACT);
-    if !plan.blocks().flat_map(|block| plan.recipes(block)).any(may_fuse) {
-        return;
-    }
     let is_in_loop = placement == Placement::InLoop;
     let keeps_strict_chains =
         context.target.fuses_multiply_add() && !(is_in_loop && context.placement_is_forced);

@@ -11,41 +11,36 @@
 //! The chain is found from the phi by def-use edges alone. The links that it replaces are left for
 //! dead-recipe removal.
 
-use vplan_core::{Binary, Block, Builder, Emit, Flags, Op, Placement, Plan, Recipe, Unary, Value};
+use vplan_core::analysis::Link;
+use vplan_core::{Binary, Block, Builder, Emit, Flags, Op, PhiKind, Placement, Plan, Recipe, Unary, Value};
 
 use super::cycles::{HeaderPhi, for_each_header_phi};
 
-/// A recipe that takes one term into the running value.
-struct Link {
-    recipe: Value,
-    op: Binary,
-    term: Value,
-    subtracts: bool,
-}
-
 pub(super) fn adjust_in_loop_reductions(plan: &mut Plan, only: Option<Block>, placement: Placement) {
     for_each_header_phi(plan, only, |plan, header| {
-        if let Some(chain) =
-            chain(plan, header).filter(|chain| belongs_in_loop(plan, header, chain, placement))
-        {
-            let (old, new) =
-                (header.next(plan), chain.iter().fold(header.phi, |sum, link| reduce(plan, sum, link)));
-            plan.replace_all_uses(old, new);
-        }
+        let Some(chain) = chain(plan, header).filter(|chain| belongs_in_loop(plan, chain, placement)) else {
+            return;
+        };
+        let old = header.next(plan);
+        let new = chain.iter().fold(header.phi, |sum, &(value, link)| reduce(plan, sum, value, link));
+        plan.replace_all_uses(old, new);
+        let kind = plan[header.phi].kind.map(|_| PhiKind::InLoopReduction(chain[0].1.op));
+        plan.set_kind(header.phi, kind);
     });
 }
 
 /// The links from the phi to its next value, if each is the only user in the loop of the one before.
-fn chain(plan: &Plan, header: HeaderPhi<'_>) -> Option<Vec<Link>> {
-    let (mut links, mut running, last) = (Vec::<Link>::new(), header.phi, header.next(plan));
+fn chain(plan: &Plan, header: HeaderPhi<'_>) -> Option<Vec<(Value, Link)>> {
+    let (mut links, mut running, last) = (Vec::<(Value, Link)>::new(), header.phi, header.next(plan));
     while running != last {
         let mut users = header.users(plan, running);
-        let link = Link::of(plan, users.next()?, running)?;
-        if users.next().is_some() || links.first().is_some_and(|first| first.op != link.op) {
+        let user = users.next()?;
+        let link = Link::of(&plan[user], |operand| operand == running)?;
+        if users.next().is_some() || links.first().is_some_and(|(_, first)| first.op != link.op) {
             return None;
         }
-        running = link.recipe;
-        links.push(link);
+        running = user;
+        links.push((user, link));
     }
     // A store of the result to a fixed address can wait until after the loop.
     let is_final_store =
@@ -55,39 +50,21 @@ fn chain(plan: &Plan, header: HeaderPhi<'_>) -> Option<Vec<Link>> {
 
 /// A chain whose order matters has no other place. A strict minimum or maximum of one link has a
 /// better one: each lane keeps its best, and when it took it.
-fn belongs_in_loop(plan: &Plan, header: HeaderPhi<'_>, chain: &[Link], placement: Placement) -> bool {
-    let is_ordered = chain.iter().any(|link| !link.op.is_reorderable(plan[link.recipe].flags));
-    let is_induction = chain.iter().all(|link| {
-        link.op == Binary::Add && plan[link.recipe].mask.is_none() && !header.is_in_loop(plan, link.term)
-    });
+fn belongs_in_loop(plan: &Plan, chain: &[(Value, Link)], placement: Placement) -> bool {
+    let is_ordered = chain.iter().any(|&(value, link)| !link.op.is_reorderable(plan[value].flags));
     match chain {
-        _ if is_induction => false,
+        [] => false,
         _ if placement == Placement::InLoop => true,
-        [only] => is_ordered && !only.op.is_idempotent(),
+        [(_, only)] => is_ordered && !only.op.is_idempotent(),
         _ => is_ordered,
-    }
-}
-
-impl Link {
-    fn of(plan: &Plan, recipe: Value, running: Value) -> Option<Self> {
-        let (&Op::Binary(op), &[x, y]) = (&plan[recipe].op, &plan[recipe].operands[..]) else { return None };
-        let commutes =
-            (op.is_commutative() || op.is_reorderable(plan[recipe].flags)) && plan[recipe].mask.is_none();
-        let term = if x == running { y } else { Some(x).filter(|_| y == running && commutes)? };
-        let (op, subtracts) = match op {
-            Binary::Sub => (Binary::Add, true),
-            Binary::FSub => (Binary::FAdd, true),
-            op => (op, false),
-        };
-        op.reduces().then_some(Self { recipe, op, term, subtracts })
     }
 }
 
 /// The `reduce` recipe for a link. It stands where the link does, so after the link's mask. It
 /// loses the promises not to wrap, which held for one order of the terms only.
-fn reduce(plan: &mut Plan, running: Value, link: &Link) -> Value {
-    let Recipe { ty, mask, flags, .. } = plan[link.recipe];
-    let mut b = Builder::before(plan, link.recipe);
+fn reduce(plan: &mut Plan, running: Value, value: Value, link: Link) -> Value {
+    let Recipe { ty, mask, flags, .. } = plan[value];
+    let mut b = Builder::before(plan, value);
     let term = match link.subtracts {
         false => link.term,
         true if ty.is_float() => b.unary(Unary::FNeg, link.term),

@@ -9,11 +9,12 @@
 //! A running minimum or maximum of narrow numbers goes the same way, if the loop uses it cut short.
 
 use rustc_hash::FxHashMap;
+use vplan_core::analysis::Link;
 use vplan_core::{Binary, Builder, Cast, Emit, Op, Plan, Type, Value, truncate};
 
 use super::cycles::{HeaderPhi, Values, for_each_header_phi};
 use crate::facts::Range;
-use crate::pattern::{Pattern, any, any_binary, is, shl, trunc};
+use crate::pattern::{Pattern, any, is, shl, trunc};
 
 /// Longer chains are left alone.
 const MAX_LINKS: usize = 32;
@@ -51,7 +52,8 @@ pub(super) fn narrow_chains(plan: &mut Plan) {
 
 fn narrow_running_extremum(plan: &mut Plan, header: HeaderPhi<'_>) -> Option<()> {
     let (phi, next) = (header.phi, header.next(plan));
-    let (op, (), term) = any_binary(is(phi), any).of(plan, next).filter(|_| plan[phi].operands.len() == 2)?;
+    let Link { op, term, .. } = Link::of(&plan[next], |operand| operand == phi)?;
+    (plan[next].mask.is_none() && plan[phi].operands.len() == 2).then_some(())?;
     let (entry, start) = plan[phi].incoming().find(|&(_, value)| value != next)?;
     let users = header.users(plan, phi).chain(header.users(plan, next));
     let cuts: Vec<Value> = users.filter(|&user| user != phi && user != next).collect();

@@ -4,6 +4,7 @@ mod rebuild;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use vplan_core::analysis::Link;
 use vplan_core::{Binary, Block, Emit, Op, Plan, Recipe, Value};
 
 use super::partial::Pair;
@@ -128,11 +129,8 @@ impl Tally {
 
     /// Follows the chain from `chain` through its user `link`, if that adds to it.
     fn link(&mut self, plan: &Plan, link: Value, chain: Value) -> Option<()> {
-        let (value, negated) = match (&plan[link].op, &plan[link].operands[..]) {
-            (&Op::Binary(op @ (Binary::Add | Binary::Sub)), &[x, y]) if x == chain => (y, op == Binary::Sub),
-            (Op::Binary(Binary::Add), &[x, _]) if plan[link].mask.is_none() => (x, false),
-            _ => return None,
-        };
+        let found = Link::of(&plan[link], |operand| operand == chain).filter(|it| it.op == Binary::Add)?;
+        let (value, negated) = (found.term, found.subtracts);
         let mut taken = self.taken[&chain].clone();
         taken.push(Taken { addend: self.addends.len(), conditions: Conditions::new() });
         let conditions = plan[link].mask.iter().map(|&mask| (mask, true)).collect();
