@@ -22,7 +22,7 @@ pub struct BlockReport {
     pub recipes: u32,
     /// The lanes of the longest pack.
     pub lanes: u32,
-    /// The overlap checks that the packed form makes at run time.
+    /// The checks that the packed form makes at run time.
     pub checks: u32,
     /// The cost of one run of the scalar code.
     pub scalar: Estimate,
@@ -48,7 +48,7 @@ impl fmt::Display for BlockReport {
             0 => write!(f, "vectorized: {recipes} operations in packs of up to {lanes} lanes"),
             _ => write!(
                 f,
-                "vectorized: {recipes} operations in packs of up to {lanes} lanes, overlap checks: {checks}"
+                "vectorized: {recipes} operations in packs of up to {lanes} lanes, run-time checks: {checks}"
             ),
         }
     }

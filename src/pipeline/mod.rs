@@ -11,8 +11,8 @@ use std::cell::OnceCell;
 use vplan_core::analysis::{self, Cfg, Loops};
 use vplan_core::{Plan, Reason};
 use vplan_transforms::{
-    canonicalize_loops, exit_when_settled, hoist_from, recount_loops, remove_unreachable_blocks,
-    scalarize_pairs, strip_mine_fast_paths,
+    canonicalize_loops, compose_float_picks, exit_when_settled, hoist_from, nest_plain_runs, recount_loops,
+    remove_unreachable_blocks, scalarize_pairs, strip_mine_fast_paths,
 };
 
 use self::attempt::{Attempt, Site};
@@ -38,7 +38,9 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
     outline("strip-mine-fast-paths", &|function| strip_mine_fast_paths(function, planner.target()));
     if planner.options().goal() == Goal::Speed {
         outline("recount-loops", &|function| recount_loops(function, planner.target()));
+        outline("nest-plain-runs", &nest_plain_runs);
     }
+    outline("compose-min-max", &compose_float_picks);
     let cfg = Cfg::new(&function);
     let loops = Loops::new(&cfg);
     let ids: Vec<analysis::LoopId> = loops.ids().collect();

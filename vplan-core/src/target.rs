@@ -61,6 +61,15 @@ pub trait Target: Send + Sync {
         if ty.bits() == 8 { 16 } else { self.vector_bits() / ty.bits() }
     }
 
+    /// Whether records of so many `fields` of type `ty` are best taken apart and put together by zips
+    /// within each 128 bits, because no one instruction takes any lanes of two registers.
+    fn zips_records(&self, fields: u32, ty: Type) -> bool {
+        let is_plain = matches!(ty.bits(), 8 | 16 | 32 | 64) && !ty.is_ptr();
+        let is_lacking =
+            self.vector_bits() == 256 && self.scalable_bits().is_none() && !self.has_mask_registers();
+        is_plain && is_lacking && fields >= 4 && fields.is_power_of_two()
+    }
+
     /// Whether a `trunc` or `zext` of a vector is better done as a shuffle and a bitcast.
     fn prefers_shuffle(&self, cast: Cast, result: Type, operand: Type) -> bool {
         !self.supports(&Op::Cast(cast), result, operand)

@@ -29,6 +29,16 @@ pub enum Idiom {
     Block,
     /// A sum or a packing of bits over the fields of a record.
     Unrolled,
+    /// Weighted sums of narrow neighbours, perhaps clamped.
+    Pixel,
+    /// A signed sum that saturates.
+    SaturatingSum,
+    /// `if (x * bottom > y * top) top = x, bottom = y`.
+    BestRatio,
+    /// An exit on the fields of a record.
+    RecordSearch,
+    /// An inner loop whose cursor moves by what it reads.
+    Decoder,
     /// Accesses of several widths to the same bytes.
     Pun,
     /// Addresses that are loaded, stored or carried.

@@ -19,7 +19,9 @@ mod script;
 pub use case::{Case, Dialect};
 pub use idiom::{Idiom, Reduction};
 pub use matrix::reduction_matrix;
-pub use script::{blocks, cases, find_failure, find_failure_among, for_random_blocks, for_random_cases};
+pub use script::{
+    blocks, cases, find_failure, find_failure_among, for_random_blocks, for_random_cases, kernels,
+};
 
 /// What a test says of one case.
 pub type Verdict = Result<(), Box<dyn std::error::Error>>;

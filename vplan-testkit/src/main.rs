@@ -1,7 +1,7 @@
 //! Runs random loops through the interpreter at length: `vplan-testkit FIRST_SEED SEEDS [FOLDER]`.
 //!
-//! Each seed stands for a batch of loops, or every fourth for one of blocks. The first failure of a batch is shrunk, and written to the
-//! folder as a file test.
+//! Each seed stands for a batch of loops, of which every fourth is one of blocks and every eighth one of kernels.
+//! The first failure of a batch is shrunk, and written to the folder as a file test.
 
 use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
@@ -11,7 +11,7 @@ use std::{env, fs, panic};
 
 use proptest::strategy::Strategy;
 use vplan::Miscompile;
-use vplan_testkit::{Case, Dialect, Verdict, blocks, cases, find_failure_among};
+use vplan_testkit::{Case, Dialect, Verdict, blocks, cases, find_failure_among, kernels};
 
 const BATCH: u32 = 100;
 /// The inputs for the finished plan, and the fewer for the plan after each transform.
@@ -75,7 +75,11 @@ fn main() -> ExitCode {
     for seed in (first..).take(seeds as usize) {
         // Once a case has failed, the runs that follow only shrink it, and do not count.
         let (mut is_shrinking, mut shrinking) = (false, Totals::default());
-        let batch = if seed % 4 == 3 { blocks(Dialect::Full).boxed() } else { cases(Dialect::Full).boxed() };
+        let batch = match seed % 8 {
+            3 | 7 => blocks(Dialect::Full).boxed(),
+            2 => kernels(Dialect::Full).boxed(),
+            _ => cases(Dialect::Full).boxed(),
+        };
         let failure = find_failure_among(batch, seed, BATCH, |case| {
             let has_failed = std::mem::replace(&mut is_shrinking, true);
             if has_failed { shrinking.check(case) } else { totals.check(case).map(|()| is_shrinking = false) }

@@ -45,6 +45,24 @@ pub fn blocks(dialect: Dialect) -> impl Strategy<Value = Case> {
     })
 }
 
+/// Random loops of one statement such as libraries write with intrinsics, in vectors that fill registers.
+pub fn kernels(dialect: Dialect) -> impl Strategy<Value = Case> {
+    use Idiom::*;
+    let idiom = select(
+        &[Pixel, Pixel, Pixel, Group, Recurrence, SaturatingSum, BestRatio, RecordSearch, Decoder][..],
+    );
+    let choice =
+        (select(&["x86-64-v3", "x86-64-v3", "x86-64-v4", "x86-64-v2"][..]), select(&[8, 16, 32, 4][..]));
+    (idiom, tape(), choice, tape(), any::<u16>().no_shrink()).prop_map(
+        move |(idiom, tape, (target, vf), configuration, seed)| {
+            let (_, layout, _) = case::configure(dialect, &mut Choices::new(configuration));
+            let plan = author::write("random", dialect, layout, Some(Vec::new()), vec![(idiom, tape)]);
+            let options = format!("--vf {vf} --interleave {}", 1 + seed % 2);
+            Case { plan, idioms: vec![idiom], target, options, seed: seed.into() }
+        },
+    )
+}
+
 /// A tape is nearly always whole, and shrinks by being cut short.
 fn tape() -> impl Strategy<Value = Vec<u8>> {
     let cut = |(length, bytes): (usize, Vec<u8>)| bytes[..length.min(TAPE)].to_vec();

@@ -55,9 +55,11 @@ pub use pipeline::{Outcome, PassError, Pipeline, Transform};
 pub use prepare::recover_loops;
 #[doc(hidden)]
 pub use prepare::{
-    canonicalize_loops, exit_when_settled, recount_loops, rolled_chains, scalarize_pairs,
+    canonicalize_loops, exit_when_settled, nest_plain_runs, recount_loops, rolled_chains, scalarize_pairs,
     strip_mine_fast_paths,
 };
+#[doc(hidden)]
+pub use reduce::compose_float_picks;
 pub use slp::LEAST_BLOCK;
 #[doc(hidden)]
 pub use slp::{Fragment, Run};
@@ -105,6 +107,7 @@ pub const TIDY: &[Pass] = &[cleanup::HOIST, cleanup::SHARE_RECIPES, cleanup::MER
 pub const COMBINE: &[Pass] = &[
     widen::FORM_INTERLEAVE_GROUPS,
     combine::READ_BITMAPS,
+    combine::FORM_CLAMPS,
     slp::REROLL_FIELDS,
     slp::COLLAPSE_GROUPS,
     combine::PERMUTE_TABLES,
@@ -117,6 +120,8 @@ pub const COMBINE: &[Pass] = &[
     combine::FORM_PARTIAL_REDUCTIONS,
     combine::EXPAND_DIVISIONS,
     combine::APPROXIMATE_FUNCTIONS,
+    combine::FORM_BYTE_PRODUCTS,
+    combine::SHIFT_FIELDS,
     combine::HALVE_RECORDS,
 ];
 
@@ -128,6 +133,7 @@ pub const BRANCH: &[Pass] = &[combine::SKIP_IDLE_ARMS];
 pub const COMBINE_BLOCK: &[Pass] = &[
     cleanup::SHARE_RECIPES,
     combine::WRITE_BITMAPS,
+    combine::FORM_CLAMPS,
     combine::EXPAND_CONVERSIONS,
     combine::FORM_NARROW_IDIOMS,
     combine::FORM_PAIR_PRODUCTS,
@@ -138,7 +144,7 @@ pub const COMBINE_BLOCK: &[Pass] = &[
 ];
 
 /// The passes that take an abstract plan to one that the target's host can emit, in order.
-pub const FINISH: &[Pass] = &[unroll::UNROLL, lower::LOWER, legalize::LEGALIZE];
+pub const FINISH: &[Pass] = &[unroll::UNROLL, finish::SLIDE_WINDOWS, lower::LOWER, legalize::LEGALIZE];
 
 /// The last of [`FINISH`]: those that any plan with no symbolic length needs before it is emitted.
 pub const FIT: &[Pass] = &[lower::LOWER, legalize::LEGALIZE];
@@ -154,6 +160,7 @@ pub fn passes() -> impl Iterator<Item = &'static Pass> {
         prepare::CANONICALIZE_LOOPS,
         prepare::SCALARIZE_PAIRS,
         prepare::EXIT_WHEN_SETTLED,
+        prepare::NEST_PLAIN_RUNS,
         prepare::STRIP_MINE_FAST_PATHS,
     ];
     [

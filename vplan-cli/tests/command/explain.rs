@@ -42,6 +42,25 @@ fn the_winner_comes_first_and_each_loser_has_a_reason() {
 }
 
 #[test]
+fn the_page_tells_of_blocks() {
+    let copy = |at| {
+        format!(
+            "%p{at} = ptradd %p, {at} * 4\n%x{at} = load i32 %p{at}\n%y{at} = add %x{at}, 1\nstore %p{at}, %y{at}\n"
+        )
+    };
+    let folder =
+        Folder::with(format!("func @four(ptr %p) {{\n{}return\n}}", String::from_iter((0..4).map(copy))));
+    let page = folder.output("explain in.vplan --slp force --html");
+    let parts = [
+        "a block of four",
+        "packs of up to 4 lanes",
+        r#"<tr class="chosen"><td>packed"#,
+        r##"href="#line0-17""##,
+    ];
+    assert!(parts.iter().all(|part| page.contains(part)), "{page}");
+}
+
+#[test]
 fn the_options_of_a_candidate_force_it() {
     let folder = Folder::with(ADD);
     let report = first_loop(&folder, "");

@@ -65,6 +65,10 @@ pub(super) fn binary(op: Binary, bits: u32, flags: Flags, x: u64, y: u64) -> Opt
         UAvg => (ux + uy + 1) >> 1,
         UMulHi => ux.wrapping_mul(uy) >> bits,
         SMulHi => (sx * sy) >> bits,
+        DotBytes => {
+            let product = |by: u32| (ux >> by & 0xff) * i128::from((uy >> by) as i8);
+            (product(0) + product(8)).clamp(i16::MIN.into(), i16::MAX.into())
+        }
         DotHalves => {
             let (half, above) = (bits / 2, 128 - bits / 2);
             let low = |number: i128| number.checked_shl(above).map_or(0, |top| top >> above);

@@ -255,6 +255,9 @@ operations! {
         SMulHi,
         /// The product of the low halves plus that of the high halves, each half read as signed.
         DotHalves,
+        /// The product of the lowest bytes plus that of the next, those of `x` read as unsigned and those of
+        /// `y` as signed. The sum is saturated to 16 bits, and then extended by its sign or cut.
+        DotBytes,
         /// Float addition.
         FAdd,
         /// Float subtraction.

@@ -60,6 +60,7 @@ pub(crate) enum Class {
     MulHigh,
     MulWide,
     DotHalves,
+    DotBytes,
     Div,
     MinMax,
     Saturate,

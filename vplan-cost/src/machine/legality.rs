@@ -165,10 +165,12 @@ impl Target for Machine {
             Op::LaneMask => scalable || self.scalable_bits().is_some(),
             Op::Shuffle(_) => !scalable,
             Op::Permute => !scalable && self.has_instruction(Class::Permute, result),
-            Op::Binary(Binary::DotHalves) => {
-                let fills = |count: u32| count >= 4 && count.is_power_of_two();
+            Op::Binary(op @ (Binary::DotHalves | Binary::DotBytes)) => {
+                let (class, bits) =
+                    if op == Binary::DotBytes { (Class::DotBytes, 16) } else { (Class::DotHalves, 32) };
+                let fills = |count: u32| count * bits >= 128 && count.is_power_of_two();
                 let is_whole = result.is_vector() && !scalable && result.fixed_lanes().is_none_or(fills);
-                is_whole && result.bits() == 32 && self.has_instruction(Class::DotHalves, result)
+                is_whole && result.bits() == bits && self.has_instruction(class, result)
             }
             Op::Compress => self.has_instruction(Class::Compress, result),
             Op::Partial(kind) => {

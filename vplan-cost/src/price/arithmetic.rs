@@ -21,6 +21,7 @@ pub(super) fn sequence_of(op: Binary) -> Sequence {
         UAddSat | SAddSat | USubSat | SSubSat | UAvg => &[(Class::Saturate, 1.0)],
         UMulHi | SMulHi => &[(Class::MulHigh, 1.0)],
         DotHalves => &[(Class::DotHalves, 1.0)],
+        DotBytes => &[(Class::DotBytes, 1.0)],
         FAdd | FSub => &[(Class::Fadd, 1.0)],
         FMul => &[(Class::Fmul, 1.0)],
         FDiv => &[(Class::Fdiv, 1.0)],
@@ -38,7 +39,7 @@ fn substitute(class: Class) -> Option<Sequence> {
         Class::Rotate => &[(Class::Shift, 2.0), (Class::Logic, 1.0)],
         Class::Fma => &[(Class::Fmul, 1.0), (Class::Fadd, 1.0)],
         Class::MulHigh => &[(Class::MulWide, 4.0), (Class::Add, 6.0), (Class::Shift, 4.0)],
-        Class::DotHalves => &[(Class::Shift, 6.0), (Class::Mul, 2.0), (Class::Add, 1.0)],
+        Class::DotHalves | Class::DotBytes => &[(Class::Shift, 6.0), (Class::Mul, 2.0), (Class::Add, 1.0)],
         Class::Round => {
             &[(Class::Logic, 4.0), (Class::Fadd, 3.0), (Class::Fcompare, 2.0), (Class::Select, 1.0)]
         }

@@ -33,7 +33,8 @@ impl Pricer<'_> {
             Op::Interleave if self.feeds_dot_halves(value) => {
                 // Whole registers are zipped as they are; halves of one must then be joined.
                 let register = self.setting.target.vector_bits();
-                let (halves, whole) = registers.split_at(if register > 128 { register / 32 } else { 0 });
+                let (halves, whole) =
+                    registers.split_at(if register > 128 { register / shape.bits / 2 } else { 0 });
                 self.run(self.vector(Class::ShuffleNarrow, shape.bits), halves, 3.0);
                 self.run(self.vector(Class::ShuffleNarrow, shape.bits), whole, 1.0);
             }
@@ -45,7 +46,10 @@ impl Pricer<'_> {
             }
             Op::Deinterleave(_) if self.plan.users(value).all(|user| self.stays_in_records(user)) => {}
             Op::Interleave => self.interleave(recipe, registers),
-            Op::Deinterleave(_) => self.deinterleave(self.shape(operand(0)), registers),
+            Op::Deinterleave(_) => {
+                let left = self.transposed(recipe, registers);
+                self.deinterleave(self.shape(operand(0)), left);
+            }
             Op::Compress => self.compress(operand(1), shape),
             Op::Reduce(op) => self.reduce(op, recipe),
             Op::Scan(op) => self.scan(op, shape),
@@ -77,8 +81,8 @@ impl Pricer<'_> {
     }
 
     fn feeds_dot_halves(&self, pairs: Value) -> bool {
-        let is_dot = |user: &Recipe| user.op == Op::Binary(Binary::DotHalves);
-        self.plan.users(pairs).all(|cast| self.plan[cast].ty.bits() == 32 && self.feeds_only(cast, is_dot))
+        let is_dot = |user: &Recipe| matches!(user.op, Op::Binary(Binary::DotHalves | Binary::DotBytes));
+        self.plan.users(pairs).all(|cast| self.plan[cast].ty.bits() <= 32 && self.feeds_only(cast, is_dot))
     }
 
     /// Every part uses the same register, and a load can fill all lanes by itself.
@@ -119,12 +123,37 @@ impl Pricer<'_> {
         self.run(self.vector(class, bits), wide, times);
     }
 
+    /// Adds a field's share of the zips that take its records apart, and gives the widths that have none.
+    fn transposed(&mut self, field: &Recipe, registers: Count) -> Count {
+        let (records, Shape { lanes, bits }) = (field.first(), registers.shape);
+        let fields = self.shape(records).lanes.ratio(lanes).unwrap_or(1);
+        if !self.setting.target.zips_records(fields, field.ty) {
+            return registers;
+        }
+        // Each round, from the last back, makes at most twice the registers that the next one does.
+        let used = (self.plan.users(records).len() as u32).min(fields);
+        let made: u32 = (0..=(128 / bits).ilog2()).map(|round| fields.min(used << round)).sum();
+        let (short, whole) = registers.split_at(64 * 16 / (lanes.count_with(16) * bits));
+        self.zips(whole, made as f32 / used as f32);
+        short
+    }
+
+    /// Adds `times` zips for each of `registers`. Few of them wait for each other.
+    fn zips(&mut self, registers: Count, times: f32) {
+        let zip = self.vector(Class::ShuffleNarrow, registers.shape.bits);
+        self.spend(zip, registers, times);
+        self.wait(registers.once(), 4.0 * zip.latency);
+    }
+
     /// Fields that are constants take no shuffle of their own.
     fn interleave(&mut self, recipe: &Recipe, registers: Count) {
         let fields = recipe.operands.iter().filter(|&&field| self.varies_by_lane(field)).count();
         match fields {
             _ if recipe.operands.iter().all(|&field| field == recipe.first()) => {
                 self.shuffle(Class::Shuffle, registers, 1.0);
+            }
+            _ if self.setting.target.zips_records(recipe.operands.len() as u32, recipe.ty) => {
+                self.zips(registers, 1.0 + recipe.operands.len().ilog2() as f32);
             }
             0 | 1 => self.shuffle(Class::Extend, registers, 1.0),
             _ => self.shuffle(Class::ShuffleTwo, registers, (fields as f32).log2().ceil()),

@@ -109,7 +109,7 @@ impl Emitter<'_> {
                 let halves = [x, y].map(|both| self.reinterpret(both, types::I16X8));
                 self.paired_products(halves, [true, true])
             }
-            (UDiv | SDiv | URem | SRem | UMulHi | SMulHi, _) => return None,
+            (UDiv | SDiv | URem | SRem | UMulHi | SMulHi | DotBytes, _) => return None,
             _ => self.binary(BINARY.emit(op)?, x, y),
         })
     }

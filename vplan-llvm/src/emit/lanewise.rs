@@ -59,6 +59,7 @@ impl Emitter<'_> {
                 Some(high)
             }
             Binary::DotHalves => self.x86_dot_halves(ty, x, y),
+            Binary::DotBytes => self.x86_dot_bytes(ty, x, y),
             Binary::UAvg | Binary::UMulHi | Binary::SMulHi => Some(self.at_double_width(op, ty, x, y)),
             _ => self.call(theirs(&INTRINSICS, &Op::Binary(op))?, ty, &[x, y]),
         }
@@ -85,6 +86,18 @@ impl Emitter<'_> {
         let halves =
             [x, y].map(|both| self.b.bitcast(both, self.ty(Type::I16.with_lanes(Lanes::fixed(2 * count)))));
         self.x86_pair_products(halves, bits)
+    }
+
+    /// `pmaddubsw`, of which the same holds.
+    fn x86_dot_bytes(&self, ty: Type, x: Val, y: Val) -> Option<Val> {
+        let count = ty.fixed_lanes().filter(|count| count.is_power_of_two() && ty.bits() == 16)?;
+        let bits = Some((count * 16).min(self.isa.x86_bits()).min(self.target.vector_bits()))
+            .filter(|&bits| bits >= 128 && self.isa.has("ssse3"))?;
+        let names = ["x86.ssse3.pmadd.ub.sw.128", "x86.avx2.pmadd.ub.sw", "x86.avx512.pmaddubs.w.512"];
+        let bytes =
+            [x, y].map(|both| self.b.bitcast(both, self.ty(Type::I8.with_lanes(Lanes::fixed(2 * count)))));
+        let sums = ty.with_lanes(Lanes::fixed(bits / 16));
+        self.by_register(bytes, bits / 8, |pair| self.call(names[bits as usize / 256], sums, &pair))
     }
 
     /// The products of 16-bit `factors`, added in pairs, in registers of so many `bits`.

@@ -13,6 +13,7 @@ const ON_INTEGERS: &[&str] = &[
     "%r = umulhi %x, %y",
     "%r = smulhi %x, %y",
     "%r = dothalves %x, %y",
+    "%r = dotbytes %x, %y",
     "%r = ssubsat %x, %y",
     "%r = ctlz %x",
     "%r = bswap %x",
@@ -119,7 +120,7 @@ fn is_supported(plan: &Plan, machine: &Machine) -> bool {
             let is_fixed =
                 recipe.ty.lanes().or(operand.lanes()).is_none_or(|lanes| lanes.as_fixed().is_some());
             // LLVM has a generic form of every other operation.
-            (is_fixed && recipe.op != Op::Binary(Binary::DotHalves))
+            (is_fixed && !matches!(recipe.op, Op::Binary(Binary::DotHalves | Binary::DotBytes)))
                 || machine.supports(&recipe.op, recipe.ty, operand)
         }
     })

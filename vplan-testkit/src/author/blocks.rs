@@ -81,7 +81,11 @@ impl Author {
         let (is_looped, start) = (!self.frames.is_empty(), self.fixed(ty));
         match ending {
             4..6 => {
-                let op = if ty.is_float() { FAdd } else { self.choices.pick(&[Add, Add, Or, SMin]) };
+                let op = if ty.is_float() {
+                    self.choices.pick(&[FAdd, PickMax, PickMin])
+                } else {
+                    self.choices.pick(&[Add, Add, Or, SMin])
+                };
                 let sum = (is_looped && ending == 5).then(|| self.declare(start, true));
                 let mut total = sum.map_or(start, |sum| self.get(sum));
                 for lane in 0..count {
@@ -196,6 +200,7 @@ impl Author {
                 let y = self.cell_value(block, grid, lane);
                 self.binary_with(signs[lane % 2], x, y, flags)
             }
+            Stage::Clamped if ty.is_float() && block.signed => self.unary(Unary::FAbs, x),
             Stage::Clamped if ty.is_float() && lane.is_multiple_of(2) => self.unary(Unary::FNeg, x),
             Stage::Clamped if ty.is_int() => {
                 let (bound, magnitude) = (self.int(ty, 100), self.unary(Unary::Abs, x));

@@ -6,6 +6,7 @@ mod blocks;
 mod control;
 mod counting;
 mod keeping;
+mod media;
 mod records;
 mod reductions;
 mod statements;

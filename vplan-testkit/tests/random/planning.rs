@@ -1,7 +1,9 @@
 //! The planner on generated loops: every transform must leave a plan that refines the first.
 
 use vplan::ir::check::Failure;
-use vplan_testkit::{Dialect, for_random_blocks, for_random_cases, reduction_matrix};
+use vplan_testkit::{
+    Dialect, find_failure_among, for_random_blocks, for_random_cases, kernels, reduction_matrix,
+};
 
 #[test]
 fn random_loops_keep_their_meaning() {
@@ -23,6 +25,17 @@ fn random_blocks_keep_their_meaning() {
         Ok(())
     });
     assert!(exercised > 50, "packed code ran for only {exercised} blocks");
+}
+
+#[test]
+fn random_kernels_keep_their_meaning() {
+    let mut exercised = 0;
+    let failure = find_failure_among(kernels(Dialect::Full), 6, 60, |case| {
+        exercised += u32::from(case.check_result(6)?.vectorized > 0);
+        Ok(())
+    });
+    assert!(failure.is_none(), "{failure:?}");
+    assert!(exercised > 30, "vector code ran for only {exercised} kernels");
 }
 
 #[test]

@@ -11,6 +11,7 @@ use super::extent::{Confined, Extent};
 use super::flat::Flat;
 use super::polynomial::{AddRec, Atom, Polynomial};
 use crate::facts::Range;
+use crate::pattern::{Pattern, any, shl};
 
 /// Expressions are followed this deep, and beyond it count as unknowns.
 const MAX_DEPTH: u32 = 24;
@@ -205,11 +206,11 @@ impl<'p> Evolution<'p> {
             (Op::Binary(Binary::UDiv), &[x, y]) => self.quotient(x, plan.as_signed(y)?, false)?,
             (Op::Binary(Binary::SDiv), &[x, y]) => self.quotient(x, plan.as_signed(y)?, true)?,
             (Op::Binary(Binary::AShr), &[x, y]) => {
-                let (&Op::Binary(Binary::Shl), &[x, same]) = (&plan[x].op, &plan[x].operands[..]) else {
-                    return None;
-                };
-                let form = self.form(x, true);
-                self.assuming_no_wrap(form, bits - shift(y).filter(|_| same == y)?, true)?.exact_if(signed)
+                // The low bits of `x` are extended by their sign, and scaled by what the shifts differ in.
+                let (x, up) = shl(any, any).of(plan, x)?;
+                let (form, scale) = (self.form(x, true), shift(up)?.checked_sub(shift(y)?)?);
+                let extended = self.assuming_no_wrap(form, bits - shift(up)?, true)?;
+                Form::exactly(0).plus(&extended, 1 << scale).exact_if(signed)
             }
             _ => return None,
         })

@@ -10,7 +10,7 @@ use super::graph::Graph;
 use super::polynomial::{AddRec, Atom, Polynomial};
 use super::schedule::order_exit_test;
 use crate::carried::{Kind, Phis};
-use crate::pattern::{Pattern, any, any_binary};
+use crate::pattern::{Pattern, and, any, any_binary, uint};
 
 /// A test that keeps the loop going while an induction has not reached a limit.
 #[derive(Clone, Debug)]
@@ -137,7 +137,13 @@ impl Bound {
     ) -> Option<Self> {
         use Predicate::*;
         let (x, predicate, y) = test.comparison(plan).filter(|&(_, predicate, _)| !predicate.is_float())?;
-        let bits = plan.layout().bits(plan.ty(x));
+        // A compiler that widens an induction goes on testing only its old bits.
+        let is_word =
+            |&(_, low): &(Value, u64)| low == u32::MAX.into() && plan.as_const(y).is_some_and(|y| y <= low);
+        let (x, bits) = match and(any, uint).of(plan, x).filter(is_word) {
+            Some((wide, _)) if predicate == Ne => (wide, 32),
+            _ => (x, plan.layout().bits(plan.ty(x))),
+        };
         let signed = predicate.is_signed();
         let forms = [x, y].map(|side| evolution.form(side, signed));
         let add_rec = |side: usize| AddRec::of(&forms[side].polynomial, Atom::Iteration(flat.header));

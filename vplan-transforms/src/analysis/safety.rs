@@ -189,10 +189,21 @@ impl Safety<'_> {
             && self.context.read_ahead != Some(false)
             && (suits_granules || !target.has(Feature::TaggedMemory))
             && self.exits.early.iter().all(is_needed_to_leave)
-            && if can_mask {
-                stride.abs() <= MAX_SPARSE_FACTOR
-            } else {
-                stride.abs() == 1 && load.mask.is_none()
-            }
+            && stride.abs() <= MAX_SPARSE_FACTOR
+            && (can_mask || (load.mask.is_none() && self.fills_record(load, stride, all)))
+    }
+
+    /// Whether `load` and those beside it read every field of their record ahead, so that no gap needs a mask.
+    fn fills_record(&self, load: &Access, stride: i64, all: &[Access]) -> bool {
+        let is_alike = |other: &&Access| {
+            (other.ty, other.pattern, other.mask) == (load.ty, load.pattern, None)
+                && self.exits.decided_by[other.node]
+        };
+        let offsets =
+            || all.iter().filter(is_alike).filter_map(|other| other.address.distance_from(&load.address));
+        let first = offsets().min().unwrap_or(0);
+        stride.abs() == 1
+            || (offsets().count() == stride.unsigned_abs() as usize
+                && (0..stride.abs()).all(|field| offsets().any(|offset| offset == first + field * load.size)))
     }
 }

@@ -30,19 +30,19 @@ pub(super) fn likely_strides(
     // A stride that the trip count depends on is the length of a row.
     let is_bound = |atom| exits.bounds.iter().any(|bound| bound.limit.atoms().any(|other| other == atom));
     let strided = accesses.iter().filter_map(|access| Some((access, run_time_stride(access, iteration)?)));
-    let strided: Vec<_> = strided.filter(|&(_, stride)| !is_bound(stride)).collect();
+    let strided: Vec<_> = strided.filter(|&(_, (stride, _))| !is_bound(stride)).collect();
     let has_unknown_fields = |stride: Atom| {
-        let walks = || strided.iter().filter(move |(_, own)| *own == stride).map(|(access, _)| access);
+        let walks = || strided.iter().filter(move |(_, (own, _))| *own == stride).map(|(access, _)| access);
         let are_fields = |a: &Access, b: &Access| {
             a.base(plan) == b.base(plan) && a.address.distance_from(&b.address).is_none()
         };
         walks().any(|a| walks().any(|b| are_fields(a, b)))
     };
     let mut likely: Vec<(Atom, i64)> = Vec::new();
-    for &(access, stride) in &strided {
+    for &(access, (stride, elements)) in &strided {
         let offsets = strided.iter().filter_map(|(other, _)| other.address.distance_from(&access.address));
         let fields = offsets.map(|bytes| bytes / access.size).filter(|field| (0..MAX_STRIDE).contains(field));
-        let record = 1 + fields.max().unwrap_or(0);
+        let record = 1 + fields.max().unwrap_or(0) / elements;
         match likely.iter_mut().find(|(known, _)| *known == stride) {
             Some((_, value)) => *value = record.max(*value),
             None => likely.push((stride, record)),
@@ -52,10 +52,11 @@ pub(super) fn likely_strides(
     likely
 }
 
-/// The live-in by so many elements as which the access moves.
-fn run_time_stride(access: &Access, iteration: Atom) -> Option<Atom> {
+/// The live-in by which the access moves, and the elements that it counts: one, or the two of a complex number.
+fn run_time_stride(access: &Access, iteration: Atom) -> Option<(Atom, i64)> {
     let step = AddRec::of(&access.address, iteration)?.step;
     let [(monomial, bytes)] = step.terms() else { return None };
     let &[stride] = &monomial[..] else { return None };
-    (bytes.unsigned_abs() == access.size as u64 && step.constant == 0).then_some(stride)
+    let elements = [1, 2].into_iter().find(|count| bytes.unsigned_abs() == (count * access.size) as u64)?;
+    (step.constant == 0).then_some((stride, elements))
 }

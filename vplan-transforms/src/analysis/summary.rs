@@ -9,7 +9,7 @@ use super::access::{Access, Pattern};
 use super::dependence::Spacing;
 use super::polynomial::{Atom, Polynomial};
 use super::schedule::Task;
-use crate::carried::{Kind, seldom_changes};
+use crate::carried::{Kind, seldom_changes, seldom_saturates};
 
 /// The limits within which a loop can be widened, and what bears on the cost of doing so.
 #[derive(Clone, Copy, Debug)]
@@ -162,7 +162,9 @@ impl Analysis {
     /// Whether any work is done for all lanes at once.
     fn has_parallel_work(&self, plan: &Plan) -> bool {
         self.schedule.tasks.iter().any(|task| match task {
-            Task::Serial(members) => seldom_changes(plan, self, members),
+            Task::Serial(members) => {
+                seldom_changes(plan, self, members) || seldom_saturates(plan, self, members).is_some()
+            }
             Task::LeaveEarly => false,
             &Task::Recipe(value) => {
                 !matches!(plan[value].op, Op::PtrAdd(_))

@@ -35,7 +35,7 @@ use self::recurrence::Recurrence;
 use self::reduction::{InLoopReduction, Reduction};
 use self::scan::Scan;
 use self::segmented::{Segmented, Streak};
-pub(crate) use self::serial::{Serial, seldom_changes};
+pub(crate) use self::serial::{Serial, seldom_changes, seldom_saturates};
 use self::sum_of_sums::{RunningSum, SumOfSums};
 use crate::widen::{Expander, VectorBody};
 

@@ -1,9 +1,10 @@
 //! Any other phi. It runs one lane at a time, with all else on its cycle, in a replicate region.
 
-use vplan_core::{Op, PhiKind, Plan, Reason, Value};
+use vplan_core::{Binary, Op, PhiKind, Plan, Reason, Value};
 
 use super::{Carried, Carry, Cycle, Kind, Permits, Running};
 use crate::analysis::Analysis;
+use crate::pattern::{Pattern, any, any_binary, any_cast, int, is, sext, trunc};
 use crate::widen::VectorBody;
 
 /// How far a select or its condition is followed.
@@ -50,6 +51,42 @@ pub(crate) fn seldom_changes(plan: &Plan, analysis: &Analysis, members: &[Value]
     })
 }
 
+/// If these serial recipes keep a sum within wide bounds that it seldom meets, its term and how that is taken in.
+pub(crate) fn seldom_saturates(
+    plan: &Plan,
+    analysis: &Analysis,
+    members: &[Value],
+) -> Option<(Binary, Value)> {
+    let (&phi, recipes) = members.split_first().filter(|(phi, _)| plan[**phi].op == Op::Phi)?;
+    let is_plain = |&member: &Value| plan[member].op != Op::Phi && plan.is_speculatable(member);
+    (recipes.iter().all(is_plain) && members.iter().all(|&member| analysis.demand.needs(member)))
+        .then_some(())?;
+    let (mut next, mut bounds) = (analysis.body.flat.next(plan, phi), Vec::new());
+    next = trunc(any).of(plan, next).unwrap_or(next);
+    while let Some((Binary::SMin | Binary::SMax, inner, bound)) = any_binary(any, int).of(plan, next) {
+        bounds.push(bound);
+        next = inner;
+    }
+    let running = is(phi).or(|plan: &Plan, x| sext(is(phi)).of(plan, x));
+    let (op, (), term) =
+        any_binary(running, any).of(plan, next).filter(|(.., term)| !members.contains(term))?;
+    let is_bounded = matches!(bounds[..], [a, b] if a.abs_diff(b) >= u64::from(u16::MAX));
+    match op {
+        _ if plan.ty(phi).bits() < 16 => None,
+        Binary::Add | Binary::Sub if is_bounded => Some((op, term)),
+        Binary::SAddSat => Some((Binary::Add, term)),
+        Binary::SSubSat => Some((Binary::Sub, term)),
+        _ => None,
+    }
+}
+
+/// What a product multiplies, before any extension.
+fn factors(plan: &Plan, product: Value) -> Vec<Value> {
+    let is_product = matches!(plan[product].op, Op::Binary(Binary::Mul | Binary::FMul));
+    let source = |&factor: &Value| any_cast(any).of(plan, factor).map_or(factor, |(_, source)| source);
+    plan[product].operands.iter().filter(|_| is_product).map(source).collect()
+}
+
 fn mostly_is(plan: &Plan, analysis: &Analysis, value: Value, phi: Value, depth: u32) -> bool {
     let kept = |operands: &[Value]| {
         operands.iter().filter(|&&x| mostly_is(plan, analysis, x, phi, depth - 1)).count()
@@ -75,7 +112,8 @@ fn tests_a_record(plan: &Plan, analysis: &Analysis, condition: Value, depth: u32
     };
     let mut operands = plan[condition].operands.iter();
     match plan[condition].op {
-        Op::Compare(_) => operands.any(is_record),
+        // Ratios are compared by multiplying across.
+        Op::Compare(_) => operands.any(|x| is_record(x) || factors(plan, *x).iter().any(is_record)),
         Op::Binary(_) | Op::Select if depth > 0 => {
             operands.any(|&x| tests_a_record(plan, analysis, x, depth - 1))
         }

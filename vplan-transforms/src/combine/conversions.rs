@@ -18,11 +18,14 @@ use crate::pattern::{Pattern, any, cast, trunc, unary};
 
 pub(super) fn expand_saturating_casts(plan: &mut Plan, target: &dyn Target) {
     let is_lacking = |recipe: &Recipe| {
+        let is_unsigned = recipe.op == Op::Cast(Cast::FpToUiSat) && recipe.ty.bits() >= 32;
+        let plain = Op::Cast(if is_unsigned { Cast::FpToUi } else { Cast::FpToSi });
         matches!(recipe.op, Op::Cast(Cast::FpToSiSat | Cast::FpToUiSat))
             && plan.ty(recipe.first()).bits() >= 32
             && !recipe.flags.contains(Flags::REPLICATE)
             && !target.supports(&recipe.op, recipe.ty, plan.ty(recipe.first()))
             && target.supports(&Op::Cast(Cast::FpToSi), recipe.ty, plan.ty(recipe.first()))
+            && target.supports(&plain, recipe.ty.element(), plan.ty(recipe.first()).element())
     };
     for cast in vector_recipes(plan, is_lacking) {
         let (x, ty, signed) = (plan[cast].first(), plan.ty(cast), plan[cast].op == Op::Cast(Cast::FpToSiSat));

@@ -1,4 +1,4 @@
-//! Computes exponentials, logarithms, and the sines and cosines of singles with a few multiply-adds, where `afn` permits an
+//! Computes exponentials, logarithms, sines and cosines with a few multiply-adds, where `afn` permits an
 //! approximation and there is no vector library.
 //!
 //! ```text
@@ -10,7 +10,7 @@
 //! Results are within four units in the last place. Subnormals, zeros, infinities and NaNs give what
 //! the library gives, unless a flag rules them out.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_2, LOG10_E, TAU};
+use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_2, LOG10_E, TAU};
 
 use vplan_core::{Binary, Builder, Cast, Emit, Feature, Flags, Op, Plan, Predicate, Recipe};
 use vplan_core::{Target, Ternary, Type, Unary, Value, float_promises};
@@ -25,13 +25,19 @@ const LN_2_TAIL: f64 = -2.121_944_400_546_905_8e-4;
 /// as a double. The greatest single has 128 bits before its point.
 const TURNS: [u32; 7] = [0x28be60d, 0xb939105, 0x4a7f09d, 0x5f47d4d, 0x377036d, 0x8a5664f, 0x10e4107];
 
+/// The first 128 bits of π, 32 at a time, so that a multiple by up to 2^21 halves is exact.
+const HALF_TURN: [u32; 4] = [0xc90f_daa2, 0x2168_c234, 0xc4c6_628b, 0x80dc_1cd1];
+
+/// The greatest angle of a double that those bits reduce. The library does greater ones.
+const MAX_ANGLE: f64 = 1e6;
+
 pub(super) fn approximate_functions(plan: &mut Plan, target: &dyn Target) {
     use Unary::*;
     if target.has(Feature::VectorMath) || target.has(Feature::StrictFloats) {
         return;
     }
     let wanted = |recipe: &Recipe| {
-        let is_wave = matches!(recipe.op, Op::Unary(Sin | Cos)) && recipe.ty.bits() == 32;
+        let is_wave = matches!(recipe.op, Op::Unary(Sin | Cos));
         let doubles = recipe.ty.with_element(Type::F64);
         (matches!(recipe.op, Op::Unary(Exp | Exp2 | Log | Log2 | Log10))
             || (is_wave && target.supports(&Op::Binary(Binary::FMul), doubles, doubles)))
@@ -46,7 +52,8 @@ pub(super) fn approximate_functions(plan: &mut Plan, target: &dyn Target) {
         let mut floats = Floats { b: Builder::before(plan, value), ty, format };
         let result = match op {
             Exp | Exp2 => floats.exp(op, x),
-            Sin | Cos => floats.wave(op, x),
+            Sin | Cos if ty.bits() == 32 => floats.wave(op, x),
+            Sin | Cos => floats.long_wave(op, x),
             _ => floats.log(op, x, flags),
         };
         supersede(plan, value, result);
@@ -170,13 +177,41 @@ impl Floats<'_> {
         let angle = self.with(FMul, turns, TAU);
         self.ty = singles;
         let angle = self.b.cast(Cast::FpTrunc, angle, singles);
-        let square = self.b.binary(FMul, angle, angle);
-        let series = self
-            .series(square, 7, |power| (1..=power).map(|k| -1.0 / f64::from(2 * k * (2 * k + 1))).product());
-        let result = self.b.binary(FMul, angle, series);
+        let result = self.sine(angle, 7);
         // A sum loses the sign of a zero.
         let is_zero = self.b.compare_int(Predicate::FOeq, x, 0);
         if op == Unary::Sin { self.b.select(is_zero, x, result) } else { result }
+    }
+
+    /// The sine of an `angle` within a quarter turn.
+    fn sine(&mut self, angle: Value, terms: u32) -> Value {
+        let square = self.b.binary(Binary::FMul, angle, angle);
+        let coefficient = |power| (1..=power).map(|k| -1.0 / f64::from(2 * k * (2 * k + 1))).product();
+        let series = self.series(square, terms, coefficient);
+        self.b.binary(Binary::FMul, angle, series)
+    }
+
+    /// With a whole `k`, `sin(kπ + r)` and `cos((k - 1/2)π + r)` are both `sin r`, negated if `k` is odd.
+    fn long_wave(&mut self, op: Unary, x: Value) -> Value {
+        use Binary::*;
+        let phase = if op == Unary::Cos { 0.5 } else { 0.0 };
+        // Adding this rounds to a whole number, and leaves it in the low bits.
+        let (rounder, shift) = (1.5 * 2f64.powi(self.format.fraction_bits), self.number(phase));
+        let half_turns = self.scale_add(x, FRAC_1_PI, shift);
+        let rounded = self.with(FAdd, half_turns, rounder);
+        let whole = self.with(FSub, rounded, rounder);
+        let (times, mut angle) = (self.with(FSub, whole, phase), x);
+        for (nth, bits) in (0..).zip(HALF_TURN) {
+            angle = self.scale_add(times, -f64::from(bits) * 0.5f64.powi(30 + 32 * nth), angle);
+        }
+        let (sine, count) = (self.sine(angle, 11), self.bits_of(rounded));
+        let (sine, sign) = (self.bits_of(sine), self.b.binary_int(Shl, count, 63));
+        let near = self.b.binary(Xor, sine, sign);
+        let near = self.b.bitcast(near, self.ty);
+        // `skip-idle-arms` branches around the call.
+        let (size, most) = (self.b.unary(Unary::FAbs, x), self.number(MAX_ANGLE));
+        let (is_far, far) = (self.b.compare(Predicate::FUgt, size, most), self.b.unary(op, x));
+        self.b.select(is_far, far, near)
     }
 
     fn log(&mut self, op: Unary, x: Value, flags: Flags) -> Value {

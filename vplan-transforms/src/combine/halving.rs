@@ -19,7 +19,10 @@ pub(super) fn halve_records(plan: &mut Plan, target: &dyn Target) {
     // A few fields of a record are better picked one by one.
     fields.retain(|&field| {
         let (count, used) = (fields_in_record(plan, field), plan.users(plan[field].first()).len());
-        count > most && count.is_power_of_two() && 2 * used > count as usize
+        !target.zips_records(count, plan.ty(field))
+            && count > most
+            && count.is_power_of_two()
+            && 2 * used > count as usize
     });
     let mut halves = FxHashMap::default();
     for field in fields {

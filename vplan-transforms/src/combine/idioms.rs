@@ -22,8 +22,10 @@ use crate::pattern::{Pattern, any, extended};
 pub(super) fn form_narrow_idioms(plan: &mut Plan, target: &dyn Target) {
     use Binary::*;
     let is_root = |recipe: &Recipe| {
-        let ends_idiom =
-            matches!(recipe.op, Op::Binary(SMin | SMax | UMin | LShr | AShr) | Op::Unary(Unary::Abs));
+        let ends_idiom = matches!(
+            recipe.op,
+            Op::Binary(SMin | SMax | UMin | USubSat | LShr | AShr) | Op::Unary(Unary::Abs)
+        );
         matches!(recipe.op, Op::Compare(_)) || (ends_idiom && recipe.mask.is_none() && recipe.ty.bits() > 8)
     };
     let (mut ranges, stamp) = (Ranges::default(), plan.stamp());
@@ -34,6 +36,7 @@ pub(super) fn form_narrow_idioms(plan: &mut Plan, target: &dyn Target) {
             Op::Compare(predicate) => at.comparison(predicate),
             Op::Unary(_) => at.distance(),
             Op::Binary(LShr | AShr) => at.average().or_else(|| at.high_product()),
+            Op::Binary(USubSat) => at.lessening(),
             _ => at.saturation(),
         };
         if let Some(narrow) = found {
@@ -115,6 +118,19 @@ impl Idioms<'_> {
         let saturated = self.narrow(op, [x, y], bits);
         let saturated = self.b.resize(saturated, self.ty, signed);
         Some(bounds.iter().rev().fold(saturated, |x, &(op, bound)| self.b.binary_int(op, x, bound)))
+    }
+
+    /// A narrow number less one wide number, but no less than zero. To take away more than the narrow
+    /// type holds leaves zero, as its greatest number does.
+    fn lessening(&mut self) -> Option<Value> {
+        let [x, y] = self.b.plan()[self.root].unpack();
+        let is_narrow = |&bits: &u32| self.come_narrow([x, y], bits);
+        let bits = [8, 16].into_iter().find(is_narrow)?;
+        self.can(Binary::USubSat, [x, x], bits, false).then_some(())?;
+        let is_small = self.range(y).fits(bits, false);
+        let y = if is_small { y } else { self.b.binary_int(Binary::UMin, y, (1 << bits) - 1) };
+        let difference = self.narrow(Binary::USubSat, [x, y], bits);
+        Some(self.b.resize(difference, self.ty, false))
     }
 
     /// Half the sum of two narrow numbers, rounded up or down.
@@ -200,6 +216,19 @@ impl Idioms<'_> {
                 rest => self.b.binary_int(if fills_with_sign { AShr } else { LShr }, high, rest.into()),
             };
             return Some(self.b.resize(high, self.ty, fills_with_sign));
+        }
+        // A factor with room to spare is scaled, so that the bits wanted are those of the high half.
+        let is_floor = !signed || shift == AShr || kept + by <= self.ty.bits();
+        let has_room = |&at: &usize| self.range(operands[at]).fits(by, signed);
+        if let Some(at) = [1, 0].into_iter().find(has_room)
+            && is_floor
+            && bits == 16
+            && self.come_narrow(operands, bits)
+        {
+            let [small, other] = [at, 1 - at].map(|at| resized(&mut self.b, operands[at], bits, false));
+            let scaled = self.b.binary_int(Shl, small, (bits - by).into());
+            let high = self.b.binary(op, other, scaled);
+            return Some(self.b.resize(high, self.ty, signed));
         }
         if bits > 16
             || !self.come_narrow(operands, bits)

@@ -1,6 +1,8 @@
 //! Makes the arithmetic of an abstract vector plan cheaper, before any candidate is costed.
 
 mod bitmaps;
+mod byte_pairs;
+mod clamps;
 mod conversions;
 mod division;
 mod elementary;
@@ -17,6 +19,7 @@ pub(crate) mod tally;
 #[cfg(test)]
 mod tests;
 mod widths;
+mod words;
 
 use vplan_core::analysis::Cfg;
 use vplan_core::{Binary, Op, Plan, Recipe, Value};
@@ -40,6 +43,23 @@ pub(crate) const PERMUTE_TABLES: Pass =
     Pass::new("permute-tables", "turns gathers from small tables into permutes", |plan, context| {
         tables::permute_tables(plan, context.target);
     });
+
+pub(crate) const FORM_CLAMPS: Pass =
+    Pass::new("form-clamps", "makes a minimum and a maximum of an unsigned range test", |plan, _| {
+        clamps::form_clamps(plan);
+    });
+
+pub(crate) const FORM_BYTE_PRODUCTS: Pass = Pass::new(
+    "form-byte-products",
+    "multiplies and adds two bytes of a 16-bit sum at once",
+    |plan, context| byte_pairs::form_byte_products(plan, context.target),
+);
+
+pub(crate) const SHIFT_FIELDS: Pass = Pass::new(
+    "shift-fields",
+    "takes narrow fields out of wider words, and puts them in, by shifts",
+    |plan, context| words::shift_fields(plan, context.target),
+);
 
 pub(crate) const FORM_NARROW_IDIOMS: Pass = Pass::new(
     "form-narrow-idioms",

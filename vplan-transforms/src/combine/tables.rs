@@ -104,14 +104,19 @@ impl Table {
         let mut found = Vec::new();
         for first in (0..self.entries).step_by(lanes as usize) {
             let register = self.register(b, &access, first, lanes.min(self.entries - first));
-            found.push(b.op(Op::Permute, access.ty, &[register, within]));
+            found.push(match b.plan().as_const(register) {
+                Some(bits) => b.constant(access.ty, bits),
+                None => b.op(Op::Permute, access.ty, &[register, within]),
+            });
         }
         let mut bit = i64::from(lanes);
         while found.len() > 1 {
             let tested = b.binary_int(Binary::And, position, bit);
             let is_clear = b.compare_int(Predicate::Eq, tested, 0);
-            let choose =
-                |pair: &[Value]| pair.get(1).map_or(pair[0], |&upper| b.select(is_clear, pair[0], upper));
+            let choose = |pair: &[Value]| match *pair {
+                [lower, upper] if lower != upper => b.select(is_clear, lower, upper),
+                _ => pair[0],
+            };
             found = found.chunks(2).map(choose).collect();
             bit *= 2;
         }
@@ -130,9 +135,9 @@ impl Table {
                 (0..size).map(|at| u64::from(bytes[order.position(at, size) as usize]) << (8 * at)).sum()
             };
             let mut entries: Vec<_> = bytes.chunks(size as usize).map(|bytes| Some(entry(bytes))).collect();
-            entries.resize(count.next_power_of_two() as usize, Some(0));
+            entries.resize(count.next_power_of_two() as usize, entries[0]);
             let ty = access.ty.with_lanes(Lanes::fixed(entries.len() as u32));
-            return b.op(Op::ConstVector(entries.into()), ty, &[]);
+            return crate::lanes::constant(b, ty, entries);
         }
         let offset = b.constant(Type::I64, offset);
         let address = b.ptr_add(self.base, offset, 1);

@@ -23,6 +23,19 @@ const DEPTH: u32 = 6;
 #[derive(Default)]
 pub(crate) struct Ranges(ValueMap<Range>);
 
+/// The range of a phi, which may trail others. Looking only a little way up keeps the search out of its cycle.
+fn carried(plan: &Plan, value: Value, depth: u32) -> Range {
+    let recipe = &plan[value];
+    // The skeleton is yet to give a resume phi the state of other loops.
+    let is_open = recipe.kind != Some(PhiKind::Resume) && (depth == DEPTH || recipe.operands.len() == 2);
+    match recipe.op {
+        Op::Phi | Op::Splice if is_open && depth > 0 => {
+            Range::spanning_all(recipe.operands.iter().map(|&x| carried(plan, x, depth - 1)))
+        }
+        _ => Range::of(plan, value),
+    }
+}
+
 impl Ranges {
     pub(crate) fn of(&mut self, plan: &Plan, value: Value) -> Range {
         if let Some(&range) = self.0.get(value) {
@@ -32,10 +45,7 @@ impl Ranges {
         while let Some(&top) = path.last() {
             let waiting = path.len();
             let range = match plan[top].op {
-                // The skeleton is yet to give it the state of other loops.
-                Op::Phi if plan[top].kind == Some(PhiKind::Resume) => Range::full(plan.ty(top).bits(), true),
-                // Looking only a little way up from a phi keeps the search out of its cycle.
-                Op::Phi => Range::spanning_all(plan[top].operands.iter().map(|&x| Range::of(plan, x))),
+                Op::Phi => carried(plan, top, DEPTH),
                 _ => Range::derive(plan, top, &mut |operand| {
                     self.0.get(operand).copied().unwrap_or_else(|| {
                         path.push(operand);

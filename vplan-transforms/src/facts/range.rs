@@ -142,6 +142,11 @@ impl Range {
             Binary::SMax => corners(i128::max, x, y),
             Binary::UMin => corners(i128::min, ux, uy),
             Binary::UMax => corners(i128::max, ux, uy),
+            Binary::UMulHi if bits <= 32 => Self { low: 0, high: (ux.high * uy.high) >> bits },
+            Binary::SMulHi => {
+                let product = corners(|x, y| x * y, x, y);
+                Self { low: product.low >> bits, high: product.high >> bits }
+            }
             Binary::UDiv => Self { low: 0, high: ux.high / uy.low.max(1) },
             Binary::URem => Self { low: 0, high: ux.high.min(uy.high - 1).max(0) },
             Binary::SDiv if y.low > 0 => corners(|x, y| x / y, x, y),

@@ -4,7 +4,9 @@ pub(crate) mod legalize;
 pub(crate) mod lower;
 mod split;
 pub(crate) mod unroll;
+mod windows;
 
+pub(crate) use self::windows::SLIDE_WINDOWS;
 use vplan_core::{Plan, Recipe};
 
 /// Whether `test` holds for a recipe that is used or has an effect. If none does, a copy is spared.

@@ -58,7 +58,7 @@ fn give_exits(plan: &mut Plan, cfg: &Cfg, loops: &Loops, id: LoopId) {
 }
 
 /// Leads the edges from `sources` to `to` through a new block.
-fn funnel(plan: &mut Plan, sources: &[Block], to: Block, name: &'static str) {
+pub(super) fn funnel(plan: &mut Plan, sources: &[Block], to: Block, name: &'static str) -> Block {
     let block = plan.add_block(name);
     for phi in plan.phis(to).collect::<Vec<_>>() {
         let incoming: Vec<_> =
@@ -72,6 +72,7 @@ fn funnel(plan: &mut Plan, sources: &[Block], to: Block, name: &'static str) {
     for &from in sources {
         plan.replace_block(plan.terminator(from).expect("it has an edge"), to, block);
     }
+    block
 }
 
 /// Routes every use of a value outside its loop through a phi on the loop's exits.

@@ -10,6 +10,7 @@ mod join_exits;
 mod pairs;
 mod recount;
 mod recover;
+mod runs;
 mod settled;
 mod stores;
 mod strips;
@@ -21,6 +22,7 @@ pub(crate) use recount::RECOUNT;
 pub use recount::recount_loops;
 pub(crate) use recover::RECOVER;
 pub use recover::{recover_loops, rolled_chains};
+pub use runs::nest_plain_runs;
 pub use settled::exit_when_settled;
 pub use strips::strip_mine_fast_paths;
 
@@ -46,6 +48,15 @@ pub(crate) const EXIT_WHEN_SETTLED: Pass = Pass::new(
     |plan, _| {
         canonicalize_loops(plan);
         exit_when_settled(plan);
+    },
+);
+
+pub(crate) const NEST_PLAIN_RUNS: Pass = Pass::new(
+    "nest-plain-runs",
+    "gives a loop of its own to the elements that move a decoder's cursor by one",
+    |plan, _| {
+        canonicalize_loops(plan);
+        nest_plain_runs(plan);
     },
 );
 

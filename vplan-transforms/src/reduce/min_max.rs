@@ -32,6 +32,25 @@ pub(super) fn compose_min_max(plan: &mut Plan) {
     }
 }
 
+/// Does so for the floats of each block that has enough selects for a tree to pack, and says whether it did.
+pub fn compose_float_picks(plan: &mut Plan) -> bool {
+    const FEWEST: usize = 7;
+    let stamp = plan.stamp();
+    for block in plan.blocks().collect::<Vec<_>>() {
+        let selects =
+            plan.recipes(block).filter(|&value| plan[value].op == Op::Select && plan.ty(value).is_float());
+        let picks: Vec<Value> = selects.filter(|&select| min_or_max(plan, select).is_some()).collect();
+        for &select in picks.iter().filter(|_| picks.len() >= FEWEST) {
+            let (test, pick) = (plan[select].first(), min_or_max(plan, select).expect("it was one"));
+            plan.replace(select, pick.with_source(plan[select].source));
+            if plan.users(test).len() == 0 {
+                plan.erase(test);
+            }
+        }
+    }
+    plan.stamp() != stamp
+}
+
 fn min_or_max(plan: &Plan, select: Value) -> Option<Recipe> {
     use Predicate::*;
     let &[test, yes, no] = &plan[select].operands[..] else { return None };

@@ -12,6 +12,7 @@ mod narrow;
 
 use vplan_core::{Lanes, Placement};
 
+pub use self::min_max::compose_float_picks;
 use crate::{Context, Pass};
 
 pub(crate) const NARROW_CHAINS: Pass =

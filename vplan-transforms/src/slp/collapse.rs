@@ -342,12 +342,15 @@ impl Tree {
                 blend(b, chosen, these, those)
             }
             Wide::Negated(plain) => {
-                let chosen = bundle
-                    .iter()
-                    .map(|member| member.is_some_and(|it| b.plan()[it].op == NEGATION))
-                    .collect();
-                let negated = b.unary(Unary::FNeg, values[plain]);
-                blend(b, chosen, negated, values[plain])
+                let lane = Type::int(ty.bits());
+                let signs = bundle.iter().map(|member| {
+                    let flips = member.is_some_and(|it| b.plan()[it].op == NEGATION);
+                    Some(b.constant(model.ty.with_element(lane), u64::from(flips) << (ty.bits() - 1)))
+                });
+                let signs = self.shuffled(&signs.collect(), ty.with_element(lane), b);
+                let bits = b.bitcast(values[plain], ty.with_element(lane));
+                let flipped = b.binary(Binary::Xor, bits, signs);
+                b.bitcast(flipped, ty)
             }
             Wide::Blended([these, those]) => {
                 blend(b, bundle_at(these).iter().map(Option::is_some).collect(), values[these], values[those])

@@ -13,7 +13,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use vplan_core::analysis::{Cfg, Loops};
 use vplan_core::{
-    Binary, Block, Builder, Emit, Lanes, Op, Plan, Predicate, Recipe, Source, Target, Type, Value,
+    Binary, Block, Builder, Emit, Flags, Lanes, Op, Plan, Predicate, Recipe, Source, Target, Type, Value,
 };
 
 use super::graph::{Graph, Making};
@@ -48,9 +48,11 @@ pub(super) struct Emitter<'a> {
     block: Block,
     /// The block that holds the phis.
     header: Block,
+    /// The block that leaves by exit 1, once a check needs it.
+    fallback: Option<Block>,
     source: Option<Source>,
     arguments: Vec<Value>,
-    scalars: FxHashMap<Value, Value>,
+    pub(super) scalars: FxHashMap<Value, Value>,
     vectors: Vec<Option<Value>>,
     /// The packs that are being emitted.
     open: Vec<usize>,
@@ -88,6 +90,7 @@ impl Fragment {
             plan,
             block,
             header: block,
+            fallback: None,
             source: None,
             arguments,
             scalars,
@@ -115,7 +118,8 @@ impl Fragment {
         };
         let arguments = arguments.into_iter().map(|value| (value, is_invariant(value))).collect();
         let lanes = graph.packs.keys().map(|(_, lanes)| lanes.len() as u32).max().unwrap_or(1);
-        Self { plan, lanes, checks: checks.len() as u32, arguments, results }
+        let checked_trees = graph.seeds.trees.iter().filter(|tree| tree.is_checked()).count();
+        Self { plan, lanes, checks: (checks.len() + checked_trees) as u32, arguments, results }
     }
 
     /// Moves to the entry what does not change in the loop around the run.
@@ -158,7 +162,8 @@ impl<'a> Emitter<'a> {
         for (position, &value) in run.recipes.iter().enumerate() {
             (self.reached, self.source) = (position, function[value].source);
             match seeds.trees.iter().find(|tree| tree.root == value) {
-                Some(tree) => self.total(tree),
+                Some(tree) if tree.is_checked() => self.checked_total(tree),
+                Some(tree) => _ = self.total(tree, tree.flags),
                 None if function[value].op != Op::Store => self.copy(value),
                 None => {}
             }
@@ -169,11 +174,11 @@ impl<'a> Emitter<'a> {
         stores.into_iter().for_each(|store| _ = self.emit(store));
 
         for (&[phis, ..], next) in seeds.phis.iter().zip(nexts) {
-            self.plan.add_incoming(self.vectors[phis].expect("it was made"), body, next);
+            self.plan.add_incoming(self.vectors[phis].expect("it was made"), self.block, next);
         }
         for phi in run.phis.iter().flatten().filter(|phi| !self.graph.homes.contains_key(phi)) {
             let next = self.lane_or_scalar(function[*phi].incoming_from(home).expect("it goes round"));
-            self.plan.add_incoming(self.scalars[phi], body, next);
+            self.plan.add_incoming(self.scalars[phi], self.block, next);
         }
         if run.phis.is_some() {
             let latch = &function[function.terminator(home).expect("it branches")];
@@ -189,12 +194,11 @@ impl<'a> Emitter<'a> {
         self.ret(&results);
     }
 
-    /// Goes on to `body` if the `checks` pass. If not, a loop hands its phis over to the scalar one.
+    /// Goes on to `body` if the `checks` pass.
     fn check(&mut self, checks: &[Check], body: Block) {
         if checks.is_empty() {
             return;
         }
-        let fallback = self.plan.add_block("overlap");
         let mut needed: FxHashSet<Value> = checks.iter().flat_map(|check| [check.from, check.to]).collect();
         for value in self.run.recipes.iter().rev() {
             if needed.contains(value) {
@@ -214,12 +218,23 @@ impl<'a> Emitter<'a> {
             let is_apart = self.compare_int(Predicate::Uge, beyond, distances.end - distances.start);
             are_apart = self.binary(Binary::And, are_apart, is_apart);
         }
-        self.branch(are_apart, body, fallback);
-        self.plan.hints_mut(fallback).cold = true;
-        self.block = fallback;
-        let phis: Vec<Value> = self.run.phis.iter().flatten().map(|&phi| self.lane_or_scalar(phi)).collect();
-        self.op(Op::Return(1), Type::VOID, &phis);
-        self.block = body;
+        self.go_on_if(are_apart, body);
+    }
+
+    /// Goes on to `next` if `passes`. If not, nothing has been stored yet, and the scalar code starts over:
+    /// a loop hands its phis to it.
+    pub(super) fn go_on_if(&mut self, passes: Value, next: Block) {
+        let is_new = self.fallback.is_none();
+        let fallback = *self.fallback.get_or_insert_with(|| self.plan.add_block("overlap"));
+        self.branch(passes, next, fallback);
+        if is_new {
+            self.plan.hints_mut(fallback).cold = true;
+            self.block = fallback;
+            let phis: Vec<Value> =
+                self.run.phis.iter().flatten().map(|&phi| self.lane_or_scalar(phi)).collect();
+            self.op(Op::Return(1), Type::VOID, &phis);
+        }
+        self.block = next;
     }
 
     fn phi(&mut self, start: Value) -> Value {
@@ -262,7 +277,7 @@ impl<'a> Emitter<'a> {
         vector.map(|(vector, lane)| self.extract_at(vector, lane))
     }
 
-    fn lane_or_scalar(&mut self, value: Value) -> Value {
+    pub(super) fn lane_or_scalar(&mut self, value: Value) -> Value {
         self.extracted(value).unwrap_or_else(|| self.scalar(value))
     }
 
@@ -272,7 +287,7 @@ impl<'a> Emitter<'a> {
         totals.into_iter().fold(scalar, |total, vector| self.reduce(tree.op, total, vector, tree.flags))
     }
 
-    fn vector(&mut self, pack: usize) -> Value {
+    pub(super) fn vector(&mut self, pack: usize) -> Value {
         if let Some(vector) = self.vectors[pack] {
             return vector;
         }
@@ -307,8 +322,8 @@ impl<'a> Emitter<'a> {
 
     /// Combines the vectors of each length, and then their lanes. A carried tree leaves that last
     /// step to the exit, and its scalar total takes in only the other terms.
-    fn total(&mut self, tree: &'a Tree) {
-        let Tree { root, op, flags, .. } = *tree;
+    pub(super) fn total(&mut self, tree: &'a Tree, flags: Flags) -> Value {
+        let Tree { root, op, .. } = *tree;
         let mut vectors: Vec<Value> = Vec::new();
         for &pack in &tree.packs {
             let vector = self.vector(pack);
@@ -334,6 +349,7 @@ impl<'a> Emitter<'a> {
             }
         }
         self.scalars.insert(root, total);
+        total
     }
 
     /// The stores of a row, with all that they need emitted.

@@ -23,3 +23,12 @@ pub(super) fn leading_field(plan: &Plan, mut value: Value) -> Option<Field> {
     };
     Some((whole, field, plan.ty(whole).lanes()?.ratio(plan.ty(value).lanes()?)?))
 }
+
+/// `terms` by the fields that they depend on, if there is one for each field.
+pub(super) fn in_field_order(plan: &Plan, terms: Vec<Value>) -> Option<Vec<Value>> {
+    let with_field = |term| Some((leading_field(plan, term)?, term));
+    let mut terms: Vec<(Field, Value)> = terms.into_iter().map(with_field).collect::<Option<_>>()?;
+    terms.sort_by_key(|&((_, field, _), _)| field);
+    let is_complete = terms.first().is_some_and(|&((.., fields), _)| fields as usize == terms.len());
+    is_complete.then(|| terms.into_iter().map(|(_, term)| term).collect())
+}

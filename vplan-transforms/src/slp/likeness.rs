@@ -39,10 +39,11 @@ struct Traits {
     live_ins: u64,
 }
 
-/// The operation of the tree that `value` is a node of, if its terms may be taken in any order.
+/// The operation of the tree that `value` is a node of, if its terms may be taken in any order, or
+/// may be once a check has found no NaN and no zero.
 pub(super) fn tree_op(plan: &Plan, value: Value) -> Option<Binary> {
     let Op::Binary(op) = plan[value].op else { return None };
-    op.is_reorderable(plan[value].flags).then_some(op)
+    (op.is_reorderable(plan[value].flags) || op.is_idempotent()).then_some(op)
 }
 
 impl<'a> Likeness<'a> {

@@ -158,7 +158,8 @@ impl Grower<'_> {
             let kept = if ty.is_float() { Flags::FAST_MATH } else { Flags::empty() };
             let flags = nodes.iter().fold(kept, |flags, &node| flags & self.plan[node].flags);
             let row = terms.iter().map(|&term| Lane::of(self.plan, term)).collect();
-            (3..=MAX_TERMS).contains(&terms.len()).then_some((row, flags))
+            let is_free = matches!(op, Op::Binary(op) if op.is_reorderable(flags));
+            (is_free && (3..=MAX_TERMS).contains(&terms.len())).then_some((row, flags))
         };
         let rows: Vec<Row> = lanes.iter().map(row).collect::<Option<_>>()?;
         rows.iter().all(|row| row.0.len() == rows[0].0.len()).then_some(rows)

@@ -20,6 +20,7 @@ mod fields;
 mod graph;
 mod likeness;
 mod matching;
+mod picks;
 mod places;
 mod reroll;
 mod route;
@@ -49,7 +50,14 @@ pub(crate) const REROLL_FIELDS: Pass = Pass::new(
 pub(crate) const COLLAPSE_GROUPS: Pass = Pass::new(
     "collapse-groups",
     "does at full width what is done alike to each member of an interleave group",
-    |plan, context| collapse::collapse_groups(plan, context.regrouping),
+    |plan, context| {
+        let stamp = plan.stamp();
+        collapse::collapse_groups(plan, context.regrouping);
+        // What is stored is no longer needed field by field, so a sum of the same may now be rolled up.
+        if plan.stamp() != stamp {
+            reroll::reroll_fields(plan, context);
+        }
+    },
 );
 
 pub(crate) const PACK_BLOCKS: Pass =

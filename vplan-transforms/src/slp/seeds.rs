@@ -10,6 +10,9 @@ use super::matching::fits_vector;
 use super::run::Run;
 use crate::floats::FloatRules;
 
+/// The fewest terms of a tree for which a check of their values pays.
+const MIN_CHECKED_TERMS: usize = 8;
+
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Seeds {
     /// Every store of the run, in rows of adjacent ones, in an order in which they may be made.
@@ -37,6 +40,13 @@ pub(super) struct Tree {
     pub(super) rest: Vec<Value>,
     /// Whether the root is a running total that only the end of its loop needs as a scalar.
     pub(super) is_carried: bool,
+}
+
+impl Tree {
+    /// Whether the order of its terms matters for some values, which a check must rule out.
+    pub(super) fn is_checked(&self) -> bool {
+        !self.op.is_reorderable(self.flags)
+    }
 }
 
 impl Run {
@@ -115,6 +125,10 @@ impl Grower<'_> {
         if !self.style.trees_first {
             self.sow_trees();
         }
+        // The scalar loop that a failed check goes on in needs every total whole.
+        let trees = &mut self.graph.seeds.trees;
+        let is_whole = trees.iter().any(Tree::is_checked);
+        trees.iter_mut().for_each(|tree| tree.is_carried &= !is_whole);
     }
 
     /// Rows that are shorter than a register share a pack with the like rows after them.
@@ -188,7 +202,8 @@ impl Grower<'_> {
             let ((nodes, terms), ty) = (self.likeness.tree(root), plan.ty(root));
             // Another order of an integer sum may wrap where this one does not.
             let flags = nodes.iter().fold(Flags::FAST_MATH, |flags, &node| flags & plan[node].flags);
-            if FloatRules::of(self.target).identity(op, ty, flags).is_none() {
+            let is_too_short = !op.is_reorderable(flags) && terms.len() < MIN_CHECKED_TERMS;
+            if is_too_short || FloatRules::of(self.target).identity(op, ty, flags).is_none() {
                 continue;
             }
             let (own, mut rest): (Vec<_>, Vec<_>) =

@@ -14,7 +14,8 @@ use vplan_core::{Binary, Cast, Emit, Flags, Lanes, Op, PhiKind, Predicate, Type,
 use super::body::VectorBody;
 use crate::analysis::access::Pattern;
 use crate::analysis::polynomial::Atom;
-use crate::carried::{Running, seldom_changes};
+use crate::carried::{Running, seldom_changes, seldom_saturates};
+use crate::lanes::last_of_all_lanes;
 
 /// One lane of a body.
 struct Lane {
@@ -28,6 +29,7 @@ impl VectorBody<'_, '_> {
     pub(super) fn serial(&mut self, members: &[Value]) {
         let (scalar, analysis) = (self.scalar, self.analysis);
         let is_steady = seldom_changes(scalar, analysis, members);
+        let saturating = seldom_saturates(scalar, analysis, members);
         let members: Vec<Value> =
             members.iter().copied().filter(|&member| analysis.demand.needs(member)).collect();
         let phis = members.iter().take_while(|&&member| scalar[member].op == Op::Phi);
@@ -35,9 +37,10 @@ impl VectorBody<'_, '_> {
         let start = self.start;
         let across: Vec<Value> =
             positions.iter().map(|&at| self.header_phi(start.phis[at], PhiKind::Serial)).collect();
-        let results = match is_steady {
-            true => self.unless_steady(&members, &across),
-            false => self.lane_by_lane(&members, &across),
+        let results = match saturating {
+            Some((op, term)) => self.unless_saturated(&members, across[0], op, term),
+            None if is_steady => self.unless_steady(&members, &across),
+            None => self.lane_by_lane(&members, &across),
         };
         for ((position, &phi), &next) in positions.into_iter().zip(&across).zip(&results) {
             self.pass_on(phi, next);
@@ -65,6 +68,27 @@ impl VectorBody<'_, '_> {
             changes = self.binary(Binary::Or, changes, differs);
         }
         self.seldom(changes, &usual, |body| body.lane_by_lane(members, starts))
+    }
+
+    /// Runs all lanes at once as if a sum took in each `term` by `op` and met no bound, and one by one only if
+    /// some lane then comes out otherwise. If none does, each has started from what the one before it gave.
+    fn unless_saturated(&mut self, members: &[Value], start: Value, op: Binary, term: Value) -> Vec<Value> {
+        let (phi, first) = (members[0], self.code.freeze(start));
+        let (terms, first) = (self.vector(term), self.splat(first, Lanes::VF));
+        let terms = self.code.freeze(terms);
+        let terms = self.resize(terms, self.ty(first), true);
+        let sums = self.op(Op::Scan(Binary::Add), self.ty(terms), &[terms]);
+        let (after, earlier) = (self.binary(op, first, sums), self.binary(Binary::Sub, sums, terms));
+        let before = self.binary(op, first, earlier);
+        self.define(phi, before);
+        members[1..].iter().for_each(|&recipe| _ = self.widen(recipe, Flags::empty()));
+        let last = last_of_all_lanes(self.code);
+        let total = self.extract(sums, last);
+        let mut usual = vec![self.binary(op, start, total)];
+        usual.extend(members.iter().map(|&member| self.vector(member)));
+        let next = self.vector(self.analysis.body.flat.next(self.scalar, phi));
+        let differs = self.differs(next, after);
+        self.seldom(differs, &usual, |body| body.lane_by_lane(members, &[start]))
     }
 
     /// The values of the phis after the last lane, from `starts`; then the lanes of each member.

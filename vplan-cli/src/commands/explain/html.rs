@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use vplan::BlockReport;
 
 use super::picture::picture;
 use super::{Loop, Sources, Study};
@@ -28,12 +29,16 @@ pub(super) fn page(file: &Path, studies: &[Study], sources: &Sources, all: bool)
                             @for each in &study.loops {
                                 a class=(mood(each)) href={ "#study" (position) } { (each.report.id) } " "
                             }
+                            @for (block, _) in &study.blocks {
+                                a class=(mood_of(block.vectorized)) href={ "#study" (position) } { "a block of " (block.function) } " "
+                            }
                         }
                     }
                     @for (position, study) in studies.iter().enumerate() {
                         section id={ "study" (position) } {
                             h2 { (study.name) small { " for " (study.target) } }
                             @for each in &study.loops { (decision(each, sources, all)) }
+                            @for (report, location) in &study.blocks { (block(report, location.as_ref(), sources)) }
                             (steps(study))
                         }
                     }
@@ -46,7 +51,11 @@ pub(super) fn page(file: &Path, studies: &[Study], sources: &Sources, all: bool)
 }
 
 fn mood(each: &Loop) -> &'static str {
-    if each.report.choice().is_some() { "vector" } else { "scalar" }
+    mood_of(each.report.choice().is_some())
+}
+
+fn mood_of(is_vectorized: bool) -> &'static str {
+    if is_vectorized { "vector" } else { "scalar" }
 }
 
 /// The number of a line, as a link into the source pane.
@@ -87,6 +96,23 @@ fn decision(each: &Loop, sources: &Sources, all: bool) -> Markup {
                             td { (line_link(sources, location.as_ref())) }
                         }
                     }
+                }
+            }
+        }
+    }
+}
+
+fn block(report: &BlockReport, location: Option<&Location>, sources: &Sources) -> Markup {
+    html! {
+        h3 { "A block " small { (line_link(sources, location)) } }
+        p class={ "verdict " (mood_of(report.vectorized)) } { (report) }
+        table.candidates {
+            tr { th { "form" } th { "cycles" } th { "bottleneck" } }
+            @for (form, estimate, is_packed) in [("scalar", report.scalar, false), ("packed", report.packed, true)] {
+                tr.chosen[is_packed == report.vectorized] {
+                    td { (form) }
+                    td.number { (format!("{:.1}", estimate.per_element)) }
+                    td { (estimate.bottleneck) }
                 }
             }
         }
@@ -135,6 +161,9 @@ fn steps(study: &Study) -> Markup {
 
 fn source_pane(studies: &[Study], sources: &Sources) -> Markup {
     let mut moods = std::collections::HashMap::new();
+    for (block, place) in studies.iter().flat_map(|study| &study.blocks) {
+        moods.extend(place.as_ref().map(|place| ((&place.file, place.line), mood_of(block.vectorized))));
+    }
     for each in studies.iter().flat_map(|study| &study.loops) {
         for place in [&each.location, &each.cause].into_iter().flatten() {
             moods.insert((&place.file, place.line), mood(each));

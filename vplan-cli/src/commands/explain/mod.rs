@@ -56,7 +56,7 @@ struct Loop {
     recipes: Vec<Option<Location>>,
 }
 
-/// The lines of each file that the loops stand in, as far as it can be read.
+/// The lines of each file that the loops and blocks stand in, as far as it can be read.
 struct Sources(Vec<(PathBuf, Vec<String>)>);
 
 impl Explain {
@@ -150,6 +150,7 @@ impl Sources {
     fn read(studies: &[Study]) -> Self {
         let places =
             studies.iter().flat_map(|study| &study.loops).flat_map(|each| [&each.location, &each.cause]);
+        let places = places.chain(studies.iter().flat_map(|study| &study.blocks).map(|(_, place)| place));
         let mut files: Vec<(PathBuf, Vec<String>)> = Vec::new();
         for Location { file, .. } in places.flatten() {
             if files.iter().all(|(known, _)| known != file) && file.is_file() {

@@ -64,14 +64,12 @@ fn exponentials_and_logarithms_are_within_four_units() {
         }
         let mut input = Input::default();
         input.arguments.push(lanes.iter().copied().map(Lane::new).collect());
-        for op in ["exp", "exp2", "log", "log2", "log10", "sin", "cos"].into_iter().take(if ty == Type::F32 {
-            7
-        } else {
-            5
-        }) {
+        for op in ["exp", "exp2", "log", "log2", "log10", "sin", "cos"] {
             let text = format!("func @f(<vf x {ty}> %x) {{\n%r = {op} afn %x\nreturn %r\n}}");
             let (before, after) = refine(&text, "x86-64-v4");
-            assert!(!after.to_string().contains(op));
+            // The library is left only the great angles of doubles.
+            let keeps_call = ty == Type::F64 && matches!(op, "sin" | "cos");
+            assert!(after.to_string().contains(op) == keeps_call && after.to_string().contains("fmuladd"));
             let [exact, near] =
                 [before, after].map(|plan| results(&plan, &input, lanes.len() as u32).unwrap().concat());
             for ((exact, near), &x) in exact.iter().zip(near).zip(&lanes) {

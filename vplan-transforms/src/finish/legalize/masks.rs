@@ -81,7 +81,7 @@ fn extended(mask: Value, lane: Type, out: &mut Out<'_>) -> Value {
 fn as_logic(op: Binary) -> Option<Binary> {
     use Binary::*;
     match op {
-        And | Mul | DotHalves | UMin | SMax => Some(And),
+        And | Mul | DotHalves | DotBytes | UMin | SMax => Some(And),
         Or | UMax | SMin | UAddSat | SAddSat | UAvg => Some(Or),
         Xor | Add | Sub => Some(Xor),
         _ => None,

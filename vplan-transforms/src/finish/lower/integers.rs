@@ -158,6 +158,15 @@ fn binary(op: Binary, x: Value, y: Value, out: &mut Out<'_>) -> Option<Value> {
             out.resize(high, ty, false)
         }
         UMulHi | SMulHi if bits == 64 && !ty.is_vector() => high_product(op == SMulHi, x, y, out),
+        DotBytes if bits == 1 => out.binary(And, x, y),
+        DotBytes => {
+            let [x, y] = [x, y].map(|both| out.resize(both, Type::I16, false));
+            let unsigned = [out.binary_int(And, x, 0xff), out.binary_int(LShr, x, 8)];
+            let signed = [out.binary_int(Shl, y, 8), y].map(|top| out.binary_int(AShr, top, 8));
+            let [low, high] = [0, 1].map(|at| out.binary(Mul, unsigned[at], signed[at]));
+            let sum = out.binary(SAddSat, low, high);
+            out.resize(sum, ty, true)
+        }
         DotHalves if bits == 1 => out.binary(And, x, y),
         DotHalves => {
             let raised = [x, y].map(|both| out.binary_int(Shl, both, bits - bits / 2));

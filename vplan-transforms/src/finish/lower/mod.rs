@@ -22,6 +22,7 @@ mod per_lane;
 mod rearrange;
 mod reduce;
 mod scan;
+mod transposes;
 mod zips;
 
 use vplan_core::{AccessForm, Binary, Cast, Emit, Flags, Op, Plan, Recipe, ReduceForm, Target, Unary, Value};
@@ -62,7 +63,8 @@ fn stays(plan: &Plan, recipe: &Recipe, context: &Context<'_>) -> bool {
         }
         Op::Cast(_) if !recipe.ty.is_vector() && !last().is_vector() => true,
         Op::Cast(Cast::Bitcast) if recipe.ty.is_bool() => false,
-        Op::Binary(DotHalves) => false,
+        Op::Binary(DotHalves | DotBytes) => false,
+        Op::Binary(Add) if recipe.inputs().all(|term| matches!(plan[term].op, Op::Shuffle(_))) => false,
         Op::Load | Op::Store => !AccessForm::goes_by_lane(plan, recipe, target),
         Op::Extract | Op::Insert => recipe.operands.last().is_some_and(|&lane| plan.as_const(lane).is_some()),
         Op::Splat => !matches!(plan[recipe.first()].op, Op::Extract),
@@ -114,7 +116,9 @@ impl Reducer for Lowering<'_> {
                 Some(per_lane::replicate(recipe, out))
             }
             Op::Binary(op) if recipe.mask.is_some() => masks::masked_binary(recipe, op, target, out),
-            Op::Binary(Binary::DotHalves) if let Some(sums) = zips::dot_halves(recipe, target, out) => {
+            Op::Binary(Binary::DotHalves | Binary::DotBytes)
+                if let Some(sums) = zips::dot(recipe, target, out) =>
+            {
                 Some(sums)
             }
             Op::Binary(Binary::Add) if let Some(sums) = zips::sum(recipe, target, out) => Some(sums),
@@ -132,6 +136,12 @@ impl Reducer for Lowering<'_> {
             }
             Op::Part(_) | Op::Concat => rearrange::as_shuffle(recipe, out),
             _ if is_supported(recipe, target, out) => None,
+            Op::Deinterleave(at) if let Some(field) = transposes::deinterleave(recipe, at, target, out) => {
+                Some(field)
+            }
+            Op::Interleave if let Some(records) = transposes::interleave(recipe, target, out) => {
+                Some(records)
+            }
             Op::LaneMask => Some(masks::lane_mask(recipe, target, out)),
             Op::CountTrue => Some(masks::count_true(recipe, target, out)),
             Op::FirstTrue => Some(masks::first_true(recipe, target, out)),

@@ -10,7 +10,7 @@ use vplan_core::{Binary, Plan, Regrouping, Value};
 use crate::combine::operands_of;
 use crate::combine::tally::{Addend, Piece, Tally};
 use crate::slp::collapse::collapsed;
-use crate::slp::fields::leading_field;
+use crate::slp::fields::in_field_order;
 
 pub(super) fn reroll_sums(plan: &mut Plan, weights: Regrouping) {
     for phi in Tally::candidates(plan) {
@@ -30,10 +30,8 @@ fn terms_by_field(plan: &Plan, tally: &Tally) -> Option<Vec<Value>> {
     while let Some(value) = work.pop() {
         match operands_of(plan, value, Binary::Add).filter(|_| plan.users(value).len() == 1) {
             Some(operands) => work.extend(operands),
-            None => terms.push((leading_field(plan, value)?, value)),
+            None => terms.push(value),
         }
     }
-    terms.sort_by_key(|&((_, field, _), _)| field);
-    let is_complete = terms.first().is_some_and(|&((.., fields), _)| fields as usize == terms.len());
-    is_complete.then(|| terms.into_iter().map(|(_, term)| term).collect())
+    in_field_order(plan, terms)
 }
