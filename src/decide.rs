@@ -22,7 +22,7 @@ pub(crate) fn decide(planner: &Planner, mut problem: Problem<'_>, limits: Limits
     if forced.scalar {
         return refused(Reason::Disabled);
     }
-    let guesses = planner.cost_model().guesses();
+    let guesses = planner.guesses();
     let goal = if hints.cold { Goal::MinSize } else { options.goal() };
     let must_vectorize = hints.force || forced.vf.is_some();
     // Forcing overrides cost, in short runs too.

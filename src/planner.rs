@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use vplan_core::{Choice, Hints, Plan, Target};
-use vplan_cost::{Additive, Bounds, CostModel, Machine};
+use vplan_cost::{Additive, Bounds, CostModel, Guesses, Machine};
 use vplan_transforms::{Context, Transform};
 
 use crate::{LoopId, Model, Options, Overrides, Report, pipeline};
@@ -15,6 +15,7 @@ pub struct Planner {
     options: Options,
     target: Option<Arc<dyn Target>>,
     model: Option<Arc<dyn CostModel>>,
+    guesses: Option<Guesses>,
     passes: Vec<(Stage, Arc<dyn Transform>)>,
 }
 
@@ -45,7 +46,14 @@ pub struct Step<'a> {
 impl Planner {
     /// A planner for `machine`, with the default options.
     pub fn new(machine: Machine) -> Self {
-        Self { machine, options: Options::new(), target: None, model: None, passes: Vec::new() }
+        Self {
+            machine,
+            options: Options::new(),
+            target: None,
+            model: None,
+            guesses: None,
+            passes: Vec::new(),
+        }
     }
 
     /// Sets the options. A target among them replaces the machine, but keeps the features that
@@ -65,6 +73,11 @@ impl Planner {
     /// Replaces the built-in cost models.
     pub fn with_cost_model(self, model: impl CostModel + 'static) -> Self {
         Self { model: Some(Arc::new(model)), ..self }
+    }
+
+    /// Keeps the cost model, but replaces what it takes for granted.
+    pub fn with_guesses(self, guesses: Guesses) -> Self {
+        Self { guesses: Some(guesses), ..self }
     }
 
     /// Adds a pass of the host's own, after those already added at that stage. A loop on which it
@@ -96,6 +109,10 @@ impl Planner {
             (.., Model::Bounds) => &Bounds,
             (.., Model::Additive) => &Additive,
         }
+    }
+
+    pub(crate) fn guesses(&self) -> Guesses {
+        self.guesses.clone().unwrap_or_else(|| self.cost_model().guesses())
     }
 
     /// Whether the cost model is the default one, whose estimates the search knows how to climb.

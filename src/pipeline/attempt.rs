@@ -4,9 +4,11 @@ use std::cell::OnceCell;
 
 use vplan_core::analysis::{self, Cfg, Loops};
 use vplan_core::text::Listing;
-use vplan_core::{AccessForm, Choice, Hints, Lanes, Placement, Plan, Reason, Refusal, Tail, Type};
+use vplan_core::{AccessForm, Choice, Feature, Hints, Lanes, Placement, Plan, Reason, Refusal, Tail, Type};
 use vplan_cost::Problem;
-use vplan_transforms::{Analysis, CHAIN, CLASSIFY, Context, Kernel, PREPARE, Summary, rolled_chains, screen};
+use vplan_transforms::{
+    Analysis, CHAIN, CLASSIFY, Context, Kernel, PREPARE, Recovered, Summary, is_search, screen,
+};
 
 use super::draft::Draft;
 use super::features;
@@ -100,38 +102,53 @@ impl Site<'_, '_> {
 
     pub(super) fn attempt(&self) -> Attempt {
         let _span = tracing::info_span!("loop", id = %self.name).entered();
-        self.plan_rolled().unwrap_or_else(|| self.plan().unwrap_or_else(|remark| self.refuse_with(remark)))
+        let plain = || self.plan().unwrap_or_else(|remark| self.refuse_with(remark));
+        self.admit().ok().and_then(|_| self.plan_recovered()).unwrap_or_else(plain)
     }
 
-    /// The attempt on this loop rolled back, if it is unrolled and that wins.
-    fn plan_rolled(&self) -> Option<Attempt> {
-        screen(self.function, self.loops, self.id).ok()?;
-        let mut rolled = rolled_chains(self.function, self.loops, self.id)?;
-        let cfg = &Cfg::new(rolled.plan());
+    /// The attempt on this loop as it was before it was unrolled or given checks. Where a compiler has
+    /// done that, there is no other attempt. Where a person has, the loop may do better as it stands.
+    fn plan_recovered(&self) -> Option<Attempt> {
+        let target = self.planner.target();
+        let recovered = Recovered::of(self.function, self.loops, self.id, target)?;
+        let (function, name) = (recovered.plan(), self.name.clone());
+        let cfg = &Cfg::new(function);
         let loops = &Loops::new(cfg);
-        let id = loops.ids().next()?;
-        rolled.plan_mut().hints_mut(loops[id].header).inner |= self.loops[self.id].parent.is_some();
-        let (function, name) = (rolled.plan(), self.name.clone());
-        let mut attempt =
-            Site { function, listing: &OnceCell::new(), cfg, loops, id, name, ..*self }.plan().ok()?;
-        attempt.winner.as_mut()?.rolled = Some(Box::new(rolled));
+        let id = loops.ids().find(|&id| loops[id].children.is_empty())?;
+        let outcome = Site { function, listing: &OnceCell::new(), cfg, loops, id, name, ..*self }.plan();
+        let mut attempt = outcome.unwrap_or_else(|remark| self.refuse_with(remark));
+        match &mut attempt.winner {
+            Some(winner) => winner.recovered = Some(Box::new(recovered)),
+            None if target.has(Feature::CompiledInput) => {}
+            None => return None,
+        }
         Some(attempt)
+    }
+
+    /// What is forced on the loop, unless its hints or the options rule it out.
+    fn admit(&self) -> Result<Overrides, Reason> {
+        let (planner, hints) = (self.planner, self.hints());
+        let forced = planner.overrides(&self.name, hints);
+        let guesses = planner.guesses();
+        let is_brief = || {
+            hints.expected_trips.is_some_and(|trips| trips < guesses.min_expected_trips)
+                || (!guesses.tries_searches && is_search(self.function, self.loops, self.id))
+        };
+        let is_free =
+            forced == Overrides::default() && !hints.force && planner.options().trip_count().is_none();
+        match () {
+            _ if forced.scalar => Err(Reason::Disabled),
+            _ if planner.target().vector_bits() == 0 => Err(Reason::NoVectorUnit),
+            _ if hints.vectorized => Err(Reason::AlreadyVector),
+            _ if is_free && is_brief() => Err(Reason::NotProfitable),
+            _ => Ok(forced),
+        }
     }
 
     fn plan(&self) -> Result<Attempt, Remark> {
         let (planner, function) = (self.planner, self.function);
-        let forced = planner.overrides(&self.name, self.hints());
-        let is_brief = |trips| trips < planner.cost_model().guesses().min_expected_trips;
-        let is_free = || {
-            forced == Overrides::default() && !self.hints().force && planner.options().trip_count().is_none()
-        };
+        let forced = self.admit().map_err(|reason| self.remark(function, reason.into()))?;
         let preheader = match self.loops.preheader(function, self.cfg, self.id) {
-            _ if forced.scalar => Err(Reason::Disabled.into()),
-            _ if planner.target().vector_bits() == 0 => Err(Reason::NoVectorUnit.into()),
-            _ if self.hints().vectorized => Err(Reason::AlreadyVector.into()),
-            _ if self.hints().expected_trips.is_some_and(is_brief) && is_free() => {
-                Err(Reason::NotProfitable.into())
-            }
             Some(preheader) => screen(function, self.loops, self.id).map(|()| preheader),
             None => Err(Reason::ControlFlow.into()),
         };
@@ -157,9 +174,8 @@ impl Site<'_, '_> {
         }
         let hinted = &mut scalar.hints_mut(header).max_trips;
         *hinted = [*hinted, summary.likely_max_trip_count].into_iter().flatten().min();
-        if let Some(cause) = summary
-            .serial
-            .filter(|_| summary.is_all_serial && !planner.cost_model().guesses().tries_serial_loops)
+        if let Some(cause) =
+            summary.serial.filter(|_| summary.is_all_serial && !planner.guesses().tries_serial_loops)
         {
             return Err(self.remark(variants[0].flat.kernel.plan(), cause));
         }
@@ -170,7 +186,7 @@ impl Site<'_, '_> {
         let must_mask = is_short && forced.tail.is_none();
         context.may_fold_tail = must_mask || self.could_mask(forced.tail);
         if forced.vf.is_none() {
-            context.min_forwarding_distance = planner.cost_model().guesses().min_forwarding_distance;
+            context.min_forwarding_distance = planner.guesses().min_forwarding_distance;
         }
         let mut drafts: Vec<Draft> =
             variants.iter().map(|variant| variant.flat.widen(&variant.analysis, &context)).collect();

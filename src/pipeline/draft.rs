@@ -4,7 +4,8 @@ use vplan_core::analysis::Cfg;
 use vplan_core::{Choice, Lanes, PhiKind, Placement, Plan, Refusal, Stamp, Tail};
 use vplan_cost::Sketch;
 use vplan_transforms::{
-    Analysis, BRANCH, COMBINE, Context, FINISH, Kernel, Pass, SKELETON, TIDY, remove_unreachable_blocks,
+    Analysis, BRANCH, COMBINE, Context, FINISH, Kernel, Pass, Recovered, SKELETON, TIDY,
+    remove_unreachable_blocks,
 };
 
 use super::host::{Failure, keep_contract};
@@ -18,14 +19,14 @@ pub(super) struct Draft {
     history: Option<Vec<(&'static str, Kernel)>>,
     /// The revision of the kernel at which it last had no dead recipes.
     swept: Option<Stamp>,
-    /// The function's loop rolled back, if the kernel comes from that.
-    pub(super) rolled: Option<Box<Kernel>>,
+    /// The recovered form of the function's loop, if the kernel comes from that.
+    pub(super) recovered: Option<Box<Recovered>>,
 }
 
 impl Draft {
     pub(super) fn new(kernel: Kernel, is_observed: bool) -> Self {
         let history = is_observed.then(|| vec![("extract", kernel.clone())]);
-        Self { kernel, history, swept: None, rolled: None }
+        Self { kernel, history, swept: None, recovered: None }
     }
 
     pub(super) fn run<'p>(&mut self, passes: impl IntoIterator<Item = &'p Pass>, context: &Context<'_>) {
@@ -80,7 +81,7 @@ impl Draft {
     pub(super) fn widen(&self, analysis: &Analysis, context: &Context<'_>) -> Self {
         let kernel = tracing::debug_span!("pass", name = "widen-body")
             .in_scope(|| self.kernel.widen(analysis, context));
-        let mut draft = Self { kernel, history: self.history.clone(), swept: None, rolled: None };
+        let mut draft = Self { kernel, history: self.history.clone(), swept: None, recovered: None };
         draft.kernel.remove_dead_recipes();
         draft.record("widen-body");
         draft.run(COMBINE.iter().chain(TIDY), context);
@@ -135,14 +136,12 @@ impl Draft {
         self,
         function: &mut Plan,
         choice: Choice,
+        min_trip_count: u32,
         observer: &mut Option<&mut dyn FnMut(&Step<'_>)>,
     ) {
-        let put_back = |kernel: &Kernel, function: &mut Plan| match self.rolled.clone() {
-            Some(mut rolled) => {
-                kernel.splice(rolled.plan_mut());
-                remove_unreachable_blocks(rolled.plan_mut());
-                rolled.splice(function);
-            }
+        let least = choice.fewest_iterations().max(min_trip_count);
+        let put_back = |kernel: &Kernel, function: &mut Plan| match self.recovered.clone() {
+            Some(recovered) => recovered.splice(kernel, least, function),
             None => kernel.splice(function),
         };
         if let Some((observer, history)) = observer.as_mut().zip(self.history) {

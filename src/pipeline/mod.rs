@@ -9,10 +9,10 @@ mod host;
 use std::cell::OnceCell;
 
 use vplan_core::analysis::{self, Cfg, Loops};
-use vplan_core::{Plan, Reason};
+use vplan_core::{Feature, Plan, Reason};
 use vplan_transforms::{
-    canonicalize_loops, compose_float_picks, exit_when_settled, hoist_from, nest_plain_runs, recount_loops,
-    remove_unreachable_blocks, scalarize_pairs, strip_mine_fast_paths,
+    canonicalize_loops, compose_float_picks, exit_when_settled, expect_short_remainders, hoist_from,
+    nest_plain_runs, recount_loops, remove_unreachable_blocks, scalarize_pairs, strip_mine_fast_paths,
 };
 
 use self::attempt::{Attempt, Site};
@@ -43,10 +43,13 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
     outline("compose-min-max", &compose_float_picks);
     let cfg = Cfg::new(&function);
     let loops = Loops::new(&cfg);
+    if planner.target().has(Feature::CompiledInput) {
+        expect_short_remainders(&mut function, &loops);
+    }
     let ids: Vec<analysis::LoopId> = loops.ids().collect();
     let ordinal = |id| ids.binary_search_by(|other| other.cmp(&id).reverse()).expect("it is a loop");
 
-    let (listing, guesses) = (OnceCell::new(), planner.cost_model().guesses());
+    let (listing, guesses) = (OnceCell::new(), planner.guesses());
 
     // Inner loops come first.
     let mut attempts: Vec<Option<Attempt>> = ids.iter().map(|_| None).collect();
@@ -100,7 +103,9 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
         for (each, draft) in report.loops.iter_mut().zip(drafts) {
             if let Some((draft, choice)) = draft.zip(each.choice()) {
                 match draft.finish(planner, &function, choice, each.min_trip_count) {
-                    Ok(finished) => finished.splice(&mut function, choice, &mut observer),
+                    Ok(finished) => {
+                        finished.splice(&mut function, choice, each.min_trip_count, &mut observer)
+                    }
                     Err(failure) => failure.refuse(each),
                 }
             }

@@ -71,6 +71,15 @@ impl Choice {
     pub fn new(vf: Lanes, interleave: u32) -> Self {
         Self { vf, interleave, tail: Tail::Scalar, epilogue_vf: vf, placement: Placement::OutOfLoop }
     }
+
+    /// The fewest iterations that one of its vector loops takes.
+    pub fn fewest_iterations(self) -> u32 {
+        match self.tail {
+            Tail::Scalar => self.vf.min_count() * self.interleave,
+            Tail::Epilogue => self.epilogue_vf.min_count(),
+            _ => 1,
+        }
+    }
 }
 
 /// The weights by which a loop over records chooses, before it is costed, between working on whole

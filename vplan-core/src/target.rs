@@ -113,6 +113,9 @@ pub enum Feature {
     /// With [`Feature::SpeculativeLoads`], a masked load that the target lacks is made without its
     /// mask where all its lanes lie in the page of an active one.
     WholeLoads,
+    /// The host's loops may have been through a compiler before, as WebAssembly's have: unrolled, and
+    /// given a check for fuel. The planner recovers the plain loop, and the host can emit a call twice.
+    CompiledInput,
 }
 
 /// The promises that the function at hand makes its back end about every float.

@@ -41,6 +41,8 @@ pub struct Guesses {
     pub tries_serial_loops: bool,
     /// When to work on whole records instead of their fields.
     pub regrouping: Regrouping,
+    /// Whether a search is worth costing: a loop that stores nothing, and leaves on what it loads.
+    pub tries_searches: bool,
 }
 
 impl Default for Guesses {
@@ -60,11 +62,20 @@ impl Default for Guesses {
             min_expected_trips: 3,
             tries_serial_loops: false,
             regrouping: Regrouping::default(),
+            tries_searches: true,
         }
     }
 }
 
 impl Guesses {
+    /// For a function of so many `instructions`, in a whole program that is compiled while its user waits.
+    ///
+    /// Most loops there are short or cold, so code twice as large must be 11% faster. A search in a large
+    /// function is mostly an inlined one over a name or a key, and such copies outnumber all other loops.
+    pub fn impatient(instructions: usize) -> Self {
+        Self { size_exponent: 0.15, tries_searches: instructions <= 512, ..Self::default() }
+    }
+
     /// The trip counts to expect of a loop, all equally likely. `stated` is the user's word.
     pub fn trip_counts_of(&self, problem: &Problem<'_>, stated: Option<u64>) -> Vec<u64> {
         let hints = problem.scalar.hints(problem.header);

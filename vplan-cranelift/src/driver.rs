@@ -8,6 +8,7 @@ use cranelift_codegen::verify_function;
 use vplan::ir::{Reason, verify};
 use vplan::{LoopId, LoopReport, Planner, Remark, Report};
 
+use crate::nest::has_backward_edge;
 use crate::{Options, Parts, fit, name_of, stretch};
 
 /// Vectorizes `func`. A nest on which the planner fails stays as it is; if the adapter fails, the
@@ -17,11 +18,14 @@ pub(crate) fn run(planner: &Planner, func: &mut Function, isa: &dyn TargetIsa, o
     let outcome = surviving("the adapter", || {
         if let Some((mut split, blocks)) = stretch::isolate(func) {
             let parts = Parts::straight(&split, options, &blocks);
-            edit(planner, parts, &mut split, isa, &mut report, |_| {});
+            edit(planner, parts, Vec::new(), &mut split, isa, &mut report, |_| {});
             original = report.changed().then(|| std::mem::replace(func, split));
         }
         let keep = |func: &Function| _ = original.get_or_insert_with(|| func.clone());
-        edit(planner, Parts::nests(func, options), func, isa, &mut report, keep);
+        if has_backward_edge(func) {
+            let (parts, refused) = Parts::hopeful(func, options);
+            edit(planner, parts, refused, func, isa, &mut report, keep);
+        }
         if report.changed() && isa.flags().enable_verifier() {
             verify_function(func, isa).map_err(|errors| errors.to_string())?;
         }
@@ -41,15 +45,21 @@ pub(crate) fn run(planner: &Planner, func: &mut Function, isa: &dyn TargetIsa, o
 }
 
 /// Plans each of `parts`, adds to the `report`, and shows `keep` the function before each change.
+/// The reports on `refused` nests go in before the part of their number.
 fn edit(
     planner: &Planner,
     mut parts: Parts,
+    refused: Vec<(usize, LoopReport)>,
     func: &mut Function,
     isa: &dyn TargetIsa,
     report: &mut Report,
     mut keep: impl FnMut(&Function),
 ) {
+    let mut refused = refused.into_iter().peekable();
     for index in 0..parts.len() {
+        while let Some((_, earlier)) = refused.next_if(|&(before, _)| before == index) {
+            report.loops.push(earlier);
+        }
         let mut outcome = plan_nest(planner, &mut parts, index, isa);
         if outcome.changed() {
             keep(func);
@@ -60,6 +70,7 @@ fn edit(
         report.loops.append(&mut outcome.loops);
         report.blocks.append(&mut outcome.blocks);
     }
+    report.loops.extend(refused.map(|(_, later)| later));
 }
 
 /// Plans one nest. If the report says that it changed, its plan is valid and can be emitted.

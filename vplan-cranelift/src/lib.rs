@@ -43,6 +43,7 @@ mod import;
 #[doc(hidden)]
 pub mod jit;
 mod nest;
+mod obstacle;
 mod opcodes;
 mod options;
 mod parts;
@@ -74,7 +75,7 @@ pub use crate::parts::Parts;
 pub fn vectorize(func: &mut Function, isa: &dyn TargetIsa, options: &Options) -> Report {
     let Some(machine) = machine_for(isa) else { return Report::default() };
     let planner = Planner::new(machine).with_options(options.planning.clone());
-    driver::run(&planner, func, isa, options)
+    driver::run(&options.suit(planner, func), func, isa, options)
 }
 
 /// The same with the caller's own planner, which may have its own cost model. Its machine must be that of

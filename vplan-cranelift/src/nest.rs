@@ -7,6 +7,7 @@ use cranelift_codegen::ir::{Block, BlockCall, Function, Inst, Opcode, Value, Val
 use cranelift_codegen::loop_analysis::{Loop, LoopAnalysis};
 
 use crate::import::checked_operation;
+use crate::obstacle::{self, Obstacle};
 use crate::opcodes::is_lane;
 
 /// A function's flow graph and dominators.
@@ -81,6 +82,14 @@ pub(crate) struct Nest {
     pub(crate) live_outs: Vec<Value>,
     /// Whether it lies in a loop that was passed over.
     pub(crate) is_inner: bool,
+    /// What keeps it scalar, if that shows without a plan.
+    pub(crate) obstacle: Option<Obstacle>,
+}
+
+/// The name of the plan for the nest with this number.
+pub(crate) fn nest_name(func: &Function, number: usize) -> String {
+    let name = crate::name_of(func);
+    if number == 0 { name } else { format!("{name}/{number}") }
 }
 
 /// The nests of a function, which share no block.
@@ -90,8 +99,8 @@ pub(crate) struct Nests {
 }
 
 impl Nests {
-    /// Takes each outermost loop that can be emitted again, and each innermost one that cannot, so
-    /// that the planner says why it stays.
+    /// Takes each outermost loop that can be emitted again and has no obstacle, and each innermost one
+    /// that is not so, to say why it stays. Their live-outs are not yet known.
     pub(crate) fn find(func: &Function, flow: &Flow) -> Self {
         let mut loops = LoopAnalysis::new();
         loops.compute(func, &flow.cfg, &flow.dominators);
@@ -99,14 +108,16 @@ impl Nests {
         if loops.loops().next().is_none() {
             return nests;
         }
-        let passed_over = passed_over(func, &loops);
+        let obstacles = obstacle::find(func, flow, &loops);
+        let passed_over = passed_over(func, &loops, &obstacles);
         let mut of_loop = SecondaryMap::<Loop, Option<usize>>::new();
         for &block in flow.dominators.cfg_rpo() {
             let Some(inner) = loops.innermost_loop(block) else { continue };
             if loops.loop_header(inner) == block && !passed_over.contains(inner) {
                 let around = loops.loop_parent(inner).and_then(|parent| of_loop[parent]);
                 of_loop[inner] = around.or_else(|| {
-                    nests.all.push(Nest { is_inner: loops.loop_parent(inner).is_some(), ..Nest::default() });
+                    let (is_inner, obstacle) = (loops.loop_parent(inner).is_some(), obstacles[inner]);
+                    nests.all.push(Nest { is_inner, obstacle, ..Nest::default() });
                     Some(nests.all.len() - 1)
                 });
             }
@@ -115,31 +126,42 @@ impl Nests {
                 nests.all[nest].blocks.push(block);
             }
         }
-        nests.find_live_outs(func);
         nests
     }
 
     /// Each of `blocks` as a nest with no loop.
-    pub(crate) fn straight(func: &Function, blocks: &[Block]) -> Self {
+    pub(crate) fn straight(blocks: &[Block]) -> Self {
         let all = blocks.iter().map(|&block| Nest { blocks: vec![block], ..Nest::default() }).collect();
         let mut nests = Self { all, of_block: SecondaryMap::new() };
         blocks.iter().enumerate().for_each(|(nest, &block)| nests.of_block[block] = Some(nest));
-        nests.find_live_outs(func);
         nests
     }
 
-    fn find_live_outs(&mut self, func: &Function) {
-        let mut seen = EntitySet::new();
+    /// Finds those of the `wanted` nests.
+    pub(crate) fn find_live_outs(&mut self, func: &Function, wanted: &[usize]) {
+        let mut owners = SecondaryMap::<Value, Option<u32>>::with_capacity(func.dfg.num_values());
+        for &nest in wanted {
+            for &block in &self.all[nest].blocks {
+                let results = func.layout.block_insts(block).flat_map(|inst| func.dfg.inst_results(inst));
+                results.chain(func.dfg.block_params(block)).for_each(|&it| owners[it] = Some(nest as u32));
+            }
+        }
         let mut note_use = |value: Value, place: Block| {
             let value = func.dfg.resolve_aliases(value);
-            let Some(nest) = block_of(func, value).and_then(|block| self.of_block[block]) else { return };
-            if self.of_block[place] != Some(nest) && seen.insert(value) {
+            let Some(nest) = owners.get(value).copied().flatten().map(|nest| nest as usize) else { return };
+            if self.of_block[place] != Some(nest) {
                 self.all[nest].live_outs.push(value);
+                owners[value] = None;
             }
         };
         for block in func.layout.blocks() {
-            let used = func.layout.block_insts(block).flat_map(|inst| func.dfg.inst_values(inst));
-            used.for_each(|value| note_use(value, block));
+            for inst in func.layout.block_insts(block) {
+                if func.dfg.insts[inst].opcode().is_terminator() {
+                    func.dfg.inst_values(inst).for_each(|value| note_use(value, block));
+                } else {
+                    func.dfg.inst_args(inst).iter().for_each(|&value| note_use(value, block));
+                }
+            }
             for edge in edges_from(func, block) {
                 edge.arguments(func).flatten().for_each(|value| note_use(value, edge.to(func)));
             }
@@ -147,13 +169,30 @@ impl Nests {
     }
 }
 
-/// The loops that hold other loops as well as an instruction that cannot be emitted again.
-fn passed_over(func: &Function, loops: &LoopAnalysis) -> EntitySet<Loop> {
+/// Whether `func` may have a loop: some edge does not lead to a later block.
+pub(crate) fn has_backward_edge(func: &Function) -> bool {
+    let mut passed = EntitySet::new();
+    func.layout.blocks().any(|block| {
+        passed.insert(block);
+        edges_from(func, block).any(|edge| passed.contains(edge.to(func)))
+    })
+}
+
+/// The loops that hold other loops as well as an obstacle or an instruction that cannot be emitted again.
+fn passed_over(
+    func: &Function,
+    loops: &LoopAnalysis,
+    obstacles: &SecondaryMap<Loop, Option<Obstacle>>,
+) -> EntitySet<Loop> {
     let (mut outer, mut rigid) = (EntitySet::new(), EntitySet::new());
     outer.extend(loops.loops().filter_map(|inner| loops.loop_parent(inner)));
     for block in func.layout.blocks() {
         let mut around = loops.innermost_loop(block);
-        if around.is_some() && !is_plain(func, block) {
+        let is_open =
+            |inner| !rigid.contains(inner) && (outer.contains(inner) || loops.loop_parent(inner).is_some());
+        if around
+            .is_some_and(|inner| is_open(inner) && (obstacles[inner].is_some() || !is_plain(func, block)))
+        {
             while let Some(inner) = around.filter(|&inner| rigid.insert(inner)) {
                 around = loops.loop_parent(inner);
             }

@@ -1,5 +1,9 @@
 //! What the caller tells the vectorizer about a function.
 
+use cranelift_codegen::ir::Function;
+use vplan::Planner;
+use vplan::cost::Guesses;
+
 use crate::Heap;
 
 /// How to plan, and what is known of the function's memory. Parameters are named by their position
@@ -60,8 +64,17 @@ impl Options {
     }
 
     /// Says that the function comes from Wasmtime, which makes each of its linear memories a heap.
+    /// Since a user waits for that compiler, loops are chosen with [`Guesses::impatient`].
     pub fn with_wasmtime_heaps(self, has_wasmtime_heaps: bool) -> Self {
         Self { has_wasmtime_heaps, ..self }
+    }
+
+    /// `planner`, with the guesses that [`vectorize`](crate::vectorize) takes for `func`.
+    pub fn suit(&self, planner: Planner, func: &Function) -> Planner {
+        match self.has_wasmtime_heaps {
+            true => planner.with_guesses(Guesses::impatient(func.dfg.num_insts())),
+            false => planner,
+        }
     }
 
     /// Vectorizes accesses that lack `notrap` without proving that they succeed. They keep their

@@ -2,11 +2,11 @@
 
 use cranelift_codegen::ir::{Block, Function};
 use cranelift_codegen::isa::TargetIsa;
-use vplan::ir::Plan;
-use vplan::transforms::recover_loops;
+use vplan::ir::{Plan, Source};
+use vplan::{LoopId, LoopReport};
 
 use crate::import::{Imported, Pointers, Subject};
-use crate::nest::{Flow, Nest, Nests};
+use crate::nest::{Flow, Nest, Nests, nest_name};
 use crate::{EmitError, Heap, Options, splice};
 
 /// Parts of a function as plans, for a caller that runs the planner or single transforms itself.
@@ -19,32 +19,57 @@ pub struct Parts {
 
 impl Parts {
     /// Each loop nest of `func`. The plans of a function `f` are named `f`, `f/1`, `f/2` and so on.
-    /// They have been through [`recover_loops`].
     pub fn nests(func: &Function, options: &Options) -> Self {
         let flow = Flow::new(func);
         let nests = Nests::find(func, &flow);
-        Self::of(func, options, flow, nests)
+        Self::of(func, options, flow, nests, |_| true)
+    }
+
+    /// The nests of `func` that have no obstacle, and a report on each of the others with the number
+    /// of parts before it.
+    pub(crate) fn hopeful(func: &Function, options: &Options) -> (Self, Vec<(usize, LoopReport)>) {
+        let flow = Flow::new(func);
+        let nests = Nests::find(func, &flow);
+        // With the order of traps waived, no access traps as far as the planner knows.
+        let obstacle = |nest: &Nest| nest.obstacle.filter(|_| !options.waives_trap_order);
+        let mut refused = Vec::new();
+        for (number, nest) in nests.all.iter().enumerate() {
+            let Some(obstacle) = obstacle(nest) else { continue };
+            let source = func.layout.first_inst(nest.blocks[0]).map(|first| Source(first.as_u32()));
+            let id = LoopId::new(&nest_name(func, number), 0);
+            refused.push((number - refused.len(), LoopReport::new(id, source, Err(obstacle.remark(func)))));
+        }
+        (Self::of(func, options, flow, nests, |nest| obstacle(nest).is_none()), refused)
     }
 
     /// Each of `blocks`, which lie in no loop of their own.
     pub(crate) fn straight(func: &Function, options: &Options, blocks: &[Block]) -> Self {
-        Self::of(func, options, Flow::new(func), Nests::straight(func, blocks))
+        Self::of(func, options, Flow::new(func), Nests::straight(blocks), |_| true)
     }
 
-    fn of(func: &Function, options: &Options, flow: Flow, nests: Nests) -> Self {
-        if nests.all.is_empty() {
+    fn of(
+        func: &Function,
+        options: &Options,
+        flow: Flow,
+        mut nests: Nests,
+        is_wanted: impl Fn(&Nest) -> bool,
+    ) -> Self {
+        let wanted: Vec<usize> = (0..nests.all.len()).filter(|&nest| is_wanted(&nests.all[nest])).collect();
+        if wanted.is_empty() {
             return Self { flow, parts: Vec::new() };
         }
+        nests.find_live_outs(func, &wanted);
         let mut heaps = options.heaps.clone();
         if options.has_wasmtime_heaps {
             heaps.extend(Heap::of_wasmtime(func));
         }
         let pointers = &Pointers::infer(func, &flow, options);
         let subject = Subject { func, flow: &flow, pointers, heaps: &heaps, options };
-        let mut imported: Vec<_> =
-            (0..nests.all.len()).map(|nest| subject.import_nest(&nests, nest)).collect();
-        imported.iter_mut().for_each(|nest| recover_loops(&mut nest.plan));
-        Self { flow, parts: imported.into_iter().zip(nests.all.into_iter().map(Some)).collect() }
+        let imported: Vec<_> = wanted.iter().map(|&nest| subject.import_nest(&nests, nest)).collect();
+        Self {
+            flow,
+            parts: imported.into_iter().zip(nests.all.into_iter().filter(is_wanted).map(Some)).collect(),
+        }
     }
 
     /// All of `func` as one part, with its parameters and results.

@@ -29,7 +29,10 @@ pub(crate) fn isolate(func: &Function) -> Option<(Function, Vec<Block>)> {
 /// The first and the last instruction of each stretch of `block` that is worth a plan.
 fn stretches(func: &Function, block: Block) -> Vec<(Block, [Inst; 2])> {
     let (dfg, (least, accesses)) = (&func.dfg, LEAST_BLOCK);
-    if func.layout.block_insts(block).nth(least).is_none() {
+    // In a sandbox there are hardly any such accesses, and so this is all the work.
+    let is_free =
+        |&inst: &Inst| dfg.insts[inst].memflags_data(dfg).is_some_and(|it| it.notrap() && !it.can_move());
+    if func.layout.block_insts(block).filter(is_free).nth(1).is_none() {
         return Vec::new();
     }
     let is_access = |inst: &&Inst| dfg.insts[**inst].memflags_data(dfg).is_some();

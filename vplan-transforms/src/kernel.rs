@@ -90,6 +90,16 @@ impl Kernel {
         self.header
     }
 
+    /// The function's value for each parameter.
+    pub(crate) fn arguments(&self) -> &[Value] {
+        &self.arguments
+    }
+
+    /// The exit by which the function's own loop goes on. Its results are the values of the header's phis.
+    pub(crate) fn resume(&self) -> Op {
+        Op::Return(self.destinations.len() as u32 - 1)
+    }
+
     /// Removes dead recipes, but none of the header's phis: the function's loop needs them all.
     pub fn remove_dead_recipes(&mut self) {
         remove_dead_recipes(&mut self.plan, &self.phis);
@@ -101,8 +111,8 @@ impl Kernel {
         let (mut plan, resume) = widen_body(&self.plan, analysis, context);
         let values: Vec<Value> =
             self.phis.iter().filter_map(|&phi| plan[phi].incoming_from(resume)).collect();
-        let exit = Op::Return(self.destinations.len() as u32 - 1);
-        plan.replace(plan.terminator(resume).expect("it jumps"), Recipe::new(exit, Type::VOID, &values));
+        let exit = Recipe::new(self.resume(), Type::VOID, &values);
+        plan.replace(plan.terminator(resume).expect("it jumps"), exit);
         remove_unreachable_blocks(&mut plan);
         let (arguments, destinations) = (self.arguments.clone(), self.destinations.clone());
         let may_fall_back = analysis.may_fall_back(&self.plan);

@@ -45,18 +45,17 @@ use cleanup::simplify;
 use finish::{legalize, lower, unroll};
 
 #[doc(hidden)]
-pub use analysis::{Analysis, Summary, screen};
+pub use analysis::{Analysis, Summary, is_search, screen};
 #[doc(hidden)]
 pub use cleanup::{hoist_from, remove_unreachable_blocks};
 #[doc(hidden)]
 pub use kernel::Kernel;
 pub use pass::{Context, Pass};
 pub use pipeline::{Outcome, PassError, Pipeline, Transform};
-pub use prepare::recover_loops;
 #[doc(hidden)]
 pub use prepare::{
-    canonicalize_loops, exit_when_settled, nest_plain_runs, recount_loops, rolled_chains, scalarize_pairs,
-    strip_mine_fast_paths,
+    Recovered, canonicalize_loops, exit_when_settled, expect_short_remainders, nest_plain_runs,
+    recount_loops, scalarize_pairs, strip_mine_fast_paths,
 };
 #[doc(hidden)]
 pub use reduce::compose_float_picks;

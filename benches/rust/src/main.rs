@@ -74,7 +74,6 @@ macro_rules! measure_all {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let baseline = std::env::args().nth(1).map(std::fs::read_to_string).transpose()?;
     let results = measure_all! { data:
         position(&data.words, 7);
         last_newline(&data.text);
@@ -97,6 +96,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         axpy(&mut data.float_out, &data.levels, 0.5);
         gray(&mut data.byte_out, &data.text);
     };
+    // Only now, so that both runs have their data at the same alignment. That alone can be worth a third.
+    let baseline = std::env::args().nth(1).map(std::fs::read_to_string).transpose()?;
     let Some(baseline) = baseline else {
         results.iter().for_each(|(name, (time, hash))| println!("{name} {time:.1} {hash}"));
         return Ok(());

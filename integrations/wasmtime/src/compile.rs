@@ -6,8 +6,7 @@ use std::time::Duration;
 use cpu_time::ThreadTime;
 use vplan_cranelift::codegen::ir::Function;
 use vplan_cranelift::codegen::isa::TargetIsa;
-use vplan_cranelift::vplan::cost::{Bounds, CostModel, Estimator, Guesses, Problem, Setting};
-use vplan_cranelift::vplan::{self, LoopReport, Model, Planner};
+use vplan_cranelift::vplan::{self, LoopReport};
 use wasmtime::{Config, Engine, Module, Result};
 use wasmtime_internal_cranelift::hook;
 
@@ -47,33 +46,13 @@ thread_local! {
     static SESSION: RefCell<Option<Session>> = const { RefCell::new(None) };
 }
 
-/// The usual cost model for a compiler whose user waits. In a large module most loops are short or
-/// cold, so code twice as large must be 11% faster.
-struct Impatient;
-
-impl CostModel for Impatient {
-    fn study<'a>(&'a self, problem: &'a Problem<'a>, setting: Setting<'a>) -> Box<dyn Estimator + 'a> {
-        Bounds.study(problem, setting)
-    }
-
-    fn guesses(&self) -> Guesses {
-        let mut guesses = Guesses::default();
-        guesses.size_exponent = 0.15;
-        guesses
-    }
-}
-
 fn rewrite(func: &mut Function, isa: &dyn TargetIsa) {
     SESSION.with_borrow_mut(|session| {
         let Some(session) = session else { return };
-        let Some(machine) = vplan_cranelift::machine_for(isa) else { return };
-        let mut planner = Planner::new(machine).with_options(session.planning.clone());
-        if matches!(session.planning.cost_model(), Model::Bounds) {
-            planner = planner.with_cost_model(Impatient);
-        }
-        let options = vplan_cranelift::Options::new().with_wasmtime_heaps(true);
+        let options =
+            vplan_cranelift::Options::new().with_wasmtime_heaps(true).with_planning(session.planning.clone());
         let text = session.clif.is_some().then(|| func.to_string());
-        let report = vplan_cranelift::vectorize_with(&planner, func, isa, &options);
+        let report = vplan_cranelift::vectorize(func, isa, &options);
         if let Some((clif, text)) = session.clif.as_mut().zip(text).filter(|_| !report.loops.is_empty()) {
             clif.push_str(&text);
         }

@@ -58,6 +58,7 @@ impl Program for Clif {
         let planner = planner_for(&*isa, options)?;
         for position in 0..self.file.functions.len() {
             let import = if scope == Scope::Loops { Parts::nests } else { Parts::whole };
+            let planner = self.promises.suit(planner.clone(), &self.file.functions[position]);
             let mut parts = import(&self.file.functions[position], &self.promises);
             for index in 0..parts.len() {
                 let locate = |source| {

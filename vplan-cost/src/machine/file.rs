@@ -18,7 +18,7 @@ const VERSION: f32 = 1.0;
 /// The longest chain of files, each inheriting from the next.
 const MAX_DEPTH: usize = 16;
 
-pub(super) const FEATURES: [(&str, Feature); 9] = [
+pub(super) const FEATURES: [(&str, Feature); 10] = [
     ("any-vector-type", Feature::AnyVectorType),
     ("speculative-loads", Feature::SpeculativeLoads),
     ("explicit-vector-length", Feature::ExplicitVectorLength),
@@ -26,6 +26,7 @@ pub(super) const FEATURES: [(&str, Feature); 9] = [
     ("slow-gathers", Feature::SlowGathers),
     ("exclusive-classes", Feature::ExclusiveClasses),
     ("whole-loads", Feature::WholeLoads),
+    ("compiled-input", Feature::CompiledInput),
     ("tagged-memory", Feature::TaggedMemory),
     ("inexact-float-vectors", Feature::InexactFloatVectors),
 ];

@@ -16,7 +16,7 @@ pub(crate) use overflow::checked_operation;
 pub(crate) use pointers::Pointers;
 
 use self::fixed::LoadKey;
-use crate::nest::{Edge, Flow, Nests, block_of, edges_from};
+use crate::nest::{Edge, Flow, Nests, block_of, edges_from, nest_name};
 use crate::opcodes::plan_type;
 use crate::options::Extent;
 use crate::{Heap, Options};
@@ -132,11 +132,7 @@ impl Emit for Importer<'_> {
 /// Blocks and edges.
 impl<'a> Importer<'a> {
     fn new(subject: Subject<'a>, nest: Option<(&'a Nests, usize)>) -> Self {
-        let name = crate::name_of(subject.func);
-        let plan = Plan::new(match nest {
-            Some((_, later @ 1..)) => format!("{name}/{later}"),
-            _ => name,
-        });
+        let plan = Plan::new(nest_name(subject.func, nest.map_or(0, |(_, number)| number)));
         let block = plan.entry();
         let out = Imported { plan, live_ins: Vec::new(), exits: Vec::new(), handles: Handles::default() };
         let (values, blocks, slots, bases, readonly) = Default::default();

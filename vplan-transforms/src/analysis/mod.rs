@@ -42,7 +42,7 @@ use self::polynomial::Atom;
 pub(crate) use self::safety::GRANULE_BYTES;
 use self::safety::Safety;
 use self::schedule::Schedule;
-pub use self::screen::screen;
+pub use self::screen::{is_search, screen};
 pub use self::summary::Summary;
 use self::updates::Update;
 use crate::Context;

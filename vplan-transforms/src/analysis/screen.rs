@@ -1,7 +1,7 @@
 //! The quick look that turns hopeless loops away before any work is spent on them.
 
 use vplan_core::analysis::{LoopId, Loops};
-use vplan_core::{Binary, Cast, Effects, Flags, Op, Plan, Reason, Refusal, Value};
+use vplan_core::{Binary, Cast, Effects, Flags, Op, Plan, Reason, Refusal, Value, ValueSet};
 
 use super::flat::{MAX_HEIGHT, height};
 
@@ -50,6 +50,24 @@ pub fn screen(plan: &Plan, loops: &Loops, id: LoopId) -> Result<(), Refusal> {
     }
     reader.filter(|_| stores > 0).map_or(Ok(()), |reader| Err(Reason::OpaqueEffects.at(reader)))?;
     chaser.map_or(Ok(()), |access| Err(Reason::MayTrap.at(access)))
+}
+
+/// Whether the loop has an exit that tests what it loads, and stores only on its way to a call, if at all.
+pub fn is_search(plan: &Plan, loops: &Loops, id: LoopId) -> bool {
+    let mut loaded = ValueSet::new(plan);
+    let calls = |block| plan.recipes(block).any(|value| matches!(plan[value].op, Op::Opaque(_)));
+    for &block in loops[id].blocks.iter().filter(|&&block| !calls(block)) {
+        for value in plan.recipes(block) {
+            let recipe = &plan[value];
+            if recipe.op == Op::Store {
+                return false;
+            }
+            if recipe.op == Op::Load || recipe.inputs().any(|input| loaded.contains(input)) {
+                loaded.insert(value);
+            }
+        }
+    }
+    loops.exits(plan, id).iter().filter_map(|&(from, _)| plan.terminator(from)).any(|it| loaded.contains(it))
 }
 
 /// Whether `address` moves with a whole word that the loop loads, by a load that may trap. No guard

@@ -21,7 +21,7 @@ pub use pairs::scalarize_pairs;
 pub(crate) use recount::RECOUNT;
 pub use recount::recount_loops;
 pub(crate) use recover::RECOVER;
-pub use recover::{recover_loops, rolled_chains};
+pub use recover::{Recovered, expect_short_remainders};
 pub use runs::nest_plain_runs;
 pub use settled::exit_when_settled;
 pub use strips::strip_mine_fast_paths;

@@ -8,7 +8,7 @@
 //!                                                branch %checks, …, scalar.ph
 //! ```
 
-use vplan_core::{Binary, Block, Builder, Emit, Op, Plan, Predicate, Recipe, Tail, Type, Value, ValueSet};
+use vplan_core::{Binary, Block, Builder, Emit, Op, Plan, Predicate, Recipe, Type, Value, ValueSet};
 
 use super::{VectorLoop, condition};
 use crate::pattern::{Pattern, and, any, compare};
@@ -18,14 +18,8 @@ pub(crate) const ADD_GUARDS: Pass =
     Pass::new("add-guards", "turns short runs away before any run-time check is made", add_guards);
 
 fn add_guards(plan: &mut Plan, context: &Context<'_>) {
-    let choice = context.choice;
-    let narrowest = match choice.tail {
-        Tail::Scalar => choice.vf.min_count() * choice.interleave,
-        Tail::Epilogue => choice.epilogue_vf.min_count(),
-        _ => 1,
-    };
     for guard in VectorLoop::guards(plan) {
-        split(plan, guard, narrowest.max(context.min_trip_count));
+        split(plan, guard, context.choice.fewest_iterations().max(context.min_trip_count));
     }
 }
 

@@ -202,7 +202,7 @@ fn cannot_wrap(plan: &Plan, shape: Shape<'_>, counter: Value, predicate: Predica
 
 /// How many low bits of `value` are zero, through the phis of the loops around too. By induction, a
 /// value that has been `seen` has as many as all that it is made of.
-fn trailing_zeros(plan: &Plan, value: Value, seen: &mut Vec<Value>) -> u32 {
+pub(super) fn trailing_zeros(plan: &Plan, value: Value, seen: &mut Vec<Value>) -> u32 {
     if seen.contains(&value) {
         return u64::BITS;
     }

@@ -1,12 +1,13 @@
 //! The transforms that recover a plain loop from one that has been through a compiler before, as a
 //! WebAssembly loop has: unrolled by clang, and given a check for fuel or epochs by the runtime.
 //!
-//! They change what a loop's phis mean, so they work on the function and not on a kernel. A host
-//! that meets such loops runs them before the planner. For any host the planner tries [`rolled_chains`].
+//! The planner runs them on a copy of the loop, which is [`Recovered`]. The function takes that copy
+//! only if it is vectorized.
 
 mod copies;
 mod counted;
 mod polls;
+mod recovered;
 mod remainders;
 mod reroll;
 mod side_exits;
@@ -14,75 +15,56 @@ mod side_exits;
 use vplan_core::analysis::{Cfg, LoopId, Loops};
 use vplan_core::{Binary, Block, Op, Plan, Predicate, Value};
 
+pub use self::recovered::Recovered;
+pub use self::remainders::expect_short_remainders;
 use super::canonicalize_loops;
+use crate::Pass;
 use crate::cleanup::remove_dead_recipes;
-use crate::{Kernel, Pass};
 
 /// The most recipes in a loop that is looked at. This also bounds the depth of recursion.
 const MAX_RECIPES: usize = 600;
 
-/// What is done to one loop. It gives `Some` if it has changed the blocks.
-type Rewrite = fn(&mut Plan, Shape<'_>) -> Option<()>;
-
-const REWRITES: [Rewrite; 3] =
-    [remainders::expect_short_remainder, side_exits::side_exit_cold_calls, reroll::reroll];
-
-/// The transforms of [`recover_loops`], in order.
+/// The transforms, in order.
 pub(crate) const RECOVER: &[Pass] = &[
     Pass::new(
         "expect-short-remainders",
         "notes the loops that run only what an unrolled loop left over",
         |plan, _| {
-            rewrite_loops(plan, &REWRITES[..1]);
+            canonicalize_loops(plan);
+            expect_short_remainders(plan, &Loops::new(&Cfg::new(plan)));
         },
     ),
     Pass::new(
         "side-exit-cold-calls",
         "runs a loop in strips that need no check for fuel or interrupts",
         |plan, _| {
-            rewrite_loops(plan, &REWRITES[1..2]);
+            canonicalize_loops(plan);
+            rewrite_loops(plan, side_exits::side_exit_cold_calls);
         },
     ),
     Pass::new("reroll-loops", "makes one iteration of each copy in an unrolled loop", |plan, _| {
-        rewrite_loops(plan, &REWRITES[2..]);
+        canonicalize_loops(plan);
+        rewrite_loops(plan, reroll::reroll);
     }),
 ];
 
-/// Runs the passes `expect-short-remainders`, `side-exit-cold-calls` and `reroll-loops`.
-pub fn recover_loops(plan: &mut Plan) {
-    rewrite_loops(plan, &REWRITES);
+/// Whether the canonical loop `id` begins with a check for fuel or interrupts, and has no other call.
+pub(super) fn is_polled(plan: &Plan, loops: &Loops, id: LoopId) -> bool {
+    Shape::of(plan, loops, id).and_then(|shape| polls::Polls::of(plan, shape)).is_some()
 }
 
-/// The canonical loop `id` as a kernel that is rolled back, if it is unrolled and hands a value from
-/// each copy to the next. Copies that do not are packed side by side instead.
-pub fn rolled_chains(plan: &Plan, loops: &Loops, id: LoopId) -> Option<Kernel> {
-    let shape = Shape::of(plan, loops, id).filter(|_| loops[id].children.is_empty())?;
-    reroll::factors(plan, shape).next()?;
-    plan.phis(shape.header).nth(1)?;
-    let inductions = counted::Inductions::of(plan, shape);
-    plan.phis(shape.header).find(|&phi| inductions.get(plan, shape, phi).is_none())?;
-    let mut kernel = Kernel::extract(plan, loops, id, shape.preheader);
-    rewrite_loops(kernel.plan_mut(), &REWRITES[2..]).then_some(kernel)
-}
-
-/// Gives whether a loop has changed.
-fn rewrite_loops(plan: &mut Plan, rewrites: &[Rewrite]) -> bool {
-    let mut has_changed = false;
-    canonicalize_loops(plan);
-    let mut loops = Loops::new(&Cfg::new(plan));
-    for rewrite in rewrites {
-        // A rewrite touches no block of another innermost loop, so the forest holds for the rest.
-        let mut changed = false;
-        for id in loops.ids().filter(|&id| loops[id].children.is_empty()) {
-            changed |= Shape::of(plan, &loops, id).and_then(|shape| rewrite(plan, shape)).is_some();
-        }
-        if changed {
-            canonicalize_loops(plan);
-            remove_dead_recipes(plan, &[]);
-            (loops, has_changed) = (Loops::new(&Cfg::new(plan)), true);
-        }
+/// Rewrites each innermost loop of a canonical plan, and gives what the last rewrite that was made gave.
+fn rewrite_loops<T>(plan: &mut Plan, rewrite: fn(&mut Plan, Shape<'_>) -> Option<T>) -> Option<T> {
+    // A rewrite touches no block of another innermost loop, so the forest holds for the rest.
+    let (loops, mut last) = (Loops::new(&Cfg::new(plan)), None);
+    for id in loops.ids() {
+        last = Shape::of(plan, &loops, id).and_then(|shape| rewrite(plan, shape)).or(last);
     }
-    has_changed
+    if last.is_some() {
+        canonicalize_loops(plan);
+        remove_dead_recipes(plan, &[]);
+    }
+    last
 }
 
 /// A canonical innermost loop.
@@ -98,7 +80,7 @@ struct Shape<'l> {
 impl<'l> Shape<'l> {
     fn of(plan: &Plan, loops: &'l Loops, id: LoopId) -> Option<Self> {
         let (header, latch) = (loops[id].header, loops[id].latches[0]);
-        let phi = plan.phis(header).next()?;
+        let phi = plan.phis(header).next().filter(|_| loops[id].children.is_empty())?;
         let preheader = *plan[phi].blocks.iter().find(|&&from| from != latch)?;
         let shape = Self { loops, id, preheader, header, latch };
         shape.recipes(plan).nth(MAX_RECIPES).is_none().then_some(shape)

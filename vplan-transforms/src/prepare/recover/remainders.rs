@@ -7,6 +7,7 @@
 //!   %i = phi %left, (sub %i, 1)           %i = phi %left, (sub %i, 1)
 //! ```
 
+use vplan_core::analysis::Loops;
 use vplan_core::{Plan, Value};
 
 use super::Shape;
@@ -16,7 +17,16 @@ use crate::pattern::{Pattern, and, any, int};
 /// The most iterations in a remainder, which is one of a loop unrolled by 8.
 const MAX_REMAINDER: i64 = 7;
 
-pub(super) fn expect_short_remainder(plan: &mut Plan, shape: Shape<'_>) -> Option<()> {
+/// Does so for the innermost loops of a canonical plan. Only hints change.
+pub fn expect_short_remainders(plan: &mut Plan, loops: &Loops) {
+    for id in loops.ids() {
+        if let Some(most) = Shape::of(plan, loops, id).and_then(|shape| most_iterations(plan, shape)) {
+            plan.hints_mut(loops[id].header).expected_trips.get_or_insert(most.div_ceil(2));
+        }
+    }
+}
+
+fn most_iterations(plan: &Plan, shape: Shape<'_>) -> Option<u32> {
     let inductions = Inductions::of(plan, shape);
     let masked = |value: Value| and(any, int).of(plan, value);
     let most = |block| {
@@ -33,8 +43,5 @@ pub(super) fn expect_short_remainder(plan: &mut Plan, shape: Shape<'_>) -> Optio
         };
         (1..=MAX_REMAINDER).contains(&most).then_some(most as u32)
     };
-    let most = shape.exiting(plan).find_map(most)?;
-    plan.hints_mut(shape.header).expected_trips.get_or_insert(most.div_ceil(2));
-    // Only a hint has changed.
-    None
+    shape.exiting(plan).find_map(most)
 }

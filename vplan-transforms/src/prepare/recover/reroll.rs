@@ -39,7 +39,17 @@ pub(super) fn factors(plan: &Plan, shape: Shape<'_>) -> impl Iterator<Item = usi
     (2..=most).rev().filter(move |&copies| stores.is_multiple_of(copies) && !is_described)
 }
 
-pub(super) fn reroll(plan: &mut Plan, shape: Shape<'_>) -> Option<()> {
+/// A loop that has been rolled back.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Rolled {
+    pub(super) copies: usize,
+    /// The phi that counts its iterations down.
+    pub(super) left: Value,
+    /// The number of its iterations.
+    pub(super) count: Value,
+}
+
+pub(super) fn reroll(plan: &mut Plan, shape: Shape<'_>) -> Option<Rolled> {
     let (hints, mut factors) = (*plan.hints(shape.header), factors(plan, shape).peekable());
     factors.peek()?;
     straight_line(plan, shape)?;
@@ -106,11 +116,11 @@ pub(super) fn reroll(plan: &mut Plan, shape: Shape<'_>) -> Option<()> {
         }
     }
     plan.replace_block(plan.terminator(shape.preheader)?, shape.header, body);
-    Some(())
+    Some(Rolled { copies, left, count })
 }
 
 /// The recipes of a loop with no branch but its exits, and no effect after the first of those.
-fn straight_line(plan: &Plan, shape: Shape<'_>) -> Option<Vec<Value>> {
+pub(super) fn straight_line(plan: &Plan, shape: Shape<'_>) -> Option<Vec<Value>> {
     let (mut values, mut may_have_left) = (Vec::new(), false);
     for &block in shape.blocks() {
         for value in plan.recipes(block).filter(|&value| !plan[value].op.is_terminator()) {

@@ -4,7 +4,8 @@
 use vplan_core::{Block, Builder, Emit, Flags, Op, Plan, Predicate, Type, Unary, Value};
 
 use super::copy::Strip;
-use crate::pattern::{Pattern, add, any, int, ptr_add};
+use super::plus_constant;
+use crate::pattern::{Pattern, any, int, ptr_add};
 
 /// Fields further into an object are not looked for.
 const MAX_OFFSET: i64 = 1 << 12;
@@ -78,7 +79,7 @@ impl Cells {
                         .filter(|&(.., scale)| scale > 0)
                         .map(|(x, by, _)| (x, by))
                 };
-                let (phi, by) = add(any, int).of(plan, stored).or_else(by_pointer)?;
+                let (phi, by) = plus_constant(plan, stored).or_else(by_pointer)?;
                 (by > 0 && plan[phi].op == Op::Phi && plan.block_of(phi) == Some(header)).then_some(phi)
             };
             let phi = increased(&cell.accesses[0]).filter(|_| plan.layout().bits(cell.ty) >= 32)?;

@@ -20,7 +20,7 @@ pub(super) struct FastPath {
     pub(super) search: Option<Block>,
     /// In reverse postorder.
     pub(super) blocks: Vec<Block>,
-    /// Those of them that an iteration can come to after a slow one. None of them leads to another.
+    /// Those of them that an iteration can come to after a slow one, in the same order.
     pub(super) tail: Vec<Block>,
     /// The other blocks of the loop.
     pub(super) slow: FxHashSet<Block>,
@@ -75,11 +75,10 @@ impl FastPath {
                 tail.push(block);
             }
         }
-        let is_last = |&block: &Block| {
-            let turns_back = |to: &Block| slow.contains(to) || Some(*to) == search;
-            Some(block) != search && !plan.successors(block).iter().any(turns_back)
+        let is_onward = |&block: &Block| {
+            Some(block) != search && plan.successors(block).iter().all(|&to| Some(to) != search)
         };
-        (tail.contains(&latch) && tail.iter().all(is_last)).then_some(())?;
+        (tail.contains(&latch) && tail.iter().all(is_onward)).then_some(())?;
         let mut compared = Vec::new();
         for branch in blocks.iter().filter_map(|&block| plan.terminator(block)) {
             let Some(arm) = plan[branch].blocks.iter().position(|to| slow.contains(to)) else { continue };

@@ -5,6 +5,7 @@ use vplan_core::{Binary, Builder, Cast, Emit, Op, Plan, Predicate, Type, Unary, 
 
 use super::copy::Strip;
 use super::path::FastPath;
+use super::plus_constant;
 use crate::analysis::condition::{Condition, Literal};
 use crate::pattern::{Pattern, add, any, int, ptr_add, select, zext};
 
@@ -198,7 +199,7 @@ impl Surveyor<'_> {
         } else if let Some((x, by, scale)) = ptr_add(any, int).of(plan, value) {
             (vec![x], u64::try_from(by).ok()?.checked_mul(scale)?)
         } else {
-            let (x, by) = add(any, int).of(plan, value).or_else(|| Some((by_flag()?.0, 1)))?;
+            let (x, by) = plus_constant(plan, value).or_else(|| Some((by_flag()?.0, 1)))?;
             (vec![x], u64::try_from(by).ok()?)
         };
         let leads = sources.into_iter().map(|source| self.lead(source)).collect::<Option<Vec<_>>>()?;

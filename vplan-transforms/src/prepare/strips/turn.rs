@@ -1,8 +1,10 @@
 //! Leads an iteration that took the slow path back to the strip's check, since it may have made room.
 //! It ends in a copy of the blocks after that path, so the other iterations pay nothing for this.
+//! Where one slow path may follow another, as with two pushes, a flag takes the place of that copy.
 
 use rustc_hash::FxHashMap;
-use vplan_core::{Binary, Block, Builder, Emit, Op, Plan, Predicate, Value};
+use vplan_core::analysis::Cfg;
+use vplan_core::{Binary, Block, Builder, Emit, Op, Plan, Predicate, Type, Value};
 
 use super::MIN_STRIP;
 use super::copy::Strip;
@@ -12,13 +14,16 @@ use super::room::{Limit, number};
 /// Also makes the check the way into the loop.
 pub(super) fn return_to_check(plan: &mut Plan, path: &FastPath, strip: &Strip, carried: Option<Limit>) {
     let turn = plan.add_block("strip.turn");
-    let values = copy_tail(plan, path, turn);
+    let mut onward = path.tail.iter().flat_map(|&block| plan.successors(block));
+    let is_last = !onward.any(|to| path.slow.contains(to));
+    let values = if is_last { copy_tail(plan, path, turn) } else { FxHashMap::default() };
+    let latch = if is_last { path.latch } else { flag_slow_iterations(plan, path, turn) };
     plan.replace_block(plan.terminator(path.preheader).expect("it jumps"), path.header, strip.check);
 
     let mut nexts = FxHashMap::default();
     for (phi, &first) in plan.phis(path.header).zip(&strip.starts).collect::<Vec<_>>() {
         let start = plan.remove_incoming(phi, path.preheader).expect("it is a predecessor");
-        let next = plan[phi].incoming_from(path.latch).expect("it is a predecessor");
+        let next = plan[phi].incoming_from(latch).expect("it is a predecessor");
         let next = values.get(&next).copied().unwrap_or(next);
         plan.add_incoming(first, path.preheader, start);
         plan.add_incoming(first, turn, next);
@@ -37,9 +42,27 @@ pub(super) fn return_to_check(plan: &mut Plan, path: &FastPath, strip: &Strip, c
         b.branch(may_fit, strip.check, path.header);
     } else {
         b.jump(strip.check);
-        // The slow path no longer lies in the loop, which runs only what the strips leave over.
+        // The loop runs only what the strips leave over.
         plan.hints_mut(path.header).vectorized = true;
     }
+}
+
+/// Leads the latch to `turn` in each iteration that has been through a slow block. Gives the new latch.
+fn flag_slow_iterations(plan: &mut Plan, path: &FastPath, turn: Block) -> Block {
+    let [no, yes] = [0, 1].map(|truth| plan.constant(Type::BOOL, truth));
+    let (cfg, mut flags) = (Cfg::new(plan), FxHashMap::default());
+    for &block in &path.tail {
+        let flag = |from| if path.slow.contains(from) { yes } else { flags.get(from).copied().unwrap_or(no) };
+        let incoming: Vec<_> = cfg.predecessors(block).iter().map(|from| (*from, flag(from))).collect();
+        flags.insert(block, Builder::at_end(plan, block).phi(Type::BOOL, &incoming));
+    }
+    let latch = plan.add_block("strip.flag");
+    Builder::at_end(plan, latch).branch(flags[&path.latch], turn, path.header);
+    plan.replace_block(plan.terminator(path.latch).expect("it has an edge"), path.header, latch);
+    for phi in plan.phis(path.header).collect::<Vec<_>>() {
+        plan.replace_block(phi, path.latch, latch);
+    }
+    latch
 }
 
 /// Gives the slow blocks a tail of their own, which ends in `turn`, and returns each value's copy.
