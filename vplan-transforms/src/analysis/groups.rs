@@ -79,6 +79,7 @@ pub(super) fn find_groups(
     if target.scalable_bits().is_none() {
         groups.extend(rows(&mover, &open));
     }
+    mover.drop_crossing_loads(&mut groups, graph);
     groups
 }
 
@@ -129,6 +130,25 @@ impl<'a> Mover<'a> {
             }
         }
         groups
+    }
+
+    /// Each move was judged with all else in its place. But a store that goes down and a load that
+    /// goes up may pass each other halfway, so that load's group is given up.
+    fn drop_crossing_loads(&self, groups: &mut Vec<Group>, graph: &Graph) {
+        let nodes = |group: &Group| -> SmallVec<[usize; 4]> {
+            group.members.iter().map(|&(_, access)| self.accesses[access].node).collect()
+        };
+        let mut places = self.rank.to_vec();
+        for stores in groups.iter().filter(|group| group.is_store).map(nodes) {
+            let last = stores.iter().map(|&node| self.rank[node]).max().expect("a group has members");
+            stores.iter().for_each(|&node| places[node] = last);
+        }
+        groups.retain(|group| {
+            let own = nodes(group);
+            let first = own.iter().map(|&node| self.rank[node]).min().expect("a group has members");
+            let has_passed = |&needed: &usize| places[needed] != self.rank[needed] && places[needed] > first;
+            group.is_store || !own.iter().any(|&node| graph.needs(node).iter().any(has_passed))
+        });
     }
 
     /// The field of `group` that `access` reaches, counted from the first member, if it can join.

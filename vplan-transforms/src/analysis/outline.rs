@@ -67,7 +67,7 @@ pub(crate) struct Countdown {
     pub(crate) limit: Value,
     step: i64,
     ty: Type,
-    /// The number of iterations, wherever [`Self::expand`] finds it small.
+    /// The number of iterations, but for the high bits that [`Self::expand`] clears.
     pub(crate) count: Polynomial,
 }
 
@@ -81,17 +81,18 @@ impl Countdown {
         let [induction, end] = [induction, limit].map(|side| evolution.form(side, true).unconditional());
         let AddRec { start, step } = AddRec::of(&induction?, Atom::Iteration(flat.header))?;
         let step = sign_extend(step.as_constant()? as u64, bits);
-        // A small count of short steps cannot wrap in 64 bits, so the limit is met no sooner.
+        // A small count of short steps cannot wrap in 64 bits, so a limit that is moved is met no sooner.
         (1..=if bits == 64 { MAX_STEP } else { 1 }).contains(&step.unsigned_abs()).then_some(())?;
         let count = end?.plus(&start, -1).divided(step)?.offset(1).wrapped(bits);
         Some(Self { test: stay.value, limit, step, ty: Type::int(bits), count })
     }
 
-    /// The number of iterations less one as an `i64`, and whether it is below 2^31.
-    pub(crate) fn expand(&self, code: &mut Expander<'_>) -> (Value, Value) {
+    /// The number of iterations less one, as an `i64`.
+    pub(crate) fn expand(&self, code: &mut Expander<'_>) -> Value {
         let last = code.invariant(&self.count.clone().offset(-1), self.ty);
         let last = code.resize(last, Type::I64, false);
-        (last, code.compare_int(Predicate::Ult, last, 1 << 31))
+        // Steps of an odd multiple of 2^k come round after 2^(64 - k) iterations, and the loop ends in the first round.
+        code.binary_int(Binary::And, last, (u64::MAX >> self.step.trailing_zeros()) as i64)
     }
 
     /// The limit for so many `more` iterations, which is an `i64` of either sign.

@@ -32,6 +32,7 @@ pub(super) fn collapse_nest(plan: &mut Plan, site: Site<'_>) -> Option<()> {
     // A constant count is worth more to the inner loop than a long one.
     (row.count.as_constant().is_none() && plan.layout().bits(plan.ty(row.limit)) == 64).then_some(())?;
     let (mut strides, mut moved) = (IndexSet::new(), Vec::new());
+    let (mut of_rows, mut is_certain) = (Vec::new(), true);
     let mut positions = ValueSet::new(plan);
     let threaded = threaded_phis(plan, outer, inner);
     for &block in &site.loops[site.id].blocks {
@@ -47,16 +48,17 @@ pub(super) fn collapse_nest(plan: &mut Plan, site: Site<'_>) -> Option<()> {
                 Op::Jump => {}
                 _ if !is_inner => {
                     (recipe.op == Op::Phi || plan.is_speculatable(value)).then_some(())?;
-                    is_moved.then(|| positions.insert(value));
+                    if is_moved {
+                        positions.insert(value);
+                        of_rows.push(value);
+                    }
                 }
                 _ if !is_moved => {}
                 Op::Load | Op::Store if recipe.inputs().skip(1).all(|input| !positions.contains(input)) => {
+                    is_certain &= block == inner.header && recipe.mask.is_none();
                     strides.extend(steps(evolution, recipe.address(), outer, inner)?);
                 }
-                // These agree with their polynomials whatever the position, once they promise nothing.
-                Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl) | Op::PtrAdd(_)
-                    if recipe.inputs().all(|input| plan.layout().bits(plan.ty(input)) == 64) =>
-                {
+                _ if is_linear(plan, value) => {
                     positions.insert(value);
                     moved.push(value);
                 }
@@ -64,14 +66,19 @@ pub(super) fn collapse_nest(plan: &mut Plan, site: Site<'_>) -> Option<()> {
             }
         }
     }
+    // The first row's addresses now serve all rows. If that row may never use them, they may be poison.
+    if !is_certain {
+        of_rows.iter().all(|&value| is_linear(plan, value)).then_some(())?;
+        moved.extend(of_rows);
+    }
     let carried = threaded.iter().copied().chain(plan.phis(outer.exits().next()?.to));
     let escapes = carried.flat_map(|phi| plan[phi].inputs()).any(|input| positions.contains(input));
     (!escapes && strides.len() <= MAX_STRIDES).then_some(())?;
 
     let code = &mut Expander::new(plan, outer.entry, site.rules());
-    let ((last_row, has_few_rows), (last, is_short)) = (rows.expand(code), row.expand(code));
-    let (count, mut fits) =
-        (code.binary_int(Binary::Add, last, 1), code.binary(Binary::And, has_few_rows, is_short));
+    let (last_row, last) = (rows.expand(code), row.expand(code));
+    let (count, both) = (code.binary_int(Binary::Add, last, 1), code.binary(Binary::Or, last_row, last));
+    let mut fits = code.compare_int(Predicate::Ult, both, 1 << 31);
     for (down, across) in strides {
         let (down, length) = (code.invariant(&down, Type::I64), code.binary_int(Binary::Mul, count, across));
         let is_adjacent = code.compare(Predicate::Eq, down, length);
@@ -89,6 +96,12 @@ pub(super) fn collapse_nest(plan: &mut Plan, site: Site<'_>) -> Option<()> {
     (hints.expected_trips, hints.max_trips) = (None, None);
     tracing::debug!(header = plan.block_name(outer.header), "the nest is one loop if its rows are adjacent");
     Some(())
+}
+
+/// Whether `value` agrees with its polynomial whatever the position, once it promises nothing.
+fn is_linear(plan: &Plan, value: Value) -> bool {
+    matches!(plan[value].op, Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl) | Op::PtrAdd(_))
+        && plan[value].inputs().all(|input| plan.layout().bits(plan.ty(input)) == 64)
 }
 
 /// The phis of both loops that hand one value through all iterations, as for a sum or a cursor.

@@ -50,12 +50,11 @@ pub(super) fn split_at_invariant(plan: &mut Plan, site: Site<'_>) -> Option<()> 
         .then_some(())?;
 
     let code = &mut Expander::new(plan, flat.entry, site.rules());
-    let (gap, (last, is_small)) = (code.invariant(&gap, Type::I64), countdown.expand(code));
+    let (gap, last) = (code.invariant(&gap, Type::I64), countdown.expand(code));
     // A store that is never made may have a poison address. The loop may then be split anywhere.
     let gap = code.freeze(gap);
     let meeting = code.binary_int(Binary::LShr, gap, size.ilog2().into());
     let first_end = code.binary(Binary::UMin, meeting, last);
-    let first_end = code.select(is_small, first_end, last);
     let fewer = code.binary(Binary::Sub, first_end, last);
     let first_limit = countdown.moved_limit(code, fewer);
     run_twice(plan, flat, &countdown, first_limit, load);
