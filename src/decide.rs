@@ -22,9 +22,14 @@ pub(crate) fn decide(planner: &Planner, mut problem: Problem<'_>, limits: Limits
     if forced.scalar {
         return refused(Reason::Disabled);
     }
-    let guesses = planner.guesses();
+    let guesses = planner.guesses().among(hints.peers);
     let goal = if hints.cold { Goal::MinSize } else { options.goal() };
     let must_vectorize = hints.force || forced.vf.is_some();
+    // A loop that only counts has no work for lanes: it prefetches, or it takes a remainder by subtracting.
+    let only_counts = limits.can_start_late && !problem.exits_early && outline.loads + outline.stores == 0;
+    if only_counts && !must_vectorize {
+        return refused(Reason::NotProfitable);
+    }
     // Forcing overrides cost, in short runs too.
     let minds_short_runs = !must_vectorize && goal == Goal::Speed;
     if limits.can_start_late && problem.exits_early && minds_short_runs {
@@ -59,6 +64,11 @@ pub(crate) fn decide(planner: &Planner, mut problem: Problem<'_>, limits: Limits
         if minds_short_runs {
             report.prologue = problem.prologue;
             report.min_trip_count = estimator.min_trip_count(choice);
+            report.aligns_stores = limits.can_start_late
+                && !problem.exits_early
+                && estimator.aligned(choice, guesses.min_aligned_bytes).is_some_and(|[skewed, aligned]| {
+                    guesses.score(&aligned, false) < guesses.score(&skewed, false)
+                });
         }
     }
     if options.explain() {

@@ -61,6 +61,8 @@ pub struct LoopReport {
     pub min_trip_count: u32,
     /// How many iterations run as scalar code before the vector loops.
     pub prologue: u32,
+    /// Whether a long run begins with the scalar iterations that align its stores.
+    pub aligns_stores: bool,
     /// The stride that the vector loops are versioned on, by its name if it has one, and its value.
     pub version: Option<(Option<String>, i64)>,
     /// The number of iterations of an inner loop that this loop is a version for.
@@ -94,6 +96,7 @@ impl LoopReport {
             outcome,
             min_trip_count: 1,
             prologue: 0,
+            aligns_stores: false,
             version: None,
             inner_count: None,
             candidates,

@@ -240,6 +240,31 @@ fn a_search_within_another_loop_stays_scalar_for_longer() {
 }
 
 #[test]
+fn stores_are_aligned_only_where_long_runs_wait_for_the_cache() {
+    assert!(report(COPY, avx2(), "").aligns_stores);
+    assert!(!report(DIVIDE, avx2(), "").aligns_stores);
+    assert!(!report(COPY, avx2(), "--trip-count 100").aligns_stores);
+    assert!(!report(COPY, Machine::load("x86-64-v2").unwrap(), "").aligns_stores);
+}
+
+#[test]
+fn a_loop_among_many_gets_less_code() {
+    let size = |peers| {
+        let mut plan = function(SUM, "%n");
+        let header = plan.successors(plan.entry())[0];
+        plan.hints_mut(header).peers = peers;
+        lanes(planner(avx2(), "").vectorize(&mut plan).loops.remove(0).outcome.unwrap())
+    };
+    assert_eq!(size(3), size(0));
+    assert!(size(200) < size(0));
+}
+
+#[test]
+fn a_loop_that_only_counts_stays_scalar() {
+    assert_eq!(report("", avx2(), "").outcome.unwrap_err().reason, Reason::NotProfitable);
+}
+
+#[test]
 fn a_model_of_the_hosts_own_decides() {
     struct Pairs;
     impl CostModel for Pairs {

@@ -5,7 +5,7 @@ use std::fmt;
 use vplan_core::analysis::{self, Cfg, Loops};
 use vplan_core::{Block, Plan, Reason, Source};
 use vplan_cost::{Estimate, Setting};
-use vplan_transforms::{COMBINE_BLOCK, FINISH, Fragment, Run, hoist_from};
+use vplan_transforms::{COMBINE_BLOCK, FINISH, Fragment, Kernel, Run, hoist_from, remove_unreachable_blocks};
 
 use super::host::keep_contract;
 use crate::{Goal, LoopId, LoopReport, Packing, Planner, Remark, Step};
@@ -112,6 +112,37 @@ fn beat(
     let within = (size - idle) / (time + size - idle - covered);
     tracing::debug!(across, within, "lanes across iterations or within one");
     covered > 0.0 && (within > across || is_preferred)
+}
+
+/// The loops among the `candidates` whose bodies would be one block but for some cheap branches.
+pub(super) fn flattened(function: &Plan, cfg: &Cfg, loops: &Loops, candidates: &[Block]) -> Vec<Kernel> {
+    let open = loops.ids().filter(|&id| candidates.contains(&loops[id].header));
+    open.filter_map(|id| Kernel::flattened(function, cfg, loops, id)).collect()
+}
+
+/// Puts each of those `kernels` in the place of its loop if most of it can then be packed.
+pub(super) fn pack_flattened(
+    planner: &Planner,
+    function: &mut Plan,
+    kernels: Vec<Kernel>,
+    observer: &mut Option<&mut dyn FnMut(&Step<'_>)>,
+) -> Vec<BlockReport> {
+    let mut reports = Vec::new();
+    for mut kernel in kernels {
+        let (header, plan) = (kernel.header(), kernel.plan_mut());
+        let size = plan.recipes(header).count() as u32;
+        let own = pack(planner, plan, &[header], &mut None);
+        if 2 * own.iter().filter(|report| report.vectorized).map(|report| report.recipes).sum::<u32>() > size
+        {
+            kernel.splice_version(function);
+            remove_unreachable_blocks(function);
+            observer
+                .iter_mut()
+                .for_each(|see| see(&Step { name: "pack-blocks", plan: function, choice: None }));
+            reports.extend(own);
+        }
+    }
+    reports
 }
 
 /// Packs the blocks of `function` that are still scalar, and that the user does not want so.

@@ -4,12 +4,12 @@ use vplan_core::analysis::Cfg;
 use vplan_core::{Choice, Lanes, PhiKind, Placement, Plan, Refusal, Stamp, Tail};
 use vplan_cost::Sketch;
 use vplan_transforms::{
-    Analysis, BRANCH, COMBINE, Context, FINISH, Kernel, Pass, Recovered, SKELETON, TIDY,
+    ALIGN_STORES, Analysis, BRANCH, COMBINE, Context, FINISH, Kernel, Pass, Recovered, SKELETON, TIDY,
     remove_unreachable_blocks,
 };
 
 use super::host::{Failure, keep_contract};
-use crate::{Planner, Stage, Step};
+use crate::{LoopReport, Planner, Stage, Step};
 
 /// A copy of a loop, which the function takes only if it wins.
 #[derive(Clone)]
@@ -116,10 +116,14 @@ impl Draft {
         planner: &Planner,
         function: &Plan,
         choice: Choice,
-        min_trip_count: u32,
+        report: &LoopReport,
     ) -> Result<Self, Failure> {
         let mut context = planner.context();
-        (context.choice, context.min_trip_count) = (choice, min_trip_count);
+        (context.choice, context.min_trip_count) = (choice, report.min_trip_count);
+        if report.aligns_stores {
+            context.min_aligned_bytes = planner.guesses().min_aligned_bytes;
+            self.run([&ALIGN_STORES], &context);
+        }
         self.run(SKELETON, &context);
         // The series of that name ends here.
         self.record("widen");

@@ -94,6 +94,7 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
         .into_iter()
         .for_each(|loser| drafts[loser] = None);
     let scalar_blocks = blocks::candidates(planner, &function, &cfg, &loops, &reports);
+    let flattened = blocks::flattened(&function, &cfg, &loops, &scalar_blocks);
     let (mut report, mut observer) = (Report { loops: reports, ..Report::default() }, observer);
     report.loops.iter().for_each(|each| tracing::info!(id = %each.id, "{each}"));
     if report.changed() {
@@ -102,7 +103,7 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
         }
         for (each, draft) in report.loops.iter_mut().zip(drafts) {
             if let Some((draft, choice)) = draft.zip(each.choice()) {
-                match draft.finish(planner, &function, choice, each.min_trip_count) {
+                match draft.finish(planner, &function, choice, each) {
                     Ok(finished) => {
                         finished.splice(&mut function, choice, each.min_trip_count, &mut observer)
                     }
@@ -116,7 +117,8 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
             hoist_from(&mut function, |block| loops.innermost(block).is_none());
         }
     }
-    report.blocks = blocks::pack(planner, &mut function, &scalar_blocks, &mut observer);
+    report.blocks = blocks::pack_flattened(planner, &mut function, flattened, &mut observer);
+    report.blocks.extend(blocks::pack(planner, &mut function, &scalar_blocks, &mut observer));
     if report.changed() {
         host::fit(planner, plan, &mut function, &mut report);
     }

@@ -35,6 +35,14 @@ const UNROLL_LIMIT: f32 = 32.0;
 const OPEN_DISTANCES: [u32; 3] = [45, 150, 1000];
 /// The share of the arrays that begin where a mapping does.
 const AT_A_MAPPING: f32 = 0.1;
+/// The share of the arrays that an allocator leaves 16 bytes past the start of a register.
+const SKEWED: f32 = 0.5;
+/// The bytes in a line of the cache.
+const LINE_BYTES: f32 = 64.0;
+/// The cycles that it adds if an access straddles two lines.
+const STRADDLE: f32 = 1.0;
+/// The instructions that find out how many iterations to peel.
+const PEEL_TEST: f32 = 10.0;
 /// By what share of the cache's size data must exceed it before none of it stays there.
 const CACHE_SLOPE: f32 = 0.4;
 
@@ -302,6 +310,29 @@ impl Estimator for Study<'_> {
         let longest = self.setting.trip_counts.iter().copied().max().unwrap_or(1);
         let reachable = THRESHOLDS.into_iter().take_while(|&count| u64::from(count) <= longest);
         reachable.clone().find(gains).or(reachable.last()).unwrap_or(1)
+    }
+
+    fn aligned(&mut self, choice: Choice, least_bytes: u32) -> Option<[Estimate; 2]> {
+        let (mut stages, fixed, size) = self.stages(choice);
+        let (main, stores) = (stages[0], self.problem.features.stores);
+        let is_wide = main.width.register_bits > 128 && choice.vf.as_fixed().is_some();
+        (is_wide && stores > 0 && self.traffic > 0.0).then_some(())?;
+        // A straddling access takes the cache for a second turn, which shows only once that is the limit.
+        let accesses = self.traffic * main.lanes as f32 / (main.width.register_bits / 8) as f32;
+        let straddles = self.traffic * main.lanes as f32 / LINE_BYTES;
+        let slower = (accesses / 2.0 + STRADDLE * straddles - main.trip.cycles).max(0.0);
+        let quick = self.total(&stages, fixed + STAGE_TEST, size + PEEL_TEST + self.remainder.size);
+        stages[0].trip.cycles += SKEWED * slower;
+        stages[0].trip.throughput += SKEWED * slower;
+        let skewed = self.total(&stages, fixed, size);
+
+        // Only the long runs gain.
+        let stored = self.traffic * stores as f32 / (stores + self.problem.features.loads) as f32;
+        let counts = self.setting.trip_counts;
+        let is_long = |&&count: &&u64| count as f32 * stored >= least_bytes as f32;
+        let share = counts.iter().filter(is_long).count() as f64 / counts.len() as f64;
+        let cycles = skewed.cycles * (quick.cycles / skewed.cycles).powf(share);
+        Some([skewed, Estimate { cycles, ..quick }])
     }
 
     fn recipe_costs(&mut self, choice: Option<Choice>) -> Vec<(Value, f64)> {

@@ -18,10 +18,15 @@ pub struct Guesses {
     /// A load that straddles two recent stores waits until they reach the cache. So a run-time check
     /// leaves a loop scalar if it loads what it stored fewer than this many iterations ago.
     pub min_forwarding_distance: u32,
+    /// A run must store this many bytes to repay the scalar iterations that align its stores.
+    pub min_aligned_bytes: u32,
     /// A candidate's score is its cycles times its size to this power. At 0.06, code twice as large
     /// must be 4% faster, which is also the margin that a vector loop must have over the scalar one.
     pub size_exponent: f64,
-    /// The same when optimizing for size.
+    /// What that exponent gains each time the loops of a function double, from four on. Of many loops
+    /// each has little of the time, and most are copies that inlining or unrolling has made.
+    pub size_exponent_step: f64,
+    /// The exponent when optimizing for size.
     pub small_size_exponent: f64,
     /// A candidate that was not forced may have this many instructions, or [`Self::max_growth`]
     /// times those of the scalar loop.
@@ -52,7 +57,9 @@ impl Default for Guesses {
             inner_search_trip_counts: &[2, 3, 5, 7, 14, 90],
             search_prologue: [2, 8],
             min_forwarding_distance: 32,
+            min_aligned_bytes: 2048,
             size_exponent: 0.06,
+            size_exponent_step: 0.05,
             small_size_exponent: 0.5,
             max_size: 1024.0,
             max_growth: 4.0,
@@ -74,6 +81,13 @@ impl Guesses {
     /// function is mostly an inlined one over a name or a key, and such copies outnumber all other loops.
     pub fn impatient(instructions: usize) -> Self {
         Self { size_exponent: 0.15, tries_searches: instructions <= 512, ..Self::default() }
+    }
+
+    /// These guesses for a loop that shares its function with so many `peers`.
+    pub fn among(mut self, peers: u32) -> Self {
+        let doublings = ((f64::from(peers) + 1.0) / 4.0).log2().max(0.0);
+        self.size_exponent += self.size_exponent_step * doublings;
+        self
     }
 
     /// The trip counts to expect of a loop, all equally likely. `stated` is the user's word.

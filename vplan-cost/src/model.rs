@@ -44,6 +44,12 @@ pub trait Estimator {
         1
     }
 
+    /// The costs of `choice` on arrays as an allocator gives them: as it is, and if a run that stores
+    /// `least_bytes` or more first aligns its stores. Without an answer they are not aligned.
+    fn aligned(&mut self, _choice: Choice, _least_bytes: u32) -> Option<[Estimate; 2]> {
+        None
+    }
+
     /// The cycles that each recipe of the loop's body would take in an iteration if it ran alone. The
     /// values are those of the scalar plan, or of the sketch with the choice's placement.
     fn recipe_costs(&mut self, _choice: Option<Choice>) -> Vec<(Value, f64)> {

@@ -25,9 +25,16 @@ pub(crate) struct Origin {
     pub(crate) sites: Vec<Site>,
     /// By the number of each alias class, less one.
     pub(crate) classes: Vec<AliasTags>,
+    /// The alias scopes that the region declares. The plan knows nothing of them.
+    pub(crate) local_scopes: Vec<Node>,
 }
 
 impl Origin {
+    pub(crate) fn names_local_scope(&self, list: Node) -> bool {
+        !self.local_scopes.is_empty()
+            && list.children(self.function).any(|scope| self.local_scopes.contains(&scope))
+    }
+
     pub(crate) fn site(&self, source: Source) -> Option<&Site> {
         self.sites.get(source.0 as usize)
     }

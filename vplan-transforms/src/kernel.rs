@@ -157,7 +157,7 @@ impl Kernel {
     }
 
     /// Puts a scalar version in front of the loop that it came from.
-    pub(crate) fn splice_version(&self, function: &mut Plan) {
+    pub fn splice_version(&self, function: &mut Plan) {
         let header = *self.destinations.last().expect("the header is last");
         self.splice_before(function, &self.plan, header, "version");
     }

@@ -59,6 +59,8 @@ pub use prepare::{
 };
 #[doc(hidden)]
 pub use reduce::compose_float_picks;
+#[doc(hidden)]
+pub use skeleton::ALIGN_STORES;
 pub use slp::LEAST_BLOCK;
 #[doc(hidden)]
 pub use slp::{Fragment, Run};
@@ -173,6 +175,7 @@ pub fn passes() -> impl Iterator<Item = &'static Pass> {
         COMBINE,
         TIDY,
         BRANCH,
+        &[ALIGN_STORES],
         SKELETON,
         &[slp::PACK_BLOCKS],
         COMBINE_BLOCK,

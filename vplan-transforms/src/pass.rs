@@ -22,6 +22,8 @@ pub struct Context<'a> {
     pub min_trip_count: u32,
     /// The fewest iterations from a store to a load of what it wrote that a run-time check lets through.
     pub min_forwarding_distance: u32,
+    /// The fewest bytes that a run must store for `align-stores` to peel any iterations.
+    pub min_aligned_bytes: u32,
     /// The cost model's weights for working on whole records.
     pub regrouping: Regrouping,
     /// The header of the loop at hand, while it is scalar. Without one, every loop is meant.
@@ -40,6 +42,7 @@ impl<'a> Context<'a> {
             may_fold_tail: true,
             min_trip_count: 1,
             min_forwarding_distance: 0,
+            min_aligned_bytes: 0,
             regrouping: Regrouping::default(),
             header: None,
         }

@@ -127,6 +127,8 @@ pub struct Hints {
     pub cold: bool,
     /// The loop lies within another, which the plan need not hold.
     pub inner: bool,
+    /// The other innermost loops in its function, which the plan need not hold. It bears only on costs.
+    pub peers: u32,
     /// Where the loop came from.
     pub source: Option<Source>,
 }

@@ -144,6 +144,7 @@ impl<'t> Lexer<'t> {
                 "expected-trips" => hints.expected_trips = Some(self.argument(Self::number)?),
                 "max-trips" => hints.max_trips = Some(self.argument(Self::number)?),
                 "inner-count" => hints.inner_count = Some(self.argument(Self::number)?),
+                "peers" => hints.peers = self.argument(Self::number)?,
                 "replicate" => hints.replicate = Some(self.argument(Self::lanes)?),
                 _ => return Err(self.expected("a loop hint such as `width(4)`, or the end of the line")),
             }

@@ -95,6 +95,7 @@ impl Listing<'_> {
             write_some(f, "expected-trips", hints.expected_trips)?;
             write_some(f, "max-trips", hints.max_trips)?;
             write_some(f, "inner-count", hints.inner_count)?;
+            write_some(f, "peers", Some(hints.peers).filter(|&peers| peers > 0))?;
             write_if(f, "vectorized", hints.vectorized && !self.is_brief)?;
             write_some(f, "replicate", hints.replicate)
         })

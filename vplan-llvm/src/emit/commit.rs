@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Emitter, Fate};
-use crate::host::{Blk, Opcode, Val};
+use crate::host::{Blk, Kind, Opcode, Val};
 use crate::import::opaque;
 
 /// The attribute below which the x86 back end splits vectors of 512 bits in two.
@@ -88,7 +88,9 @@ impl Emitter<'_> {
         for &original in self.originals.iter().rev().filter(|original| !erased.contains(original)) {
             let is_live = live.contains(&original.block());
             match recipes.get(&original).filter(|_| self.in_place) {
-                Some(&recipe) if self.fate(recipe) == Fate::Kept(original) => {}
+                Some(&recipe) if self.fate(recipe) == Fate::Kept(original) => {
+                    self.forget_local_scopes(original)
+                }
                 Some(&recipe) => {
                     let new = self.values.get(recipe).copied().filter(|new| new.ty() == original.ty());
                     let name = original.name().to_owned();
@@ -102,6 +104,16 @@ impl Emitter<'_> {
                 }
                 None if is_live && (!original.is(Opcode::LLVMCall) || opaque::is_marker(original)) => {}
                 None => original.erase(None),
+            }
+        }
+    }
+
+    /// A scope holds from one run of its declaration to the next, and a transform may have put more
+    /// iterations between those.
+    fn forget_local_scopes(&self, kept: Val) {
+        for kind in [Kind::AliasScope, Kind::NoAlias] {
+            if kept.metadata(kind).is_some_and(|list| self.origin.names_local_scope(list)) {
+                kept.set_metadata(kind, None);
             }
         }
     }

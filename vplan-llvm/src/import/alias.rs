@@ -21,7 +21,7 @@ pub(super) fn declared_scopes(function: Func, blocks: &[Blk]) -> Vec<Node> {
 
 impl Importer {
     pub(super) fn class(&mut self, access: Val) -> AliasClass {
-        let lasting = |kind| access.metadata(kind).filter(|&list| !self.names_local_scope(list));
+        let lasting = |kind| access.metadata(kind).filter(|&list| !self.origin.names_local_scope(list));
         let (scopes, noalias) = (lasting(Kind::AliasScope), lasting(Kind::NoAlias));
         let tags = AliasTags { tbaa: access.metadata(Kind::Tbaa), scopes, noalias };
         let classes = &mut self.origin.classes;
@@ -41,11 +41,6 @@ impl Importer {
         classes.push(tags);
         self.class_members.push(access);
         class
-    }
-
-    fn names_local_scope(&self, list: Node) -> bool {
-        !self.local_scopes.is_empty()
-            && list.children(self.origin.function).any(|scope| self.local_scopes.contains(&scope))
     }
 }
 

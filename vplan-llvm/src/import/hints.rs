@@ -20,7 +20,7 @@ impl Importer {
             latch.metadata(Kind::Loop).iter().flat_map(|id| id.children(function).skip(1)).collect();
         let mut hints = Hints::default();
         hints.expected_trips = self.expected_trips(found);
-        hints.inner = found.is_inner;
+        (hints.inner, hints.peers) = (found.is_inner, found.peers);
         hints.cold = found.outlook.is_cold;
         hints.max_trips =
             Some(found.outlook.max_trips).filter(|trips| (1..=MAX_TELLING_TRIPS).contains(trips));

@@ -20,7 +20,7 @@ use vplan::ir::*;
 
 pub(crate) use self::nests::{FlowGraph, Nest};
 pub(crate) use self::stretches::Stretch;
-use crate::host::{Advisor, Blk, Func, Kind, Node, Opcode, Types, Val};
+use crate::host::{Advisor, Blk, Func, Kind, Opcode, Types, Val};
 use crate::isa::Isa;
 use crate::origin::{LiveIn, Origin, Site};
 
@@ -72,8 +72,6 @@ struct Importer {
     depth: u32,
     float_flags: Flags,
     keeps_names: bool,
-    /// The alias scopes that hold for only one iteration through the region.
-    local_scopes: Vec<Node>,
     /// One access of each alias class.
     class_members: Vec<Val>,
 }
@@ -125,6 +123,7 @@ impl Importer {
                 exits: Vec::new(),
                 sites: Vec::with_capacity(32),
                 classes: Vec::new(),
+                local_scopes: alias::declared_scopes(function, region),
             },
             values: FxHashMap::with_capacity_and_hasher(48, Default::default()),
             blocks,
@@ -132,7 +131,6 @@ impl Importer {
             depth: 0,
             float_flags: promised.map(|&(_, flag)| flag).collect(),
             keeps_names: function.keeps_names(),
-            local_scopes: alias::declared_scopes(function, region),
             class_members: Vec::new(),
         }
     }

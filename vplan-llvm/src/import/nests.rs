@@ -36,6 +36,8 @@ pub(super) struct FoundLoop {
     pub(super) blocks: Vec<Blk>,
     pub(super) latch: Blk,
     pub(super) is_inner: bool,
+    /// The other innermost loops in the function.
+    pub(super) peers: u32,
     pub(super) outlook: Outlook,
 }
 
@@ -56,6 +58,8 @@ pub(crate) struct FlowGraph {
     function: Func,
     cfg: Cfg,
     loops: Loops,
+    /// How many of those have none within them.
+    innermost: u32,
     blocks: BlockMap<Blk>,
 }
 
@@ -80,7 +84,9 @@ impl FlowGraph {
             blocks.insert(ours[&block], block);
         }
         let cfg = Cfg::new(&plan);
-        Self { function, loops: Loops::new(&cfg), cfg, blocks }
+        let loops = Loops::new(&cfg);
+        let innermost = loops.ids().filter(|&id| loops[id].children.is_empty()).count() as u32;
+        Self { function, loops, innermost, cfg, blocks }
     }
 
     pub(crate) fn has_unreachable_blocks(&self) -> bool {
@@ -130,6 +136,7 @@ impl FlowGraph {
             blocks: theirs(&found.blocks),
             latch: self.blocks[found.latches[0]],
             is_inner: found.parent.is_some(),
+            peers: self.innermost.saturating_sub(1),
             outlook: Outlook::default(),
         });
         Nest { blocks: theirs(blocks), loops: loops.collect(), obstacle }

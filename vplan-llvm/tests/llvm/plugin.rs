@@ -33,6 +33,25 @@ fn remarks_have_a_line() {
     assert_has(&messages, "<stdin>:6:2: remark: loop not vectorized: an operation may have side effects");
 }
 
+/// One declaration would stand for all rows once the nest is collapsed.
+#[test]
+fn a_scope_that_each_row_declares_is_forgotten() {
+    let source = "static void row(int *restrict d, const int *restrict s, long n) {
+      for (long j = 0; j < n; j++) d[j] = s[j] * 3 + 1;
+    }
+    void note(void);
+    void f(int *a, long d, long rows, long n, long times) {
+      if (rows <= 0 || n <= 0) return;
+      for (long r = 0; r < times; r++) {
+        for (long i = 0; i < rows; i++) row(a + d + i * n, a + i * n, n);
+        if (a[0] == 12345) note();
+      }
+    }";
+    let (ir, _) = compile(&format!("{SKYLAKE} -fwrapv -emit-llvm"), "", source);
+    assert_has(&ir, "<8 x i32>");
+    assert!(!ir.contains("!alias.scope") && !ir.contains("!noalias"), "{ir}");
+}
+
 #[test]
 fn a_bad_option_is_an_error() {
     let output = run(clang_with_plugin("-S -o - -xc -", "--vf three"), SCALE);

@@ -15,6 +15,19 @@ fn random_loops_keep_their_meaning() {
     assert!(exercised > 100, "vector code ran for only {exercised} loops");
 }
 
+/// The planner aligns only runs that are longer than any here.
+#[test]
+fn random_loops_keep_their_meaning_with_their_stores_aligned() {
+    let passes =
+        ["if-convert", "widen-body", "align-stores", "fold-tail", "add-epilogue", "seal-vector-loops"];
+    let mut exercised = 0;
+    for_random_cases(Dialect::Full, 7, 100, |case| {
+        exercised += u32::from(case.check_passes(&passes, 4)?.evidence.vectorized > 0);
+        Ok(())
+    });
+    assert!(exercised > 10, "vector code ran for only {exercised} loops");
+}
+
 #[test]
 fn random_blocks_keep_their_meaning() {
     let mut exercised = 0;

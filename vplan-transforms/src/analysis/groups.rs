@@ -172,16 +172,17 @@ impl<'a> Mover<'a> {
     }
 }
 
+fn fits_row(access: &Access) -> bool {
+    access.mask.is_none() && access.is_regular() && !access.is_speculative && access.update.is_none()
+}
+
 /// The runs of neighbouring fields among the `open` accesses. Each lane has its row, wherever that lies.
 fn rows(mover: &Mover<'_>, open: &[usize]) -> Vec<Group> {
-    let is_plain = |access: &Access| {
-        access.mask.is_none() && access.is_regular() && !access.is_speculative && access.update.is_none()
-    };
-    let plain = open.iter().filter(|&&at| is_plain(&mover.accesses[at]));
+    let plain = open.iter().filter(|&&at| fits_row(&mover.accesses[at]));
     let mut rows = Vec::new();
-    for Group { is_store, mut members, .. } in mover.gather(plain.map(|&at| (at, MAX_ROW))) {
+    for Group { is_store, mut members, .. } in mover.gather(plain.map(|&at| (at, MAX_FACTOR))) {
         members.sort_unstable();
-        for run in members.chunk_by(|(field, _), (next, _)| next - field <= 1) {
+        for run in members.chunk_by(|(field, _), (next, _)| next - field <= 1).flat_map(pieces) {
             let (first, last) = (run[0].0, run[run.len() - 1].0);
             let mut members: SmallVec<[_; 4]> = run.iter().map(|&(field, at)| (field - first, at)).collect();
             members.sort_by_key(|&(_, at)| mover.rank[mover.accesses[at].node]);
@@ -196,6 +197,15 @@ fn rows(mover: &Mover<'_>, open: &[usize]) -> Vec<Group> {
     rows
 }
 
+/// Cuts neighbouring fields, given in order, into rows that are short or whose length is a power of two.
+fn pieces(mut fields: &[(i64, usize)]) -> impl Iterator<Item = &[(i64, usize)]> {
+    std::iter::from_fn(move || {
+        let (first, last) = (fields.first()?.0, fields.last()?.0);
+        let length = if last - first < 4 { 4 } else { MAX_ROW.min(1 << (last - first + 1).ilog2()) };
+        fields.split_off(..fields.partition_point(|&(field, _)| field < first + length))
+    })
+}
+
 /// The groups among the `open` accesses whose records lie side by side.
 fn records(mover: &Mover<'_>, open: &[usize]) -> Vec<Group> {
     let Mover { accesses, target, .. } = *mover;
@@ -203,7 +213,14 @@ fn records(mover: &Mover<'_>, open: &[usize]) -> Vec<Group> {
         Pattern::Strided(stride) if stride.abs() <= MAX_FACTOR => Some((at, stride)),
         _ => None,
     }));
-    groups.retain(|group| group.stride.abs() <= MAX_SPARSE_FACTOR.max(2 * group.members.len() as i64));
+    // Every field of a long record takes a shuffle of all its registers, unless the fields are a power of
+    // two, so that they can share zips. Otherwise it is better cut into rows.
+    groups.retain(|group| {
+        let is_zipped =
+            group.factor().is_power_of_two() || !group.members.iter().all(|&(_, at)| fits_row(&accesses[at]));
+        group.stride.abs() <= MAX_SPARSE_FACTOR
+            || (is_zipped && group.factor() as usize <= 2 * group.members.len())
+    });
     for group in &mut groups {
         // A store that reached into the next vector iteration's records, even under a mask, would stall their load.
         let (first, highest) = (&accesses[group.members[0].1], group.fields().max().unwrap_or_default());

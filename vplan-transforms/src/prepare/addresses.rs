@@ -92,7 +92,11 @@ fn first_choice(plan: &Plan, loops: &Loops, access: Value) -> Option<Vec<Value>>
         work.extend(operands.iter().map(|&operand| (operand, depth + 1)));
     }
     let stores_vector = plan[access].inputs().any(|input| plan.ty(input).is_vector());
-    found.filter(|_| choices <= MAX_CHOICES && !stores_vector)
+    // At a run-time stride each side would still go lane by lane, and under a mask at that.
+    let spreads = |&value: &Value| {
+        plan[value].op == Op::Binary(Mul) && plan[value].inputs().all(|factor| !plan[factor].op.is_constant())
+    };
+    found.filter(|path| choices <= MAX_CHOICES && !stores_vector && !path.iter().any(spreads))
 }
 
 /// Replaces `access` by one for each side of the choice at the end of `path`.

@@ -53,7 +53,7 @@ pub(crate) const EXIT_WHEN_SETTLED: Pass = Pass::new(
 
 pub(crate) const NEST_PLAIN_RUNS: Pass = Pass::new(
     "nest-plain-runs",
-    "gives a loop of its own to the elements that move a decoder's cursor by one",
+    "gives a loop of its own to the elements that need no call and move a cursor by one",
     |plan, _| {
         canonicalize_loops(plan);
         nest_plain_runs(plan);

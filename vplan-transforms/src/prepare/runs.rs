@@ -1,5 +1,6 @@
-//! Gives a loop of its own to the short way round a loop whose cursor moves by what it reads, as a
-//! decoder's does. A run of plain elements is then a search, which can be vectorized.
+//! Gives a loop of its own to the short way round a loop that cannot be vectorized as a whole: one whose
+//! cursor moves by what it reads, as a decoder's does, or that makes a call for some elements. A run of plain
+//! elements is then a search, which can be.
 //!
 //! ```text
 //! while (i < n) {                       while (i < n) {
@@ -8,17 +9,21 @@
 //! }                                     }
 //! ```
 //!
-//! Only the latch is copied, so every iteration does what it did.
+//! Only the latch is copied, so every iteration does what it did. A call may write anything, since the
+//! search reads all anew after it.
 
 use rustc_hash::FxHashMap;
 use vplan_core::analysis::{Cfg, LoopId, Loops};
-use vplan_core::{Block, Op, Plan, Value};
+use vplan_core::{Block, Effects, Op, Plan, Value};
 
 use super::canonical::{canonicalize_loops, funnel};
 use crate::pattern::{Pattern, add, any, int, ptr_add};
 
 /// The most blocks before the latch on the short way, and the most recipes in each and in the latch.
 const LIMITS: (usize, usize) = (3, 16);
+
+/// The iterations expected of a run. A test that most elements pass is why the loop was written so.
+const EXPECTED_RUN: u32 = 128;
 
 /// An address is followed this far to its cursor.
 const DEPTH: u32 = 3;
@@ -28,7 +33,7 @@ pub fn nest_plain_runs(plan: &mut Plan) -> bool {
     let is_join = |x: Value| plan[x].op == Op::Phi;
     let is_stepped = |x: Value| is_join(x) || (plan[x].op.is_lanewise() && plan[x].inputs().all(is_join));
     let has_uneven_step = |block| plan.phis(block).any(|phi| plan[phi].inputs().any(is_stepped));
-    if !plan.blocks().any(has_uneven_step) {
+    if !plan.blocks().any(|block| has_uneven_step(block) || calls(plan, block)) {
         return false;
     }
     let cfg = &Cfg::new(plan);
@@ -43,6 +48,11 @@ pub fn nest_plain_runs(plan: &mut Plan) -> bool {
     !ways.is_empty()
 }
 
+fn calls(plan: &Plan, block: Block) -> bool {
+    plan.recipes(block)
+        .any(|value| matches!(&plan[value].op, Op::Opaque(call) if call.effects == Effects::Any))
+}
+
 /// The block from which the short way goes to the latch.
 fn short_way(plan: &Plan, cfg: &Cfg, loops: &Loops, id: LoopId) -> Option<Block> {
     let (header, latch) = (loops[id].header, loops[id].latches[0]);
@@ -52,23 +62,37 @@ fn short_way(plan: &Plan, cfg: &Cfg, loops: &Loops, id: LoopId) -> Option<Block>
         is_own(block) && plan.recipes(block).nth(LIMITS.1).is_none() && plan.recipes(block).all(is_simple)
     };
     let is_described = hints.disable || hints.vectorized || hints.independent || hints.cold;
-    (!is_described && latch != header && plan.phis(latch).next().is_some() && is_plain(latch))
-        .then_some(())?;
-    let length = |&last: &Block| {
+    (!is_described && latch != header && is_plain(latch)).then_some(())?;
+    let has_call = loops[id].children.is_empty() && loops[id].blocks.iter().any(|&block| calls(plan, block));
+    let is_idle = |block: Block| !plan.recipes(block).any(|value| plan[value].writes_memory());
+    let length = |last: Block, is_fit: &dyn Fn(Block) -> bool| {
         let above = |&block: &Block| if let [only] = *cfg.predecessors(block) { Some(only) } else { None };
         let mut way =
-            std::iter::successors(Some(last), above).take(LIMITS.0).take_while(|&block| is_plain(block));
+            std::iter::successors(Some(last), above).take(LIMITS.0).take_while(|&block| is_fit(block));
         way.position(|block| block == header)
     };
-    let ways = cfg.predecessors(latch).iter().filter(|&&last| steps_by_one(plan, header, latch, last));
-    let (_, &last) = ways.filter_map(|last| Some((length(last)?, last))).min_by_key(|&(length, _)| length)?;
+    let way = |&last: &Block| match cursor(plan, header, latch, last)? {
+        Cursor::Uneven => Some((length(last, &is_plain)?, last)),
+        Cursor::Even if has_call && is_idle(latch) => {
+            Some((length(last, &|block| is_plain(block) && is_idle(block))?, last))
+        }
+        Cursor::Even => None,
+    };
+    let (_, last) = cfg.predecessors(latch).iter().filter_map(way).min_by_key(|&(length, _)| length)?;
     let is_once = |from, to: Block| plan.successors(from).iter().filter(|&&it| it == to).count() == 1;
     (is_once(last, latch) && is_once(latch, header) && cfg.predecessors(latch).len() > 1).then_some(last)
 }
 
-/// Whether, on the way through `last`, every phi of the header moves by a constant, and a cursor that
-/// other ways move otherwise goes on to the next element that the header loads.
-fn steps_by_one(plan: &Plan, header: Block, latch: Block, last: Block) -> bool {
+/// How the other ways move a cursor that the short way takes to the next element.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Cursor {
+    Even,
+    Uneven,
+}
+
+/// There is an answer if, on the way through `last`, every phi of the header moves by a constant, and one
+/// goes on to the next element that the header loads.
+fn cursor(plan: &Plan, header: Block, latch: Block, last: Block) -> Option<Cursor> {
     let chosen = |value: Value| {
         let is_joined = plan[value].op == Op::Phi && plan.block_of(value) == Some(latch);
         is_joined.then(|| plan[value].incoming_from(last))?
@@ -93,8 +117,11 @@ fn steps_by_one(plan: &Plan, header: Block, latch: Block, last: Block) -> bool {
             |load: Value| by == 1 || (plan.ty(cursor).is_ptr() && by == i64::from(plan.ty(load).bits() / 8));
         loads.filter(|&load| fits(load)).any(|load| follows(plan, plan[load].address(), cursor, DEPTH))
     };
-    let is_cursor = |phi| step(phi).is_some_and(|(by, is_decided)| is_decided && is_read(phi, by));
-    plan.phis(header).any(is_cursor) && plan.phis(header).all(|phi| step(phi).is_some())
+    let cursor = |phi| {
+        let (_, is_decided) = step(phi).filter(|&(by, _)| is_read(phi, by))?;
+        Some(if is_decided { Cursor::Uneven } else { Cursor::Even })
+    };
+    plan.phis(header).filter_map(cursor).max().filter(|_| plan.phis(header).all(|phi| step(phi).is_some()))
 }
 
 fn follows(plan: &Plan, address: Value, cursor: Value, depth: u32) -> bool {
@@ -122,5 +149,13 @@ fn nest(plan: &mut Plan, header: Block, latch: Block, last: Block) {
         plan.add_incoming(phi, own, copies.get(&value).copied().unwrap_or(value));
     }
     let outer = funnel(plan, &others, header, "runs");
+    // What the short way leaves alone is invariant in the new loop.
+    for phi in plan.phis(header).filter(|&phi| plan[phi].incoming_from(own) == Some(phi)).collect::<Vec<_>>()
+    {
+        plan.replace_all_uses(phi, plan[phi].incoming_from(outer).expect("it leads there"));
+        plan.erase(phi);
+    }
     plan.hints_mut(outer).source = plan.hints(header).source;
+    let hints = plan.hints_mut(header);
+    (hints.expected_trips, hints.inner) = (Some(EXPECTED_RUN), true);
 }

@@ -2,6 +2,8 @@
 //!
 //! Each transform finds the loops that `widen-body` made by the kinds of their phis.
 
+mod align;
+mod copy;
 mod epilogue;
 mod fold_tail;
 mod guards;
@@ -11,6 +13,7 @@ mod seal;
 use vplan_core::analysis::{Cfg, Loops};
 use vplan_core::{Block, Flags, Lanes, Op, PhiKind, Plan, Predicate, Value};
 
+pub use self::align::ALIGN_STORES;
 pub(crate) use self::epilogue::ADD_EPILOGUE;
 pub(crate) use self::fold_tail::FOLD_TAIL;
 pub(crate) use self::guards::ADD_GUARDS;

@@ -366,6 +366,7 @@ impl<'a> Emitter<'a> {
         let (whole, address) = (self.vector(pack), self.scalar(function[row.stores[0]].address()));
         let count = row.stores.len() as u32;
         let data = match first {
+            _ if count == 1 => self.extract_at(whole, first),
             0 => lanes::fitted(self, whole, count),
             _ => lanes::pick(self, whole, count, |lane| Some(first + lane)),
         };

@@ -17,6 +17,7 @@ mod assemble;
 mod collapse;
 mod emit;
 mod fields;
+mod flatten;
 mod graph;
 mod likeness;
 mod matching;

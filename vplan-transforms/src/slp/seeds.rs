@@ -1,4 +1,4 @@
-//! Where packing starts: at adjacent stores, at the terms of a reduction tree, and at like phis.
+//! Where packing starts: at stores, at the terms of a reduction tree, and at like phis.
 
 use rustc_hash::FxHashSet;
 use vplan_core::{Binary, Flags, Op, Plan, Target, Value};
@@ -12,6 +12,9 @@ use crate::floats::FloatRules;
 
 /// The fewest terms of a tree for which a check of their values pays.
 const MIN_CHECKED_TERMS: usize = 8;
+
+/// The fewest recipes for each store that repay taking its value out of a vector.
+const MIN_WORK_FOR_A_LONE_STORE: usize = 16;
 
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Seeds {
@@ -122,6 +125,8 @@ impl Grower<'_> {
         self.sow_phis();
         self.sow_stores();
         self.grow();
+        self.sow_lone_stores();
+        self.grow();
         if !self.style.trees_first {
             self.sow_trees();
         }
@@ -164,6 +169,28 @@ impl Grower<'_> {
             }
         }
         self.graph.seeds.rows = rows;
+    }
+
+    /// Stores with no neighbour stay scalar, but like values that take long to compute share a pack.
+    fn sow_lone_stores(&mut self) {
+        let (plan, rows) = (self.plan, &self.graph.seeds.rows);
+        let is_lone = |&(_, row): &(usize, &Row)| row.stores.len() == 1;
+        let values = rows.iter().enumerate().filter(is_lone).filter_map(|(at, row)| {
+            let value = self.packable(Lane::of(plan, plan[row.stores[0]].stored()?))?;
+            (is_lane_type(plan.ty(value)) && !self.graph.homes.contains_key(&value)).then_some((at, value))
+        });
+        let values: Vec<(usize, Value)> = values.collect();
+        if values.len() < 4 || self.run.recipes.len() < MIN_WORK_FOR_A_LONE_STORE * rows.len() {
+            return;
+        }
+        for class in self.likeness.classes(&values, |(_, value)| value, self.grain(plan.ty(values[0].1))) {
+            for chunk in class.chunks(MAX_LANES).filter(|chunk| chunk.len() >= 4) {
+                let pack = self.pack(chunk.iter().map(|&(_, value)| value));
+                (0..)
+                    .zip(chunk)
+                    .for_each(|(lane, &(at, _))| self.graph.seeds.rows[at].data = Some((pack, lane)));
+            }
+        }
     }
 
     fn sow_phis(&mut self) {

@@ -52,8 +52,13 @@ impl VectorBody<'_, '_> {
         let (field, first) = members().next().expect("a group has members");
         let own = self.scalar[first.recipe].address();
         let addresses = match first.pattern {
-            Pattern::Indexed if self.uniform(own).is_some() => {
-                return members().for_each(|(_, access)| self.recipe(access.recipe));
+            // The other members' own addresses may be yet to come.
+            Pattern::Indexed if let Some(own) = self.uniform(own) => {
+                return members().for_each(|(other, access)| {
+                    let offset = self.int(Type::I64, other - field);
+                    let address = self.ptr_add(own, offset, first.size as u64);
+                    self.uniform_access(access, address);
+                });
             }
             Pattern::Indexed => {
                 let (own, back) = (self.vector(own), self.int(Type::I64.with_lanes(Lanes::VF), -field));

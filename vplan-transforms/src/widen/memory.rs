@@ -128,7 +128,7 @@ impl VectorBody<'_, '_> {
     }
 
     /// One access for all lanes, if any asks for it. Of several stores, the last counts.
-    fn uniform_access(&mut self, access: &Access, address: Value) {
+    pub(super) fn uniform_access(&mut self, access: &Access, address: Value) {
         let is_plain = !access.is_nested && access.mask.is_none_or(|mask| self.uniform(mask).is_some());
         let lanes = self.mask(access.mask);
         let mask = access

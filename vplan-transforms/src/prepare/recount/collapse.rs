@@ -100,8 +100,10 @@ pub(super) fn collapse_nest(plan: &mut Plan, site: Site<'_>) -> Option<()> {
 
 /// Whether `value` agrees with its polynomial whatever the position, once it promises nothing.
 fn is_linear(plan: &Plan, value: Value) -> bool {
-    matches!(plan[value].op, Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl) | Op::PtrAdd(_))
-        && plan[value].inputs().all(|input| plan.layout().bits(plan.ty(input)) == 64)
+    matches!(
+        plan[value].op,
+        Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl) | Op::PtrAdd(_)
+    ) && plan[value].inputs().all(|input| plan.layout().bits(plan.ty(input)) == 64)
 }
 
 /// The phis of both loops that hand one value through all iterations, as for a sum or a cursor.
