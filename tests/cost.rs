@@ -260,6 +260,12 @@ fn a_loop_among_many_gets_less_code() {
 }
 
 #[test]
+fn the_rows_of_a_table_share_their_checks() {
+    let mut plan: Plan = include_str!("regressions/rows-of-a-table.vplan").parse().unwrap();
+    assert_eq!(planner(avx2(), "--vf 2").vectorize(&mut plan).loops[0].features.checks, 4);
+}
+
+#[test]
 fn a_loop_that_only_counts_stays_scalar() {
     assert_eq!(report("", avx2(), "").outcome.unwrap_err().reason, Reason::NotProfitable);
 }

@@ -11,6 +11,8 @@ pub struct Guesses {
     /// The trip counts of a loop about which nothing is known, all equally likely. The defaults are
     /// spread over a logarithmic scale, and leave all sorts of remainders.
     pub trip_counts: &'static [u64],
+    /// Those of a loop within another, which often runs along a block or a filter.
+    pub inner_trip_counts: &'static [u64],
     /// Those of a search within another loop, such as for the end of a match or a word: mostly a few.
     pub inner_search_trip_counts: &'static [u64],
     /// How many iterations a search runs as scalar code before it goes wide: alone, and within a loop.
@@ -54,6 +56,7 @@ impl Default for Guesses {
     fn default() -> Self {
         Self {
             trip_counts: &[21, 45, 179, 505, 1300, 3415],
+            inner_trip_counts: &[16, 21, 32, 56, 179, 640, 1920],
             inner_search_trip_counts: &[2, 3, 5, 7, 14, 90],
             search_prologue: [2, 8],
             min_forwarding_distance: 32,
@@ -98,6 +101,7 @@ impl Guesses {
             // An average says nothing about the remainder.
             (None, Some(usual)) => [5, 7, 9, 11].map(|eighths| u64::from(usual) * eighths / 8).into(),
             (None, None) if problem.exits_early && problem.is_inner() => self.inner_search_trip_counts.into(),
+            (None, None) if problem.is_inner() => self.inner_trip_counts.into(),
             (None, None) => self.trip_counts.into(),
         };
         let most = [problem.max_trip_count, hints.max_trips.map(u64::from)].into_iter().flatten().min();

@@ -31,6 +31,8 @@ pub enum Idiom {
     Unrolled,
     /// Weighted sums of narrow neighbours, perhaps clamped.
     Pixel,
+    /// Loads and stores in many rows of a run-time length.
+    Rows,
     /// A signed sum that saturates.
     SaturatingSum,
     /// `if (x * bottom > y * top) top = x, bottom = y`.

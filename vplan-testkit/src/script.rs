@@ -49,7 +49,7 @@ pub fn blocks(dialect: Dialect) -> impl Strategy<Value = Case> {
 pub fn kernels(dialect: Dialect) -> impl Strategy<Value = Case> {
     use Idiom::*;
     let idiom = select(
-        &[Pixel, Pixel, Pixel, Group, Recurrence, SaturatingSum, BestRatio, RecordSearch, Decoder][..],
+        &[Pixel, Pixel, Pixel, Rows, Group, Recurrence, SaturatingSum, BestRatio, RecordSearch, Decoder][..],
     );
     let choice =
         (select(&["x86-64-v3", "x86-64-v3", "x86-64-v4", "x86-64-v2"][..]), select(&[8, 16, 32, 4][..]));

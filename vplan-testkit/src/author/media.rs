@@ -45,6 +45,27 @@ impl Author {
         }
     }
 
+    /// A filter down the columns of a table, whose running value is stored in each row.
+    pub(super) fn rows(&mut self) {
+        let (ty, i) = (self.choices.pick(&[Type::I32, Type::I8, Type::I16]), self.subscript());
+        let (length, first) = (self.distance(self.ty(i)), self.choices.pick(&[0, 0, -2, 1]));
+        let arrays = [false, false, true].map(|is_output| self.array(ty, is_output));
+        let mut running = self.int(ty, 1);
+        for row in first..first + self.choices.pick(&[8, 10, 3]) {
+            let down = self.offset(Binary::Mul, length, row);
+            let index = self.binary_with(Binary::Add, i, down, Flags::NSW);
+            let [a, b, out] = arrays.map(|array| {
+                let aside = self.choices.pick(&[0, 0, 0, 0, 0, 0, 1, -1]);
+                let index = self.offset(Binary::Add, index, aside);
+                self.element(array, index)
+            });
+            let [a, b] = [a, b].map(|place| self.fetch(place));
+            let sum = self.binary(Binary::Add, running, a);
+            running = self.binary(Binary::Xor, sum, b);
+            self.assign(out, running);
+        }
+    }
+
     /// `x >> by`, kept within the type `narrow` by one unsigned test. Now and then a bound is a little off.
     fn range_clamp(&mut self, x: Value, narrow: Type, by: i64) -> Value {
         let size = 1 << narrow.bits();

@@ -28,6 +28,7 @@ impl Author {
             Idiom::SaturatingSum => self.saturating_sum(),
             Idiom::BestRatio => self.best_ratio(),
             Idiom::RecordSearch => self.record_search(),
+            Idiom::Rows => self.rows(),
             Idiom::Decoder => self.decoder(),
             Idiom::StoreEitherWay => self.store_either_way(),
             Idiom::BestPosition => self.best_position(),

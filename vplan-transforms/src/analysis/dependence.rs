@@ -1,6 +1,6 @@
 //! Which accesses must keep their order, and which run-time checks tell the others apart.
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use vplan_core::analysis::may_alias;
 use vplan_core::{Block, Plan, Reason, Refusal, Value};
 
@@ -9,6 +9,7 @@ use super::exits::Bound;
 use super::extent::Extent;
 use super::polynomial::{AddRec, Atom, Polynomial};
 use super::streams;
+use super::tables::Table;
 
 /// The most run-time checks that a loop may need.
 const MAX_CHECKS: usize = 128;
@@ -48,6 +49,8 @@ pub(crate) enum Spacing {
     NotJustAhead { bytes: Polynomial, step: i64, is_forwarded: bool },
     /// The magnitude of `bytes` is at least `w * step + extra`.
     Apart { bytes: Polynomial, step: i64, extra: i64 },
+    /// The magnitude of `bytes` is below `limit`, whatever the lanes.
+    Below { bytes: Polynomial, limit: u64 },
 }
 
 /// The dependences of a loop. Accesses are named by their positions.
@@ -63,6 +66,8 @@ pub(crate) struct Dependences {
     pub(crate) extents: Vec<(Extent, bool)>,
     /// The pairs of extents that must not overlap.
     pub(crate) disjoint: IndexSet<(usize, usize)>,
+    /// During the search, for each length of a row and step along it, the rows that must lie apart.
+    tables: IndexMap<(Polynomial, i64), Table>,
 }
 
 /// What the search for dependences is told.
@@ -79,9 +84,18 @@ pub(crate) struct Search<'a> {
     pub(crate) invariants: &'a [Value],
     /// Whether the loop may stop short of its bounds, or those are only speculated.
     pub(crate) may_stop_short: bool,
-    /// Whether to check distances where that is possible. It is cheaper than checking extents, and
-    /// passes more often, but pins the order of the accesses.
-    pub(crate) by_distance: bool,
+    pub(crate) checks: Checks,
+}
+
+/// Which checks tell accesses apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Checks {
+    /// Distances where that is possible. They are cheaper than extents, and pass more often, but pin
+    /// the order of the accesses.
+    Distances,
+    Extents,
+    /// One extent for all the rows of a table, and one check of their length.
+    Tables,
 }
 
 impl Search<'_> {
@@ -111,13 +125,25 @@ impl Search<'_> {
                 } else if pair.by_evolution().is_none() && pair.by_extents(&mut groups).is_none() {
                     pair.keep_both_orders(Cause::Unknown);
                 }
-                if found.spacings.len() + found.disjoint.len() > MAX_CHECKS {
+                if found.checks() > MAX_CHECKS {
                     return Err(Reason::TooManyChecks.at(b.recipe));
                 }
             }
         }
+        for ((row, step), table) in std::mem::take(&mut found.tables) {
+            found.spacings.extend(table.spacings(&row, step, self.plan.layout().pointer_bits));
+        }
         let always_meet = |&(a, b): &(usize, usize)| found.extents[a].0.begins_within(&found.extents[b].0);
         if found.disjoint.iter().any(always_meet) { Err(Reason::NeverEntered.into()) } else { Ok(found) }
+    }
+
+    /// Whether `access` may share its checks with those in other rows. In a sandbox they could be other arrays.
+    fn has_rows(&self, access: &Access) -> bool {
+        let base = access.base(self.plan).and_then(|base| self.plan.facts(base));
+        self.checks == Checks::Tables
+            && matches!(access.pattern, Pattern::Strided(_))
+            && !access.is_nested
+            && base.is_none_or(|facts| facts.length_param.is_none())
     }
 
     /// Whether the user's promise of independent iterations settles this access. It leaves the order
@@ -178,7 +204,9 @@ impl Pair<'_> {
             }
             // The order of the body is wrong only if `b` runs ahead of `a` by less than a vector.
             (None, Some(step))
-                if self.search.by_distance && a.size == b.size && step.unsigned_abs() == a.size as u64 =>
+                if self.search.checks == Checks::Distances
+                    && a.size == b.size
+                    && step.unsigned_abs() == a.size as u64 =>
             {
                 self.found.spacings.insert(Spacing::NotJustAhead {
                     bytes: gap.scaled(step.signum()),
@@ -186,6 +214,12 @@ impl Pair<'_> {
                     is_forwarded: b.is_store && !a.is_store,
                 });
                 self.keep_order(Cause::Checked);
+            }
+            (None, Some(step)) if self.search.has_rows(a) => {
+                let (row, count) = gap.rows(self.search.plan)?;
+                // In a vector iteration each covers `(w - 1) * step` bytes and its own size.
+                let extra = gap.constant.abs() + a.size.max(b.size) - step.abs();
+                self.found.tables.entry((row, step.abs())).or_default().add(count.abs(), extra);
             }
             _ => return None,
         }
@@ -331,6 +365,10 @@ impl Pair<'_> {
 }
 
 impl Dependences {
+    pub(crate) fn checks(&self) -> usize {
+        self.spacings.len() + self.disjoint.len()
+    }
+
     pub(crate) fn limit_lanes(&mut self, lanes: u32) {
         self.max_lanes = Some(self.max_lanes.map_or(lanes, |known| known.min(lanes)));
     }
@@ -362,8 +400,13 @@ impl Dependences {
             && search.plan[access.recipe].mask.is_none()
             && !access.is_nested
             && !search.may_stop_short;
-        let position =
-            self.extents.iter_mut().position(|(group, _)| group.absorb(&extent)).unwrap_or_else(|| {
+        let position = self
+            .extents
+            .iter_mut()
+            .position(|(group, _)| {
+                group.absorb(&extent) || (search.has_rows(access) && group.absorb_row(search.plan, &extent))
+            })
+            .unwrap_or_else(|| {
                 self.extents.push((extent, true));
                 self.extents.len() - 1
             });

@@ -16,13 +16,21 @@ pub(crate) struct Extent {
     pub(crate) is_counted: bool,
     /// It moves only once in this many iterations.
     pub(crate) every: u32,
+    /// It is repeated at each multiple of this length, up to so many.
+    pub(crate) rows: Option<(Polynomial, i64)>,
 }
 
 impl Extent {
     /// Where `width` bytes at `position` lie over the whole of the loop `header`, if that has bounds.
     pub(crate) fn of(plan: &Plan, header: Block, position: &Polynomial, width: i64) -> Option<Self> {
-        let mut extent =
-            Self { start: position.clone(), width, spans: Vec::new(), is_counted: false, every: 1 };
+        let mut extent = Self {
+            start: position.clone(),
+            width,
+            spans: Vec::new(),
+            is_counted: false,
+            every: 1,
+            rows: None,
+        };
         loop {
             let Some(atom) = extent.start.atoms().find(|atom| !matches!(atom, Atom::Invariant { .. })) else {
                 return Some(extent);

@@ -22,6 +22,7 @@ mod speculated;
 mod streams;
 mod strides;
 mod summary;
+mod tables;
 pub(crate) mod truth;
 pub(crate) mod updates;
 mod vetoes;
@@ -150,7 +151,7 @@ impl Analysis {
             inner_bounds: &exits.inner_bounds,
             invariants: &assumptions.invariants,
             may_stop_short: !exits.early.is_empty() || !assumptions.invariants.is_empty(),
-            by_distance: true,
+            checks: dependence::Checks::Distances,
         };
         let mut schedule = schedule::schedule(body, &flow, &mut phis.carried, search, context.target)?;
         safety.keep_within_granules(&memory, &mut schedule.dependences);

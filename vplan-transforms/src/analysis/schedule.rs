@@ -10,7 +10,7 @@ use vplan_core::{Op, Plan, Reason, Refusal, Target, Value, ValueMap};
 
 use super::access::Pattern;
 use super::body::Body;
-use super::dependence::{Cause, Dependences, Search};
+use super::dependence::{Cause, Checks, Dependences, Search};
 use super::exits::Exits;
 use super::flat::Step;
 use super::graph::{Components, Graph};
@@ -19,6 +19,9 @@ use crate::carried::{Carried, Kind, Serial};
 
 /// With more distance checks than this, checks on grouped extents are cheaper.
 const MAX_DISTANCE_CHECKS: usize = 24;
+
+/// With no more checks on extents than this, each row of a table keeps its own.
+const FEW_EXTENT_CHECKS: usize = 8;
 
 /// The most elements that one vector iteration takes from an array of long records.
 const MAX_GROUP_LANES: u32 = 4096;
@@ -121,7 +124,7 @@ pub(super) fn schedule(
     });
     let ((mut graph, mut components), mut dependences) = match by_distance {
         Some(sorted) => sorted,
-        None => Search { by_distance: false, ..search }.run().map(|found| (sort(&found), found))?,
+        None => by_extents(search).map(|found| (sort(&found), found))?,
     };
     if cut_long_cycles(&mut dependences, |from, to| components.are_joined(node(from), node(to))) {
         (graph, components) = sort(&dependences);
@@ -155,6 +158,14 @@ pub(super) fn schedule(
         }
     }
     Ok(Schedule { tasks, dependences, serial })
+}
+
+/// The dependences with checks on extents: those of whole tables, if others would be too many.
+fn by_extents(search: Search<'_>) -> Result<Dependences, Refusal> {
+    let apiece = Search { checks: Checks::Extents, ..search }.run();
+    let count = apiece.as_ref().map_or(usize::MAX, Dependences::checks);
+    let tables = (count > FEW_EXTENT_CHECKS).then(|| Search { checks: Checks::Tables, ..search }.run().ok());
+    tables.flatten().filter(|tables| tables.checks() < count).map_or(apiece, Ok)
 }
 
 /// The order of the body; but where accesses could form groups, loads first and stores last.

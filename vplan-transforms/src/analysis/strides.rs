@@ -17,6 +17,9 @@ const MAX_STRIDE: i64 = 8;
 const MAX_FIELDS: i64 = 4;
 const MAX_ROWS: u64 = 16;
 
+/// A record this long is loaded as a row, about as fast at any stride.
+const BLOCK_BYTES: i64 = 16;
+
 /// Each run-time stride of the accesses, with its likeliest value.
 pub(super) fn likely_strides(
     plan: &Plan,
@@ -48,7 +51,14 @@ pub(super) fn likely_strides(
             None => likely.push((stride, record)),
         }
     }
-    likely.retain(|&(stride, fields)| fields <= MAX_FIELDS && !has_unknown_fields(stride));
+    let fills_block = |stride, fields| {
+        strided
+            .iter()
+            .any(|&(access, (own, _))| own == stride && fields > 2 && fields * access.size >= BLOCK_BYTES)
+    };
+    likely.retain(|&(stride, fields)| {
+        fields <= MAX_FIELDS && !fills_block(stride, fields) && !has_unknown_fields(stride)
+    });
     likely
 }
 

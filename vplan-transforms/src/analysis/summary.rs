@@ -104,7 +104,7 @@ impl Analysis {
             has_reductions: self.phis.carried.iter().any(|phi| matches!(phi.kind, Kind::Reduction(_))),
             reductions: self.phis.carried.iter().filter(|phi| !phi.kind.permits().reading_lanes).count()
                 as u32,
-            checks: (dependences.spacings.len() + dependences.disjoint.len()) as u32,
+            checks: dependences.checks() as u32,
             serial: self.schedule.serial,
             is_all_serial: self.schedule.serial.is_some() && !self.has_parallel_work(plan),
             can_start_late: self.memory.min_lanes == 1

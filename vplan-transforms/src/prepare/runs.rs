@@ -22,9 +22,6 @@ use crate::pattern::{Pattern, add, any, int, ptr_add};
 /// The most blocks before the latch on the short way, and the most recipes in each and in the latch.
 const LIMITS: (usize, usize) = (3, 16);
 
-/// The iterations expected of a run. A test that most elements pass is why the loop was written so.
-const EXPECTED_RUN: u32 = 128;
-
 /// An address is followed this far to its cursor.
 const DEPTH: u32 = 3;
 
@@ -156,6 +153,5 @@ fn nest(plan: &mut Plan, header: Block, latch: Block, last: Block) {
         plan.erase(phi);
     }
     plan.hints_mut(outer).source = plan.hints(header).source;
-    let hints = plan.hints_mut(header);
-    (hints.expected_trips, hints.inner) = (Some(EXPECTED_RUN), true);
+    plan.hints_mut(header).expected_trips = None;
 }

@@ -55,6 +55,12 @@ impl Widener<'_> {
                     let bytes = self.code.invariant(bytes, ty);
                     (self.code.unary(Unary::Abs, bytes), *step, *extra)
                 }
+                Spacing::Below { bytes, limit } => {
+                    let bytes = self.code.invariant(bytes, ty);
+                    let magnitude = self.code.unary(Unary::Abs, bytes);
+                    self.require_below(magnitude, *limit);
+                    continue;
+                }
             };
             let mut lanes = self.code.lane_count(Lanes::VF, ty);
             if matches!(spacing, Spacing::NotJustAhead { is_forwarded: true, .. }) && self.min_distance > 0 {
@@ -109,7 +115,14 @@ impl Widener<'_> {
             low = self.code.binary(Binary::Add, low, down);
             high = self.code.binary(Binary::Add, high, up);
         }
-        if !is_sure {
+        if let Some((row, last)) = &extent.rows {
+            let last = self.code.int(Type::I64, *last);
+            let (down, up) = self.reach(row, last, is_sure);
+            low = self.code.binary(Binary::Add, low, down);
+            high = self.code.binary(Binary::Add, high, up);
+        }
+        // The corners of a table need not be among its accesses.
+        if !is_sure || extent.rows.is_some() {
             self.require_that(Predicate::Ule, low, high);
             if bits < 64 {
                 self.require_below(high, 1 << bits);
