@@ -72,7 +72,7 @@ impl<'a> Problem<'a> {
 
     /// Whether the loop lies within another.
     pub fn is_inner(&self) -> bool {
-        self.scalar.hints(self.header).inner || self.features.depth > 1
+        self.scalar.hints(self.header).inner || self.features.depth > 0
     }
 
     /// The sketch with this placement of reductions, or else the first. Panics if there is none.

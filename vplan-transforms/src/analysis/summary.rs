@@ -141,6 +141,17 @@ impl Analysis {
             && !self.schedule.tasks.iter().any(|task| matches!(task, Task::Group(group) if group.is_row))
     }
 
+    /// Whether a load at a uniform address may be made once, before the vector loop. That loop runs at least
+    /// one iteration, which would make the load, and the checks have shown that no store reaches it.
+    pub(crate) fn is_invariant_load(&self, access: &Access) -> bool {
+        let is_own = |position: usize| self.memory.accesses[position].recipe == access.recipe;
+        !(access.is_store || access.is_nested || access.is_unguarded || access.is_speculative)
+            && access.mask.is_none()
+            && access.address.is_invariant()
+            && self.exits.early.is_empty()
+            && !self.schedule.dependences.edges.iter().any(|edge| is_own(edge.from) || is_own(edge.to))
+    }
+
     /// Whether an unmasked load of a whole record would read past the last element.
     pub(crate) fn keeps_last_iteration(&self) -> bool {
         let overshoots =

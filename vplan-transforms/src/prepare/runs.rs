@@ -22,6 +22,10 @@ use crate::pattern::{Pattern, add, any, int, ptr_add};
 /// The most blocks before the latch on the short way, and the most recipes in each and in the latch.
 const LIMITS: (usize, usize) = (3, 16);
 
+/// The iterations expected of a run. Unlike most searches within a loop it is long: a test that nearly all
+/// elements pass is why the loop was written so.
+const EXPECTED_RUN: u32 = 1024;
+
 /// An address is followed this far to its cursor.
 const DEPTH: u32 = 3;
 
@@ -153,5 +157,5 @@ fn nest(plan: &mut Plan, header: Block, latch: Block, last: Block) {
         plan.erase(phi);
     }
     plan.hints_mut(outer).source = plan.hints(header).source;
-    plan.hints_mut(header).expected_trips = None;
+    plan.hints_mut(header).expected_trips = Some(EXPECTED_RUN);
 }

@@ -12,6 +12,14 @@ impl VectorBody<'_, '_> {
     pub(super) fn access(&mut self, access: &Access) {
         let scalar = &self.scalar[access.recipe];
         let address = match access.pattern {
+            Pattern::Uniform if self.analysis.is_invariant_load(access) => {
+                let load = self.secured(access);
+                let loaded = self.before_loop(|code| {
+                    let address = code.invariant(&access.address, Type::PTR);
+                    code.emit(load.retyped(access.ty, &[address]))
+                });
+                return self.define(access.recipe, loaded);
+            }
             Pattern::Repeated { period, stride } => {
                 let loaded = self.repeated_load(access, period, stride);
                 return self.define(access.recipe, loaded);
