@@ -54,8 +54,9 @@ impl Graph {
             }
         }
         let mut order = Vec::with_capacity(slots);
-        let mut search = DfsPostOrder::new(&edges, node(plan.entry()));
+        let mut search = DfsPostOrder::empty(&edges);
         search.stack.reserve(slots);
+        search.move_to(node(plan.entry()));
         order.extend(search.iter(&edges).filter_map(|at| edges[at]).map(|(block, _)| block));
         order.reverse();
         edges.node_weights_mut().for_each(|weight| *weight = None);
@@ -81,26 +82,67 @@ impl Graph {
     }
 
     fn tree(&self) -> &[Branch] {
-        self.tree.get_or_init(|| {
-            let dominators = dominators::simple_fast(&self.edges, node(self.order[0]));
-            let branch = |&block: &Block| {
-                let parent = dominators.immediate_dominator(node(block)).and_then(|at| self.edges[at]);
-                Branch { parent: parent.map_or(0, |(_, position)| position as usize), first: 0, size: 1 }
+        self.tree.get_or_init(|| self.reducible_tree().unwrap_or_else(|| self.any_tree()))
+    }
+
+    /// The dominator tree in one pass, if each edge that retreats goes to a block that dominates its source.
+    ///
+    /// Such an edge only returns to a block that the path has passed, so it changes no dominator. Without
+    /// those edges a block comes after all its predecessors, and its parent is their nearest common ancestor.
+    fn reducible_tree(&self) -> Option<Vec<Branch>> {
+        let sources = |to: usize| self.predecessors[to].iter().rev().filter_map(|&from| self.position(from));
+        let mut tree = vec![Branch::under(0); self.order.len()];
+        for to in 1..tree.len() {
+            let common_ancestor = |mut a: usize, mut b: usize| {
+                while a != b {
+                    (a, b) = (a.min(b), tree[a.max(b)].parent);
+                }
+                a
             };
-            let mut tree: Vec<Branch> = self.order.iter().map(branch).collect();
-            // A parent comes before its children, so sizes add up backwards and numbers are dealt forwards.
-            for position in (1..tree.len()).rev() {
-                let Branch { parent, size, .. } = tree[position];
-                tree[parent].size += size;
-            }
-            let mut free = vec![1; tree.len()];
-            for (position, branch) in tree.iter_mut().enumerate().skip(1) {
-                branch.first = free[branch.parent];
-                free[branch.parent] += branch.size;
-                free[position] = branch.first + 1;
-            }
-            tree
-        })
+            tree[to].parent = sources(to).filter(|&from| from < to).reduce(common_ancestor)?;
+        }
+        number(&mut tree);
+        let is_sound = |to: usize| sources(to).all(|from| from < to || tree[to].holds(&tree[from]));
+        (0..tree.len()).all(is_sound).then_some(tree)
+    }
+
+    /// The dominator tree of any graph.
+    #[cold]
+    fn any_tree(&self) -> Vec<Branch> {
+        let dominators = dominators::simple_fast(&self.edges, node(self.order[0]));
+        let branch = |&block: &Block| {
+            let parent = dominators.immediate_dominator(node(block)).and_then(|at| self.edges[at]);
+            Branch::under(parent.map_or(0, |(_, position)| position as usize))
+        };
+        let mut tree: Vec<Branch> = self.order.iter().map(branch).collect();
+        number(&mut tree);
+        tree
+    }
+}
+
+impl Branch {
+    /// A leaf that has no number yet.
+    fn under(parent: usize) -> Self {
+        Self { parent, first: 0, size: 1 }
+    }
+
+    #[inline]
+    fn holds(&self, other: &Self) -> bool {
+        (self.first..self.first + self.size).contains(&other.first)
+    }
+}
+
+/// A parent comes before its children, so sizes add up backwards and numbers are dealt forwards.
+fn number(tree: &mut [Branch]) {
+    for position in (1..tree.len()).rev() {
+        let Branch { parent, size, .. } = tree[position];
+        tree[parent].size += size;
+    }
+    let mut free = SmallVec::<[usize; 32]>::from_elem(1, tree.len());
+    for (position, branch) in tree.iter_mut().enumerate().skip(1) {
+        branch.first = free[branch.parent];
+        free[branch.parent] += branch.size;
+        free[position] = branch.first + 1;
     }
 }
 
@@ -157,7 +199,7 @@ impl Cfg {
             return a <= b;
         }
         let tree = self.0.tree();
-        (tree[a].first..tree[a].first + tree[a].size).contains(&tree[b].first)
+        tree[a].holds(&tree[b])
     }
 }
 
