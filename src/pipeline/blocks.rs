@@ -3,7 +3,7 @@
 use std::fmt;
 
 use vplan_core::analysis::{self, Cfg, Loops};
-use vplan_core::{Block, Plan, Reason, Source};
+use vplan_core::{Block, Plan, Reason, Source, Stamp, Value};
 use vplan_cost::{Estimate, Setting};
 use vplan_transforms::{COMBINE_BLOCK, FINISH, Fragment, Kernel, Run, hoist_from, remove_unreachable_blocks};
 
@@ -57,6 +57,26 @@ impl fmt::Display for BlockReport {
 /// A fragment after each pass so far, the last of which is its present state.
 type History = Vec<(&'static str, Fragment)>;
 
+/// The best packing of a run, if it has any.
+type Study = Option<(BlockReport, History)>;
+
+/// The studies that [`compete`] has made, for [`pack`] to take over. Each has the revision of the function
+/// for which it holds, and the first recipe of its run.
+#[derive(Default)]
+pub(super) struct Studies(Vec<((Stamp, Value), Study)>);
+
+impl Studies {
+    fn keep(&mut self, function: &Plan, run: &Run, study: Study) {
+        self.0.push(((function.stamp(), run.recipes()[0]), study));
+    }
+
+    fn take(&mut self, function: &Plan, run: &Run) -> Option<Study> {
+        self.0.retain(|((stamp, _), _)| *stamp == function.stamp());
+        let position = self.0.iter().position(|((_, first), _)| *first == run.recipes()[0])?;
+        Some(self.0.swap_remove(position).1)
+    }
+}
+
 /// Withdraws each vector loop that gains less than packing its blocks would, and lists their ordinals.
 pub(super) fn compete(
     planner: &Planner,
@@ -64,10 +84,13 @@ pub(super) fn compete(
     loops: &Loops,
     gains: &[Option<f64>],
     reports: &mut [LoopReport],
+    studies: &mut Studies,
 ) -> Vec<usize> {
     let mut losers = Vec::new();
     for (ordinal, (id, report)) in loops.ids().rev().zip(reports).enumerate() {
-        if gains[ordinal].is_some_and(|across| beat(planner, function, loops, id, &report.id, across)) {
+        if gains[ordinal]
+            .is_some_and(|across| beat(planner, function, loops, id, &report.id, across, studies))
+        {
             report.outcome = Err(Remark { source: report.source, ..Reason::BodyPacked.into() });
             report.notes.clear();
             losers.push(ordinal);
@@ -84,6 +107,7 @@ fn beat(
     id: analysis::LoopId,
     name: &LoopId,
     across: f64,
+    studies: &mut Studies,
 ) -> bool {
     let hints = function.hints(loops[id].header);
     let is_forced = hints.force || planner.overrides(name, hints).vf.is_some();
@@ -101,11 +125,14 @@ fn beat(
         return false;
     }
     let runs = blocks().flat_map(|&block| Run::all_in(function, block, planner.target()));
-    let reports = runs.filter_map(|run| study(planner, function, &run, false)).map(|(report, _)| report);
     let (mut covered, mut time) = (0.0, 0.0);
-    for report in reports.filter(|report| report.vectorized) {
-        covered += f64::from(report.recipes);
-        time += f64::from(report.recipes) / report.speedup();
+    for run in runs {
+        let study = study(planner, function, &run, false);
+        if let Some((report, _)) = study.as_ref().filter(|(report, _)| report.vectorized) {
+            covered += f64::from(report.recipes);
+            time += f64::from(report.recipes) / report.speedup();
+        }
+        studies.keep(function, &run, study);
     }
     // The phis and the branch of a block take next to no time.
     let idle = blocks().map(|&block| function.phis(block).count() + 1).sum::<usize>() as f64;
@@ -150,6 +177,7 @@ pub(super) fn pack(
     planner: &Planner,
     function: &mut Plan,
     candidates: &[Block],
+    mut studies: Studies,
     observer: &mut Option<&mut dyn FnMut(&Step<'_>)>,
 ) -> Vec<BlockReport> {
     let (mut reports, mut added) = (Vec::new(), Vec::new());
@@ -160,9 +188,10 @@ pub(super) fn pack(
         let first = reports.len();
         // A run that is replaced leaves those before it as they are.
         for run in Run::all_in(function, block, planner.target()).iter().rev() {
-            let Some((mut report, mut history)) = study(planner, function, run, observer.is_some()) else {
-                continue;
-            };
+            // An earlier study has kept no history for an observer.
+            let earlier = studies.take(function, run).filter(|_| observer.is_none());
+            let study = earlier.unwrap_or_else(|| study(planner, function, run, observer.is_some()));
+            let Some((mut report, mut history)) = study else { continue };
             tracing::debug!(%report, speedup = report.speedup(), "block");
             if report.vectorized {
                 FINISH.iter().for_each(|pass| step(&mut history, pass, planner, observer.is_some()));
@@ -211,7 +240,7 @@ pub(super) fn candidates(
 }
 
 /// The best way to pack `run`, if there is any.
-fn study(planner: &Planner, function: &Plan, run: &Run, is_observed: bool) -> Option<(BlockReport, History)> {
+fn study(planner: &Planner, function: &Plan, run: &Run, is_observed: bool) -> Study {
     let mut setting = Setting::new(planner.machine(), &[]);
     setting.target = planner.target();
     let cost = |fragment: &mut Fragment| {

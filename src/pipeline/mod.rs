@@ -90,7 +90,8 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
     let gains: Vec<_> = attempts.iter().flatten().map(Attempt::gain).collect();
     let (mut reports, mut drafts): (Vec<_>, Vec<_>) =
         attempts.into_iter().flatten().map(Attempt::into_parts).unzip();
-    blocks::compete(planner, &function, &loops, &gains, &mut reports)
+    let mut studies = blocks::Studies::default();
+    blocks::compete(planner, &function, &loops, &gains, &mut reports, &mut studies)
         .into_iter()
         .for_each(|loser| drafts[loser] = None);
     let scalar_blocks = blocks::candidates(planner, &function, &cfg, &loops, &reports);
@@ -118,7 +119,7 @@ pub(crate) fn run(planner: &Planner, plan: &mut Plan, observer: Option<&mut dyn 
         }
     }
     report.blocks = blocks::pack_flattened(planner, &mut function, flattened, &mut observer);
-    report.blocks.extend(blocks::pack(planner, &mut function, &scalar_blocks, &mut observer));
+    report.blocks.extend(blocks::pack(planner, &mut function, &scalar_blocks, studies, &mut observer));
     if report.changed() {
         host::fit(planner, plan, &mut function, &mut report);
     }
