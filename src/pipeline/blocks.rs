@@ -158,7 +158,7 @@ pub(super) fn pack_flattened(
     for mut kernel in kernels {
         let (header, plan) = (kernel.header(), kernel.plan_mut());
         let size = plan.recipes(header).count() as u32;
-        let own = pack(planner, plan, &[header], &mut None);
+        let own = pack(planner, plan, &[header], Studies::default(), &mut None);
         if 2 * own.iter().filter(|report| report.vectorized).map(|report| report.recipes).sum::<u32>() > size
         {
             kernel.splice_version(function);

@@ -29,7 +29,7 @@ type Way = Option<(f32, Option<(u32, bool)>)>;
 
 impl Body {
     pub(crate) fn new(plan: &Plan) -> Self {
-        Self { nodes: Vec::with_capacity(32), positions: ValueMap::with_capacity(plan.size()) }
+        Self { nodes: Vec::with_capacity(32), positions: ValueMap::with_capacity(plan.slots()) }
     }
 
     /// Adds `value`, whose delays are those of `all` from `first` on.

@@ -62,7 +62,7 @@ pub(crate) struct Pricer<'a> {
 
 impl<'a> Pricer<'a> {
     pub(crate) fn new(plan: &'a Plan, setting: Setting<'a>) -> Self {
-        let (known, delays) = (ValueMap::with_capacity(plan.size()), Vec::with_capacity(64));
+        let (known, delays) = (ValueMap::with_capacity(plan.slots()), Vec::with_capacity(64));
         Self { plan, machine: setting.machine, setting, known, weight: 1.0, usage: Sum::default(), delays }
     }
 

@@ -100,7 +100,8 @@ impl<'a> Emitter<'a> {
         handles: Option<&'a Handles>,
         leave: Leave,
     ) -> Self {
-        let (values, blocks) = (ValueMap::with_capacity(plan.size()), BlockMap::new());
+        let (values, blocks) =
+            (ValueMap::with_capacity(plan.slots()), BlockMap::with_capacity(plan.blocks().len()));
         let is_x86 = isa.name() == "x64";
         Self { cursor: FuncCursor::new(func), isa, is_x86, plan, handles, leave, values, blocks }
     }

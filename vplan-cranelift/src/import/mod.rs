@@ -132,7 +132,9 @@ impl Emit for Importer<'_> {
 /// Blocks and edges.
 impl<'a> Importer<'a> {
     fn new(subject: Subject<'a>, nest: Option<(&'a Nests, usize)>) -> Self {
-        let plan = Plan::new(nest_name(subject.func, nest.map_or(0, |(_, number)| number)));
+        let mut plan = Plan::new(nest_name(subject.func, nest.map_or(0, |(_, number)| number)));
+        // Room for a small nest.
+        plan.reserve(48, 0);
         let block = plan.entry();
         let out = Imported { plan, live_ins: Vec::new(), exits: Vec::new(), handles: Handles::default() };
         let (values, blocks, slots, bases, readonly) = Default::default();

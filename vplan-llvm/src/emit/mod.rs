@@ -103,7 +103,7 @@ impl<'a> Emitter<'a> {
             b: Builder::new(origin.function),
             in_place,
             fates: if in_place { before.fates(plan, cfg, origin) } else { ValueMap::new() },
-            values: ValueMap::with_capacity(plan.size()),
+            values: ValueMap::with_capacity(plan.slots()),
             blocks: BlockMap::with_capacity(cfg.order().len()),
             originals: origin.region.iter().flat_map(|block| block.instructions()).collect(),
             entering: origin.region[0].predecessors().filter(|from| !origin.region.contains(from)).collect(),

@@ -95,8 +95,10 @@ impl Importer {
         let types = Types::new(function);
         let mut plan = Plan::new(name);
         plan.set_layout(types.layout());
-        plan.reserve(48, 0);
         let region = if nest.obstacle.is_some() { &nest.blocks[..1] } else { &nest.blocks };
+        // The instructions, and some more for the live-ins, constants and exits.
+        let size = region.iter().map(|block| block.instructions().count()).sum::<usize>() * 5 / 4 + 24;
+        plan.reserve(size, 0);
         let (mut blocks, mut origins) = (FxHashMap::default(), BlockMap::new());
         for (position, &theirs) in region.iter().enumerate() {
             let ours = match theirs.value().name() {
@@ -118,14 +120,14 @@ impl Importer {
                 types,
                 region: region.to_vec(),
                 blocks: origins,
-                values: ValueMap::with_capacity(64),
+                values: ValueMap::with_capacity(size),
                 params: Vec::new(),
                 exits: Vec::new(),
-                sites: Vec::with_capacity(32),
+                sites: Vec::with_capacity(size),
                 classes: Vec::new(),
                 local_scopes: alias::declared_scopes(function, region),
             },
-            values: FxHashMap::with_capacity_and_hasher(48, Default::default()),
+            values: FxHashMap::with_capacity_and_hasher(size, Default::default()),
             blocks,
             exit_blocks: Vec::new(),
             depth: 0,

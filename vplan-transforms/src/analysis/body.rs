@@ -18,8 +18,9 @@ pub(crate) struct Body {
 
 impl Body {
     pub(crate) fn new(plan: &Plan, flat: Flat) -> Self {
-        let mut nodes = ValueMap::with_capacity(plan.size());
-        let mut values = flat.phis.clone();
+        let mut nodes = ValueMap::with_capacity(plan.slots());
+        let mut values = Vec::with_capacity(flat.phis.len() + flat.steps.len());
+        values.extend(&flat.phis);
         nodes.extend(flat.phis.iter().enumerate().map(|(node, &phi)| (phi, node)));
         for (position, step) in flat.steps.iter().enumerate() {
             step.for_each_value(&mut |value| {

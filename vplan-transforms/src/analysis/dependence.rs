@@ -1,13 +1,16 @@
 //! Which accesses must keep their order, and which run-time checks tell the others apart.
 
+use std::cell::OnceCell;
+
 use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxBuildHasher;
 use vplan_core::analysis::may_alias;
 use vplan_core::{Block, Plan, Reason, Refusal, Value};
 
 use super::access::{Access, Pattern};
 use super::exits::Bound;
 use super::extent::Extent;
-use super::polynomial::{AddRec, Atom, Polynomial};
+use super::polynomial::{Atom, Polynomial};
 use super::streams;
 use super::tables::Table;
 
@@ -61,13 +64,13 @@ pub(crate) struct Dependences {
     pub(crate) max_lanes: Option<u32>,
     /// The fewest iterations from a store to a load of what it wrote.
     pub(crate) forwarding_distance: Option<u32>,
-    pub(crate) spacings: IndexSet<Spacing>,
+    pub(crate) spacings: IndexSet<Spacing, FxBuildHasher>,
     /// Groups of accesses that move together, and whether all of them are surely carried out.
     pub(crate) extents: Vec<(Extent, bool)>,
     /// The pairs of extents that must not overlap.
-    pub(crate) disjoint: IndexSet<(usize, usize)>,
+    pub(crate) disjoint: IndexSet<(usize, usize), FxBuildHasher>,
     /// During the search, for each length of a row and step along it, the rows that must lie apart.
-    tables: IndexMap<(Polynomial, i64), Table>,
+    tables: IndexMap<(Polynomial, i64), Table, FxBuildHasher>,
 }
 
 /// What the search for dependences is told.
@@ -102,6 +105,7 @@ impl Search<'_> {
     pub(crate) fn run(self) -> Result<Dependences, Refusal> {
         let mut found = Dependences::default();
         let mut groups = vec![None; self.accesses.len()];
+        let motions = vec![OnceCell::new(); self.accesses.len()];
         let members = streams::members(self.accesses, self.header);
         for (later, b) in self.accesses.iter().enumerate() {
             for (earlier, a) in self.accesses.iter().enumerate().take(later + usize::from(b.is_nested)) {
@@ -117,7 +121,8 @@ impl Search<'_> {
                 if !may_alias(self.plan, a.recipe, b.recipe) {
                     continue;
                 }
-                let mut pair = Pair { search: &self, found: &mut found, earlier, later, a, b };
+                let mut pair =
+                    Pair { search: &self, found: &mut found, motions: &motions, earlier, later, a, b };
                 if self.is_independent(a) && self.is_independent(b) {
                     pair.keep_order(Cause::Known);
                 } else if let Some((gap, step)) = alike.and_then(|(a, b)| Some((a.gap(b)?, a.step))) {
@@ -162,13 +167,21 @@ impl Search<'_> {
 struct Pair<'a> {
     search: &'a Search<'a>,
     found: &'a mut Dependences,
+    /// For each access, what [`Self::motion`] gives. An access is in many pairs.
+    motions: &'a [OnceCell<(Polynomial, Polynomial)>],
     earlier: usize,
     later: usize,
     a: &'a Access,
     b: &'a Access,
 }
 
-impl Pair<'_> {
+impl<'a> Pair<'a> {
+    /// The address of the access at `position` in the first iteration, and what each iteration adds.
+    fn motion(&self, position: usize) -> &'a (Polynomial, Polynomial) {
+        let Search { accesses, header, .. } = *self.search;
+        self.motions[position].get_or_init(|| accesses[position].address.split(Atom::Iteration(header)))
+    }
+
     fn keep_order(&mut self, cause: Cause) {
         self.found.edges.push(Edge { from: self.earlier, to: self.later, cause });
     }
@@ -180,7 +193,7 @@ impl Pair<'_> {
 
     /// Settles the pair from the add-recurrences of its addresses, if they are alike.
     fn by_evolution(&mut self) -> Option<()> {
-        let (a, b, iteration) = (self.a, self.b, Atom::Iteration(self.search.header));
+        let (a, b) = (self.a, self.b);
         if a.pattern.is_periodic() || b.pattern.is_periodic() {
             return None;
         }
@@ -190,14 +203,14 @@ impl Pair<'_> {
         if b.pattern.is_packed() {
             return self.packing_in_place();
         }
-        let (first, second) = (AddRec::of(&a.address, iteration)?, AddRec::of(&b.address, iteration)?);
-        let step = Some(first.step).filter(|step| *step == second.step)?;
-        let gap = second.start.plus(&first.start, -1);
+        let ((first, step), (second, other_step)) = (self.motion(self.earlier), self.motion(self.later));
+        (step == other_step && [first, second, step].iter().all(|part| part.is_invariant())).then_some(())?;
+        let gap = second.clone().plus(first, -1);
         match (gap.as_constant(), step.as_constant()) {
             (Some(gap), Some(step)) => self.at_constant_distance(gap.into(), step.into()),
             // If the step exceeds the gap and both sizes, they can meet only within one iteration.
             (Some(gap), None) if gap.unsigned_abs() < 1 << 24 => {
-                self.found.require_magnitude(step, gap.abs() + a.size.max(b.size));
+                self.found.require_magnitude(step.clone(), gap.abs() + a.size.max(b.size));
                 if -b.size < gap && gap < a.size {
                     self.keep_order(Cause::Known);
                 }
@@ -281,8 +294,8 @@ impl Pair<'_> {
     fn packing_in_place(&mut self) -> Option<()> {
         let (a, b) = (self.a, self.b);
         let advances = b.address.atoms().find(|atom| matches!(atom, Atom::Advances(_)))?;
-        let start = a.address.split(Atom::Iteration(self.search.header)).0;
-        let lead = b.address.split(advances).0.distance_from(&start)?;
+        let (start, _) = self.motion(self.earlier);
+        let lead = b.address.split(advances).0.distance_from(start)?;
         (a.pattern == Pattern::Strided(1) && a.size == b.size && lead <= 0)
             .then(|| self.keep_order(Cause::Known))
     }
@@ -349,7 +362,7 @@ impl Pair<'_> {
         let (plan, base) = (self.search.plan, a.base(self.search.plan));
         let has_length = base.and_then(|base| plan.facts(base)?.length_param).is_some();
         let same_base = base == b.base(plan) && !has_length;
-        let starts = [a, b].map(|access| access.address.split(Atom::Iteration(self.search.header)).0);
+        let starts = [self.earlier, self.later].map(|position| &self.motion(position).0);
         if self.are_apart() == Some(true) {
             return Some(());
         } else if starts[0] == starts[1] || (same_base && wanders(a) && wanders(b)) {

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use vplan_core::{Binary, Block, Cast, Flags, Op, Plan, Value, ValueMap, sign_extend, truncate};
 
@@ -15,6 +15,9 @@ use crate::pattern::{Pattern, any, shl};
 
 /// Expressions are followed this deep, and beyond it count as unknowns.
 const MAX_DEPTH: u32 = 24;
+
+/// A small loop is asked for about this many forms.
+const USUAL_FORMS: usize = 24;
 
 /// A polynomial that agrees with a value in all of the value's bits, unless the value is poison.
 #[derive(Clone, Debug)]
@@ -82,7 +85,8 @@ impl<'p> Evolution<'p> {
     pub(crate) fn new(plan: &'p Plan, flat: &'p Flat, inside: &'p ValueMap<usize>) -> Self {
         let nest = flat.nested().map(|nested| &nested.body).chain([flat]);
         let owners = nest.flat_map(|flat| flat.phis.iter().map(move |&phi| (phi, flat))).collect();
-        let (speculated, conditional, known) = Default::default();
+        let (speculated, conditional) = Default::default();
+        let known = FxHashMap::with_capacity_and_hasher(USUAL_FORMS, FxBuildHasher);
         Self {
             plan,
             header: flat.header,

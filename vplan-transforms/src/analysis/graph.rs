@@ -61,6 +61,13 @@ impl Graph {
             numbers[node].get_or_insert_with(|| graph.add_node(node));
         }
         let number = |node: usize| numbers[node].expect("every node is named");
+        let is_after_its_needs =
+            |node| self.needs(node).iter().all(|&earlier| number(earlier) < number(node));
+        if (0..self.len()).all(is_after_its_needs) {
+            // Most loops have no cycle, and can stay in that order.
+            let rank = (0..self.len()).map(|node| number(node).index()).collect();
+            return Components { nodes: graph.node_weights().copied().collect(), rank };
+        }
         for (later, needs) in self.needs.iter().enumerate() {
             graph.extend_with_edges(needs.iter().map(|&earlier| (number(earlier), number(later))));
         }

@@ -72,7 +72,7 @@ impl Polynomial {
         let at = self.terms.partition_point(|(known, _)| known[..] < *monomial);
         match self.terms.get_mut(at) {
             Some((known, sum)) if known[..] == *monomial => *sum = sum.wrapping_add(coefficient),
-            _ => self.terms.insert(at, (monomial.into(), coefficient)),
+            _ => self.terms.insert(at, (Monomial::from_slice(monomial), coefficient)),
         }
         if self.terms[at].1 == 0 {
             self.terms.remove(at);
@@ -142,11 +142,11 @@ impl Polynomial {
         for (monomial, coefficient) in &self.terms {
             match monomial.iter().position(|&other| other == atom) {
                 Some(at) => {
-                    let mut others = monomial.clone();
+                    let mut others = Monomial::from_slice(monomial);
                     others.remove(at);
                     factor.add_term(&others, *coefficient);
                 }
-                None => rest.terms.push((monomial.clone(), *coefficient)),
+                None => rest.terms.push((Monomial::from_slice(monomial), *coefficient)),
             }
         }
         (rest, factor)

@@ -9,6 +9,7 @@ mod demanded;
 mod poison;
 mod range;
 
+use smallvec::{SmallVec, smallvec};
 use vplan_core::{Op, PhiKind, Plan, Value, ValueMap};
 
 pub(crate) use self::bits::Known;
@@ -41,7 +42,8 @@ impl Ranges {
         if let Some(&range) = self.0.get(value) {
             return range;
         }
-        let mut path = vec![value];
+        self.0.set_capacity(plan.slots());
+        let mut path: SmallVec<[Value; 16]> = smallvec![value];
         while let Some(&top) = path.last() {
             let waiting = path.len();
             let range = match plan[top].op {

@@ -24,8 +24,12 @@ fn add_epilogues(plan: &mut Plan, context: &Context<'_>) {
             matches!(tail, Tail::Mask | Tail::Evl | Tail::MaskedEpilogue) && main.header_mask.is_some();
         // Loops that go page by page must reach the very end of each.
         let needs_one_lane = !is_folded && loops.innermost(main.test) != loops.innermost(main.guard);
+        let has_epilogue = matches!(tail, Tail::Epilogue | Tail::MaskedEpilogue);
+        if !has_epilogue && !needs_one_lane {
+            continue;
+        }
         let (mut last, mut blocks) = (main, main.blocks(plan));
-        if matches!(tail, Tail::Epilogue | Tail::MaskedEpilogue) {
+        if has_epilogue {
             (last, blocks) = main.append_copy(plan, &blocks, Lanes::VE);
         }
         if tail == Tail::MaskedEpilogue {

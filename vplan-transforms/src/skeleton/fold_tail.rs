@@ -20,7 +20,7 @@ pub(crate) const FOLD_TAIL: Pass =
 
 fn fold_tails(plan: &mut Plan, context: &Context<'_>) {
     if matches!(context.choice.tail, Tail::Mask | Tail::Evl) {
-        for found in VectorLoop::all(plan) {
+        for found in VectorLoop::all(plan).iter().filter(|found| found.header_mask.is_some()) {
             found.fold_tail(plan, &found.blocks(plan), context);
         }
     }

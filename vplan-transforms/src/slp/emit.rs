@@ -10,7 +10,7 @@
 //! Every scalar recipe is copied, and dies unless something needs it. So a lane can always be had as
 //! a scalar, even where its home would depend on the pack that asks for it.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use vplan_core::analysis::{Cfg, Loops};
 use vplan_core::{
     Binary, Block, Builder, Emit, Flags, Lanes, Op, Plan, Predicate, Recipe, Source, Target, Type, Value,
@@ -79,8 +79,11 @@ impl Emit for Emitter<'_> {
 
 impl Fragment {
     pub(super) fn new(function: &Plan, run: &Run, graph: &Graph, target: &dyn Target) -> Self {
-        let plan = function.empty_like();
-        let (arguments, scalars, open, totals) = Default::default();
+        let mut plan = function.empty_like();
+        // Each recipe is copied, and the packs and constants come to about as many again.
+        plan.reserve(2 * run.recipes.len(), 0);
+        let scalars = FxHashMap::with_capacity_and_hasher(run.recipes.len(), FxBuildHasher);
+        let (arguments, open, totals) = Default::default();
         let (block, vectors) = (plan.entry(), vec![None; graph.packs.len()]);
         let mut emitter = Emitter {
             function,
