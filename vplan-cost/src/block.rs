@@ -1,7 +1,7 @@
 //! The cycles of straight-line code, packed into vectors or not.
 
 use vplan_core::analysis::{Cfg, Loops};
-use vplan_core::{Op, Plan, Recipe, Type};
+use vplan_core::{Op, Plan, Recipe};
 
 use crate::count::Width;
 use crate::iteration::Iteration;
@@ -30,7 +30,7 @@ pub(crate) fn estimate(plan: &Plan, setting: Setting<'_>) -> Estimate {
     let (last, has_checks) = (exit(0), exit(1).is_some());
     let is_loop = Loops::new(&cfg).headed_by(first).is_some();
     if let Some(last) = last.filter(|_| !is_loop) {
-        plan.replace(last, Recipe::new(Op::Jump, Type::VOID, &[]).with_blocks(&[first]));
+        plan.replace(last, Recipe::jump(first));
     }
     let (machine, width) = (setting.machine, Width::new(1, 1, setting.target.vector_bits()));
     let mut survey = Survey::new(&plan, setting);

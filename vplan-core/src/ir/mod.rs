@@ -2,6 +2,7 @@
 
 mod algebra;
 mod builder;
+mod edges;
 mod facts;
 mod flags;
 mod links;

@@ -340,6 +340,12 @@ impl Plan {
         successors(self.blocks[block].first, |&value| self.nodes[value].next)
     }
 
+    /// The recipes of `blocks`, block after block.
+    #[inline]
+    pub fn recipes_in(&self, blocks: &[Block]) -> impl Iterator<Item = Value> {
+        blocks.iter().flat_map(|&block| self.recipes(block))
+    }
+
     /// The phis of a block.
     #[inline]
     pub fn phis(&self, block: Block) -> impl Iterator<Item = Value> + '_ {

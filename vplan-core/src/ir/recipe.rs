@@ -79,6 +79,11 @@ impl Recipe {
         }
     }
 
+    /// A jump to the block `to`.
+    pub fn jump(to: Block) -> Self {
+        Self::new(Op::Jump, Type::VOID, &[]).with_blocks(&[to])
+    }
+
     /// This recipe with another type and other operands, and the rest kept.
     #[inline]
     pub fn retyped(&self, ty: Type, operands: &[Value]) -> Self {
