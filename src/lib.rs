@@ -68,7 +68,7 @@ pub mod transforms {
     //! The plan-to-plan transforms, to run one by one, and the means to write more.
 
     pub use vplan_transforms::{BODY, CHAIN, COMBINE, PREPARE, SKELETON, TIDY};
-    pub use vplan_transforms::{Context, FINISH, FIT, LEAST_BLOCK, Pass, copy, passes, pattern};
+    pub use vplan_transforms::{Context, FINISH, FIT, Pass, copy, passes, pattern, worth_importing};
     pub use vplan_transforms::{Outcome, PassError, Pipeline, Transform};
 }
 

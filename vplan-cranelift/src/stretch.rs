@@ -2,7 +2,7 @@
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{Block, Function, Inst, InstBuilder};
-use vplan::transforms::LEAST_BLOCK;
+use vplan::transforms::worth_importing::LEAST_BLOCK;
 
 use crate::nest::{Flow, Nests};
 use crate::opcodes::is_lane;

@@ -40,6 +40,7 @@ mod reduce;
 mod skeleton;
 mod slp;
 mod widen;
+pub mod worth_importing;
 
 use cleanup::simplify;
 use finish::{legalize, lower, unroll};
@@ -61,7 +62,6 @@ pub use prepare::{
 pub use reduce::compose_float_picks;
 #[doc(hidden)]
 pub use skeleton::ALIGN_STORES;
-pub use slp::LEAST_BLOCK;
 #[doc(hidden)]
 pub use slp::{Fragment, Run};
 

@@ -1,17 +1,12 @@
 //! Loop metadata and branch weights, as hints.
 
 use vplan::ir::{Effects, Hints, Lanes};
+use vplan::transforms::worth_importing::{MAX_TELLING_TRIPS, SELDOM};
 
 use super::nests::{FoundLoop, Nest};
 use super::transfer::Pieces;
 use super::{Importer, opaque, simd};
 use crate::host::{Blk, Kind, Node, Opcode, Val};
-
-/// A greater bound on the iterations says only how wide the induction is.
-const MAX_TELLING_TRIPS: u32 = 1 << 14;
-
-/// A branch seldom takes an edge that has less than one part in so many of its weight.
-const SELDOM: u64 = 100;
 
 impl Importer {
     pub(super) fn import_hints(&mut self, found: &FoundLoop) {

@@ -4,6 +4,7 @@
 //! `p = a + 4` and not two unrelated pointers. Emission uses the original instructions for it.
 
 use vplan::ir::{Emit, Op, ParamFacts, Type, Value};
+use vplan::transforms::worth_importing::MAX_TABLE_BYTES;
 
 use super::Importer;
 use crate::host::{Opcode, Val, ValueKind};
@@ -11,9 +12,6 @@ use crate::origin::LiveIn;
 
 /// The arithmetic behind a live-in is followed this far.
 const MAX_DEPTH: u32 = 6;
-
-/// The contents of larger constant tables are not copied in.
-const MAX_TABLE_BYTES: u64 = 512;
 
 impl Importer {
     pub(super) fn live_in(&mut self, theirs: Val) -> Value {

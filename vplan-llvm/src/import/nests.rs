@@ -3,16 +3,11 @@
 use rustc_hash::FxHashMap;
 use vplan::ir::analysis::{Cfg, LoopId, Loops};
 use vplan::ir::{Block, BlockMap, Effects, Op, Plan, Recipe, Type};
+use vplan::transforms::worth_importing::{MAX_NEST_SIZE, MAX_SIZE_WITH_CALLS};
 
 use super::transfer::Pieces;
 use super::{errno, invoke, opaque};
 use crate::host::{Advisor, Blk, Func, Opcode, Outlook, Val};
-
-/// A loop is imported with the loops in it when together they have no more instructions than this.
-const MAX_NEST_SIZE: usize = 400;
-
-/// A loop with calls that not every iteration makes is imported up to this size.
-const MAX_SIZE_WITH_CALLS: usize = 100;
 
 /// Blocks that are entered through the first of them.
 pub(crate) struct Nest {

@@ -1,7 +1,7 @@
 //! Finds the straight-line code outside the nests, and makes a stretch of it a region for a while.
 
 use vplan::ir::Effects;
-use vplan::transforms::LEAST_BLOCK;
+use vplan::transforms::worth_importing::LEAST_BLOCK;
 
 use super::nests::Nest;
 use super::opaque;

@@ -36,10 +36,6 @@ pub use self::emit::Fragment;
 pub use self::run::Run;
 use crate::{Context, Pass};
 
-/// The fewest instructions, and accesses among them, for which straight-line code outside the loops
-/// is worth a host's import.
-pub const LEAST_BLOCK: (usize, usize) = (32, 8);
-
 pub(crate) const REROLL_FIELDS: Pass = Pass::new(
     "reroll-fields",
     "packs or sums, on longer vectors, what is computed from each field",
