@@ -27,6 +27,12 @@ impl Literal {
     }
 }
 
+/// The one comparison that says that `value` is `holds`.
+pub(crate) fn comparison(plan: &Plan, value: Value, holds: bool) -> Option<(Value, Predicate, Value)> {
+    let [literal] = Condition::of(plan, value, holds).0[..] else { return None };
+    literal.comparison(plan)
+}
+
 /// Literals that all hold. One may be poison where an earlier one is false.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Condition(pub(crate) SmallVec<[Literal; 2]>);

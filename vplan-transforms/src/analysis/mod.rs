@@ -11,6 +11,7 @@ pub(crate) mod extent;
 pub(crate) mod flat;
 pub(crate) mod graph;
 pub(crate) mod groups;
+pub(crate) mod leads;
 mod live_outs;
 pub(crate) mod outline;
 mod periodic;

@@ -32,7 +32,7 @@ impl Outline {
             }
             _ => return None,
         }
-        let values = loops[id].blocks.iter().flat_map(|&block| plan.recipes(block));
+        let values = plan.recipes_in(&loops[id].blocks);
         Some(Self { flat, inside: values.map(|value| (value, 0)).collect() })
     }
 

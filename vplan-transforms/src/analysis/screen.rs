@@ -21,7 +21,7 @@ pub fn screen(plan: &Plan, loops: &Loops, id: LoopId) -> Result<(), Refusal> {
     }
     let (mut recipes, mut accesses, mut stores, mut reader, mut chaser) = (0, 0, 0, None, None);
     let is_inside = |value| plan.block_of(value).is_some_and(|block| loops.contains(id, block));
-    for value in loops[id].blocks.iter().flat_map(|&block| plan.recipes(block)) {
+    for value in plan.recipes_in(&loops[id].blocks) {
         let recipe = &plan[value];
         for ty in recipe.inputs().map(|input| plan.ty(input)).chain([recipe.ty]) {
             if ty.is_vector() {

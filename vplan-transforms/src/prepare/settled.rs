@@ -13,9 +13,10 @@
 
 use rustc_hash::FxHashMap;
 use vplan_core::analysis::{Cfg, LoopId, Loops, step};
-use vplan_core::{Block, Builder, Emit, Flags, Op, Plan, Predicate, Recipe, Type, Unary, Value, eval};
+use vplan_core::{Block, Builder, Emit, Flags, Op, Plan, Predicate, Recipe, Unary, Value, eval};
 
 use super::canonicalize_loops;
+use crate::analysis::condition::Literal;
 
 /// Gives each such loop of a canonical plan its second exit, and says whether there was any.
 pub fn exit_when_settled(plan: &mut Plan) -> bool {
@@ -125,14 +126,11 @@ impl IdleWay {
         let condition = if self.exits_first { b.unary(Unary::Freeze, condition) } else { condition };
         let (yes, no) = if gate.is_open { (header, self.exit) } else { (self.exit, header) };
         b.branch(condition, yes, no);
-        plan.replace_block(plan.terminator(latch)?, header, settled);
-        plan.phis(header)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|phi| plan.replace_block(phi, latch, settled));
+        plan.redirect(latch, header, settled);
+        plan.replace_predecessor(header, latch, settled);
 
-        plan.replace(gate.branch, Recipe::new(Op::Jump, Type::VOID, &[]).with_blocks(&[open]));
-        plan.phis(shut).collect::<Vec<_>>().into_iter().for_each(|phi| _ = plan.remove_incoming(phi, at));
+        plan.replace(gate.branch, Recipe::jump(open));
+        plan.remove_predecessor(shut, at);
         Some(())
     }
 }
@@ -166,19 +164,13 @@ fn must_end(
     following: &dyn Fn(Value) -> Option<Value>,
 ) -> Option<()> {
     use Predicate::*;
-    let (&Op::Compare(predicate), &[counter, bound]) = (&plan[condition].op, &plan[condition].operands[..])
-    else {
-        return None;
-    };
+    let (counter, predicate, bound) = Literal { value: condition, holds: stays }.comparison(plan)?;
     let next = following(counter).unwrap_or(counter);
     let phi = plan[next].operands.iter().copied().find(|&phi| following(phi) == Some(next))?;
     let (amount, factor) = step(&plan[next], phi).filter(|_| counter == phi || counter == next)?;
     let by = plan.as_signed(amount)?.checked_mul(factor).filter(|&by| by != 0 && !is_inside(bound))?;
     // Steps of one meet every value, and any other would wrap in the end.
-    let meets_bound = plan.ty(phi).is_int()
-        && matches!(
-            (by, if stays { predicate } else { predicate.inverse() }),
-            (1, Ne | Ult | Slt) | (-1, Ne | Ugt | Sgt)
-        );
+    let meets_bound =
+        plan.ty(phi).is_int() && matches!((by, predicate), (1, Ne | Ult | Slt) | (-1, Ne | Ugt | Sgt));
     (meets_bound || plan[next].flags.intersects(Flags::NSW | Flags::NUW | Flags::INBOUNDS)).then_some(())
 }

@@ -4,7 +4,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use vplan_core::{Binary, Block, Cast, Emit, Flags, Op, Plan, Predicate, Type, Value, truncate};
 
-use super::{Shape, comparison};
+use super::Shape;
+use crate::analysis::condition::comparison;
 use crate::facts::{Known, Range};
 use crate::pattern::{Pattern, Shape as _, add, any, constant, is, uint, xor};
 

@@ -13,7 +13,7 @@ mod reroll;
 mod side_exits;
 
 use vplan_core::analysis::{Cfg, LoopId, Loops};
-use vplan_core::{Binary, Block, Op, Plan, Predicate, Value};
+use vplan_core::{Block, Op, Plan, Value};
 
 pub use self::recovered::Recovered;
 pub use self::remainders::expect_short_remainders;
@@ -119,16 +119,5 @@ impl<'l> Shape<'l> {
     /// The value of a header phi in the next iteration.
     fn next(self, plan: &Plan, phi: Value) -> Value {
         plan[phi].incoming_from(self.latch).expect("a phi has a value for each predecessor")
-    }
-}
-
-/// The comparison that holds when `condition` equals `truth`.
-fn comparison(plan: &Plan, condition: Value, truth: bool) -> Option<(Value, Predicate, Value)> {
-    match (&plan[condition].op, &plan[condition].operands[..]) {
-        (&Op::Compare(predicate), &[x, y]) => {
-            Some((x, if truth { predicate } else { predicate.inverse() }, y))
-        }
-        (Op::Binary(Binary::Xor), &[x, y]) if plan.as_const(y) == Some(1) => comparison(plan, x, !truth),
-        _ => None,
     }
 }

@@ -2,9 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use vplan_core::analysis::{Cfg, may_alias};
-use vplan_core::{Binary, Block, Effects, Op, Plan, Predicate, Value};
+use vplan_core::{Block, Effects, Op, Plan, Predicate, Value};
 
-use super::{Shape, comparison};
+use super::Shape;
+use crate::analysis::condition::comparison;
+use crate::analysis::leads::Leads;
 
 /// No iteration moves an induction by more than this.
 const MAX_STEP: i64 = 1 << 14;
@@ -58,7 +60,8 @@ impl Polls {
             }
         }
         let path = paths.remove(&start)?;
-        let lap = Lap { plan, shape, path: &path, body: &body };
+        let leads = Leads::of(plan, &[&path[..], &body[1..]].concat(), |phi| Self::chosen(&path, plan, phi));
+        let lap = Lap { plan, shape, path: &path, body: &body, leads };
         let mut counters = FxHashMap::default();
         for pair in path.windows(2) {
             let branch = &plan[plan.terminator(pair[0])?];
@@ -88,10 +91,8 @@ struct Lap<'a> {
     shape: Shape<'a>,
     path: &'a [Block],
     body: &'a [Block],
+    leads: Leads,
 }
-
-/// The least and the most that a value lies above a phi.
-type Offsets = FxHashMap<Value, (i64, i64)>;
 
 impl Lap<'_> {
     /// Whether `value`, which is computed on the path, is the same in the next iteration.
@@ -100,8 +101,7 @@ impl Lap<'_> {
         if !self.shape.defines(plan, value) || !steady.insert(value) {
             return true;
         }
-        let mut stores =
-            self.body.iter().flat_map(|&block| plan.recipes(block)).filter(|&it| plan[it].writes_memory());
+        let mut stores = plan.recipes_in(self.body).filter(|&it| plan[it].writes_memory());
         let is_pure = match recipe.op {
             Op::Phi => {
                 return match Polls::chosen(self.path, plan, value) {
@@ -117,35 +117,7 @@ impl Lap<'_> {
 
     /// The least and the most that an iteration adds to a header phi.
     fn steps(&self, phi: Value) -> Option<(i64, i64)> {
-        self.offsets(phi).get(&self.shape.next(self.plan, phi)).copied()
-    }
-
-    /// The values that lie within constant bounds of the header phi `phi`.
-    fn offsets(&self, phi: Value) -> Offsets {
-        let plan = self.plan;
-        let mut offsets = Offsets::from_iter([(phi, (0, 0))]);
-        let blocks = self.path[..self.path.len() - 1].iter().chain(self.body);
-        for value in blocks.flat_map(|&block| plan.recipes(block)) {
-            let of = |operand: &Value| offsets.get(operand).copied();
-            let either = |choices: &[Value]| {
-                let ranges: Vec<_> = choices.iter().map(of).collect::<Option<_>>()?;
-                ranges.into_iter().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
-            };
-            let moved = |x, by: Value, sign: i64| {
-                let by = plan.as_signed(by).filter(|by| (-MAX_STEP..=MAX_STEP).contains(by))? * sign;
-                of(x).map(|(low, high)| (low + by, high + by))
-            };
-            let range = match (&plan[value].op, &plan[value].operands[..]) {
-                _ if self.shape.is_header_phi(plan, value) || plan[value].mask.is_some() => None,
-                _ if let Some(chosen) = Polls::chosen(self.path, plan, value) => of(&chosen),
-                (Op::Phi, choices) | (Op::Select, [_, choices @ ..]) => either(choices),
-                (Op::Binary(Binary::Add), [x, by]) => moved(x, *by, 1),
-                (Op::Binary(Binary::Sub), [x, by]) => moved(x, *by, -1),
-                _ => None,
-            };
-            offsets.extend(range.map(|range| (value, range)));
-        }
-        offsets
+        self.leads.step(self.plan, phi, self.shape.latch).map(|step| (step.least, step.most))
     }
 
     /// The test that `condition` equals `truth`, if it holds an induction against a steady limit.
@@ -164,8 +136,8 @@ impl Lap<'_> {
         if !ty.is_int() || ty.bits() < 32 || !self.is_steady(limit, &mut FxHashSet::default()) {
             return None;
         }
-        let is_source = |&phi: &Value| self.offsets(phi).get(&counter).is_some_and(|(low, high)| low == high);
-        let (least, most) = self.steps(plan.phis(self.shape.header).find(is_source)?)?;
+        let source = self.leads.get(counter).filter(|lead| lead.least == lead.most)?.phi;
+        let (least, most) = self.steps(source)?;
         let (least, most) = if rises { (least, most) } else { (-most, -least) };
         let inclusive = matches!(predicate, Sle | Ule | Sge | Uge);
         (least >= 0 && most <= MAX_STEP).then_some(Counter { low, high, inclusive, step: most as u64 })

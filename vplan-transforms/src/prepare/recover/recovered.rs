@@ -142,10 +142,9 @@ fn add_gate(plan: &mut Plan, resume: Op) -> Option<Gate> {
     let distance = Some(exit.distance()).filter(|distance| distance.as_constant().is_none())?;
 
     let [ahead, back] = ["recovered.ph", "recovered.skip"].map(|name| plan.add_block(name));
-    let phis: Vec<Value> = plan.phis(shape.header).collect();
-    let starts: Vec<Value> = phis.iter().map(|&phi| shape.start(plan, phi)).collect();
+    let starts: Vec<Value> = plan.phis(shape.header).map(|phi| shape.start(plan, phi)).collect();
     plan.append(back, Recipe::new(resume, Type::VOID, &starts));
-    phis.into_iter().for_each(|phi| plan.replace_block(phi, shape.preheader, ahead));
+    plan.replace_predecessor(shape.header, shape.preheader, ahead);
     Builder::at_end(plan, ahead).jump(shape.header);
 
     plan.erase(plan.terminator(shape.preheader)?);

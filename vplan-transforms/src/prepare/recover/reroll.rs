@@ -115,7 +115,7 @@ pub(super) fn reroll(plan: &mut Plan, shape: Shape<'_>) -> Option<Rolled> {
             b.switch_to(later);
         }
     }
-    plan.replace_block(plan.terminator(shape.preheader)?, shape.header, body);
+    plan.redirect(shape.preheader, shape.header, body);
     Some(Rolled { copies, left, count })
 }
 

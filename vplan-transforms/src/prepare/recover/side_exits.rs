@@ -41,12 +41,8 @@ pub(super) fn side_exit_cold_calls(plan: &mut Plan, shape: Shape<'_>) -> Option<
 
     // The body's first block keeps only its phis, and becomes the preheader of the strip.
     let [header, again, back] = ["strip", "strip.again", "strip.exit"].map(|name| plan.add_block(name));
-    for value in plan.recipes(start).filter(|&value| plan[value].op != Op::Phi).collect::<Vec<_>>() {
-        plan.move_to_end(value, header);
-    }
-    for to in plan.successors(header).to_vec() {
-        plan.phis(to).collect::<Vec<_>>().into_iter().for_each(|phi| plan.replace_block(phi, start, header));
-    }
+    let first = plan.recipes(start).find(|&value| plan[value].op != Op::Phi).expect("a block ends");
+    plan.move_tail(first, header);
     let latch = if shape.latch == start { header } else { shape.latch };
     let mut body = polls.body.clone();
     body[0] = header;
@@ -99,11 +95,8 @@ pub(super) fn side_exit_cold_calls(plan: &mut Plan, shape: Shape<'_>) -> Option<
             next.values_mut().filter(|copy| **copy == phi).for_each(|copy| *copy = value);
         }
     }
-    plan.replace_block(plan.terminator(latch)?, shape.header, again);
-    plan.phis(shape.header)
-        .collect::<Vec<_>>()
-        .into_iter()
-        .for_each(|phi| plan.replace_block(phi, latch, back));
+    plan.redirect(latch, shape.header, again);
+    plan.replace_predecessor(shape.header, latch, back);
     Some(())
 }
 
@@ -124,7 +117,7 @@ fn uses_in(plan: &Plan, value: Value, blocks: &[Block]) -> Vec<(Value, usize)> {
 /// The values of the path, in order, with the phis where it ends.
 fn path_values<'a>(plan: &'a Plan, polls: &'a Polls) -> impl Iterator<Item = Value> + 'a {
     let (&start, before) = polls.path.split_last().expect("a path is not empty");
-    before.iter().flat_map(|&block| plan.recipes(block)).chain(plan.phis(start))
+    plan.recipes_in(before).chain(plan.phis(start))
 }
 
 /// The values from before the body that it uses. What dominates the body lies on every path to it.

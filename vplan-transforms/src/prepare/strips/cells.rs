@@ -4,7 +4,7 @@
 use vplan_core::{Block, Builder, Emit, Flags, Op, Plan, Predicate, Type, Unary, Value};
 
 use super::copy::Strip;
-use super::plus_constant;
+use crate::analysis::leads::plus_constant;
 use crate::pattern::{Pattern, any, int, ptr_add};
 
 /// Fields further into an object are not looked for.

@@ -21,16 +21,13 @@ mod room;
 mod turn;
 
 use vplan_core::analysis::{Cfg, LoopId, Loops};
-use vplan_core::{
-    Binary, Block, Builder, Emit, Feature, Flags, Op, Plan, Predicate, Target, Type, Value, can_emit,
-};
+use vplan_core::{Binary, Block, Builder, Emit, Feature, Op, Plan, Predicate, Target, Type, Value, can_emit};
 
 use self::copy::Strip;
 use self::path::FastPath;
 use super::canonicalize_loops;
 use super::recover::is_polled;
 use crate::cleanup::remove_dead_recipes;
-use crate::pattern::{Pattern, Shape, add, any, int, or};
 
 /// A shorter strip would fill few vectors, and not repay its set-up.
 const MIN_STRIP: i64 = 16;
@@ -72,11 +69,6 @@ fn strip_mine(plan: &mut Plan, path: &FastPath, target: &dyn Target) -> bool {
     connect_exits(plan, &strip);
     turn::return_to_check(plan, path, &strip, room.carried);
     true
-}
-
-/// An integer as another plus a constant. An optimizer writes `i + 1` as `i | 1` if `i` is even.
-fn plus_constant(plan: &Plan, value: Value) -> Option<(Value, i64)> {
-    add(any, int).of(plan, value).or_else(|| or(any, int).with_flags(Flags::DISJOINT).of(plan, value))
 }
 
 /// Nothing lowers the block that measures the room, so the host must take it as it is. It reads the

@@ -1,13 +1,13 @@
 //! Measures, before a strip, for how many iterations its assumptions are sure to hold.
 
 use vplan_core::analysis::may_alias;
-use vplan_core::{Binary, Builder, Cast, Emit, Op, Plan, Predicate, Type, Unary, Value};
+use vplan_core::{Binary, Builder, Cast, Emit, Plan, Predicate, Type, Unary, Value};
 
 use super::copy::Strip;
 use super::path::FastPath;
-use super::plus_constant;
 use crate::analysis::condition::{Condition, Literal};
-use crate::pattern::{Pattern, add, any, int, ptr_add, select, zext};
+use crate::analysis::leads::{Lead, Leads};
+use crate::pattern::{Pattern, any, ptr_add};
 
 /// The most iterations in a strip, and the longest step of an induction. Their product fits 32 bits,
 /// so no induction of that width comes round to its first value.
@@ -28,6 +28,7 @@ struct Surveyor<'a> {
     /// At the end of the strip's check.
     b: Builder<'a>,
     strip: &'a Strip,
+    leads: Leads,
     /// An `i32`.
     room: Value,
     budget: u32,
@@ -52,7 +53,9 @@ pub(super) struct Limit {
 /// Measures the room, if the slow path is one that an induction leads to.
 pub(super) fn measure(plan: &mut Plan, path: &FastPath, strip: &Strip) -> Option<Room> {
     let room = plan.constant(Type::I32, MAX_STRIP as u64);
-    let mut surveyor = Surveyor { b: Builder::at_end(plan, strip.check), strip, room, budget: BUDGET };
+    let others = strip.blocks.iter().copied().filter(|&block| block != strip.latch);
+    let leads = Leads::of(plan, &others.chain([strip.latch]).collect::<Vec<_>>(), |_| None);
+    let mut surveyor = Surveyor { b: Builder::at_end(plan, strip.check), strip, leads, room, budget: BUDGET };
     let mut limits = Vec::new();
     for &(anchor, holds) in &strip.assumed {
         let plan = surveyor.b.plan();
@@ -184,37 +187,18 @@ impl Surveyor<'_> {
     }
 
     /// The header phi that `value` is never behind, and the most that it is ahead of it.
-    fn lead(&mut self, value: Value) -> Option<(Value, u64)> {
-        self.spend()?;
-        let plan = self.b.plan();
-        let block = plan.block_of(value).filter(|block| self.strip.blocks.contains(block))?;
-        let by_flag = || add(any, zext(any)).of(plan, value).filter(|&(_, flag)| plan.ty(flag) == Type::BOOL);
-        let (sources, amount) = if plan[value].op == Op::Phi {
-            if block == self.strip.blocks[0] {
-                return Some((value, 0));
-            }
-            (plan[value].operands.to_vec(), 0)
-        } else if let Some((_, x, y)) = select(any, any, any).of(plan, value) {
-            (vec![x, y], 0)
-        } else if let Some((x, by, scale)) = ptr_add(any, int).of(plan, value) {
-            (vec![x], u64::try_from(by).ok()?.checked_mul(scale)?)
-        } else {
-            let (x, by) = plus_constant(plan, value).or_else(|| Some((by_flag()?.0, 1)))?;
-            (vec![x], u64::try_from(by).ok()?)
-        };
-        let leads = sources.into_iter().map(|source| self.lead(source)).collect::<Option<Vec<_>>>()?;
-        let (phi, most) = leads.iter().copied().max_by_key(|&(_, lead)| lead)?;
-        let lead = most.saturating_add(amount);
-        (lead <= MAX_STEP && leads.iter().all(|&(other, _)| other == phi)).then_some((phi, lead))
+    fn lead(&self, value: Value) -> Option<(Value, u64)> {
+        let lead = self.leads.get(value)?;
+        Some((lead.phi, short_way_ahead(lead)?))
     }
 
     /// The most that an iteration adds to a header phi, if it is an induction.
-    fn step(&mut self, phi: Value) -> Option<u64> {
-        let (from, step) = self.lead(self.b.plan()[phi].incoming_from(self.strip.latch)?)?;
-        (from == phi).then_some(step)
+    fn step(&self, phi: Value) -> Option<u64> {
+        short_way_ahead(self.leads.step(self.b.plan(), phi, self.strip.latch)?)
     }
 
     fn reach(&mut self, value: Value) -> Option<Reach> {
+        self.spend()?;
         if let Some((phi, slack)) = self.lead(value) {
             return Some(Reach {
                 first: self.b.plan()[phi].incoming_from(self.strip.check)?,
@@ -236,6 +220,11 @@ impl Surveyor<'_> {
         let first = self.b.ptr_add(pointer.first, index.first, scale);
         (slack.max(step) <= MAX_STEP).then_some(Reach { first, slack, step })
     }
+}
+
+/// The most that a value is ahead, if that is little and it is never behind.
+fn short_way_ahead(Lead { least, most, .. }: Lead) -> Option<u64> {
+    (least >= 0 && most as u64 <= MAX_STEP).then_some(most as u64)
 }
 
 /// `value` as an integer that is not poison. If it was, the loop is undefined once it gets to the

@@ -18,7 +18,7 @@ pub(super) fn return_to_check(plan: &mut Plan, path: &FastPath, strip: &Strip, c
     let is_last = !onward.any(|to| path.slow.contains(to));
     let values = if is_last { copy_tail(plan, path, turn) } else { FxHashMap::default() };
     let latch = if is_last { path.latch } else { flag_slow_iterations(plan, path, turn) };
-    plan.replace_block(plan.terminator(path.preheader).expect("it jumps"), path.header, strip.check);
+    plan.redirect(path.preheader, path.header, strip.check);
 
     let mut nexts = FxHashMap::default();
     for (phi, &first) in plan.phis(path.header).zip(&strip.starts).collect::<Vec<_>>() {
@@ -58,10 +58,8 @@ fn flag_slow_iterations(plan: &mut Plan, path: &FastPath, turn: Block) -> Block 
     }
     let latch = plan.add_block("strip.flag");
     Builder::at_end(plan, latch).branch(flags[&path.latch], turn, path.header);
-    plan.replace_block(plan.terminator(path.latch).expect("it has an edge"), path.header, latch);
-    for phi in plan.phis(path.header).collect::<Vec<_>>() {
-        plan.replace_block(phi, path.latch, latch);
-    }
+    plan.redirect(path.latch, path.header, latch);
+    plan.replace_predecessor(path.header, path.latch, latch);
     latch
 }
 
