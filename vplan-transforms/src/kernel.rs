@@ -3,12 +3,13 @@
 //! Planning a loop then takes time in proportion to the loop, not to the function, and a loop that
 //! stays scalar leaves no trace.
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 use vplan_core::analysis::{LoopId, Loops, origins};
 use vplan_core::{Binary, Block, Builder, Emit, Op, ParamFacts, Plan, Predicate, Recipe, Type, Unary, Value};
 
 use crate::analysis::Analysis;
 use crate::cleanup::{remove_dead_recipes, remove_unreachable_blocks};
+use crate::graft::{Graft, graft};
 use crate::skeleton::{VectorLoop, start_after, stop_after};
 use crate::widen::widen_body;
 use crate::{Context, FIT};
@@ -46,16 +47,16 @@ impl Kernel {
         let exits: Vec<Block> = loops.exits(function, id).into_iter().map(|(_, to)| to).collect();
         let mut plan = function.empty_like();
         let size = loops[id].blocks.iter().map(|&block| function.recipes(block).count()).sum::<usize>();
-        let mut copy = Copy::for_target(&mut plan, 2 * size, loops[id].blocks.len() + exits.len());
+        let mut copy = Graft::for_target(&mut plan, 2 * size, loops[id].blocks.len() + exits.len());
         copy.blocks.insert(preheader, plan.entry());
         for &block in loops[id].blocks.iter().chain(&exits) {
             copy.blocks.insert(block, plan.add_block_like(function, block));
         }
         let mut arguments = Vec::new();
-        let mut live_in = |plan: &mut Plan, copy: &mut Copy, value| {
+        let mut live_in = |plan: &mut Plan, copy: &mut Graft, value| {
             import_live_in(function, value, LIVE_IN_DEPTH, plan, copy, &mut arguments)
         };
-        let body = loops[id].blocks.iter().flat_map(|&block| function.recipes(block));
+        let body = function.recipes_in(&loops[id].blocks);
         copy.recipes(
             function,
             body.chain(exits.iter().flat_map(|&exit| function.phis(exit))),
@@ -176,24 +177,12 @@ impl Kernel {
 
     /// Puts `plan` between the preheader and `next`, where its last exit goes. Returns its entry.
     fn splice_before(&self, function: &mut Plan, plan: &Plan, next: Block, name: &'static str) -> Block {
-        let cfg = vplan_core::analysis::Cfg::new(plan);
-        let mut copy = Copy::for_target(function, plan.size(), cfg.order().len());
-        copy.values.extend(plan.params().zip(self.arguments.iter().copied()));
-        copy.blocks.extend(cfg.order().iter().map(|&block| (block, function.add_block_like(plan, block))));
-        let start = copy.blocks[&plan.entry()];
+        let blocks = graft(function, plan, self.arguments.iter().copied());
+        let start = blocks[0];
         function.set_block_name(start, name);
-        let recipes = cfg.order().iter().flat_map(|&block| plan.recipes(block));
-        copy.recipes(plan, recipes, function, &mut |function, copy, constant| {
-            *copy
-                .values
-                .entry(constant)
-                .or_insert(function.intern(plan[constant].op.clone(), plan.ty(constant)))
-        });
-        for phi in function.phis(next).collect::<Vec<_>>() {
-            function.remove_incoming(phi, self.preheader);
-        }
-        function.replace_block(function.terminator(self.preheader).expect("it jumps"), next, start);
-        for block in cfg.order().iter().map(|block| copy.blocks[block]) {
+        function.remove_predecessor(next, self.preheader);
+        function.redirect(self.preheader, next, start);
+        for block in blocks {
             let last = function.terminator(block).expect("every block has a terminator");
             let Op::Return(exit) = function[last].op else { continue };
             let is_last = exit as usize + 1 == self.destinations.len();
@@ -201,71 +190,12 @@ impl Kernel {
                 if is_last { next } else { self.destinations[exit as usize] },
                 function[last].operands.clone(),
             );
-            function.replace(last, Recipe::new(Op::Jump, Type::VOID, &[]).with_blocks(&[to]));
+            function.replace(last, Recipe::jump(to));
             for (phi, result) in function.phis(to).zip(results).collect::<Vec<_>>() {
                 function.add_incoming(phi, block, result);
             }
         }
         start
-    }
-}
-
-/// The correspondence between a part of one plan and its copy in another.
-struct Copy {
-    values: FxHashMap<Value, Value>,
-    blocks: FxHashMap<Block, Block>,
-}
-
-impl Copy {
-    /// Prepares to copy about so many values and blocks into `target`.
-    fn for_target(target: &mut Plan, values: usize, blocks: usize) -> Self {
-        target.reserve(values, blocks);
-        Self {
-            values: FxHashMap::with_capacity_and_hasher(values, FxBuildHasher),
-            blocks: FxHashMap::with_capacity_and_hasher(blocks + 1, FxBuildHasher),
-        }
-    }
-
-    /// Copies `recipes`, each after its operands but for phis. `outside` gives any other value.
-    fn recipes(
-        &mut self,
-        from: &Plan,
-        recipes: impl Iterator<Item = Value>,
-        to: &mut Plan,
-        outside: &mut dyn FnMut(&mut Plan, &mut Self, Value) -> Value,
-    ) {
-        let mut map = |this: &mut Self, to: &mut Plan, value| match this.values.get(&value) {
-            Some(&copy) => copy,
-            None => outside(to, this, value),
-        };
-        let mut phis = Vec::new();
-        for value in recipes {
-            let mut recipe;
-            if from[value].op == Op::Phi {
-                phis.push(value);
-                recipe = from[value].retyped(from.ty(value), &[]).with_blocks(&[]);
-            } else {
-                recipe = from[value].map_inputs(|input| map(self, to, input));
-                recipe.blocks.iter_mut().for_each(|block| *block = self.blocks[block]);
-            }
-            let copy = to.append(self.blocks[&from.block_of(value).expect("it is placed")], recipe);
-            self.record(from, value, to, copy);
-        }
-        for phi in phis {
-            for (block, value) in from[phi].incoming() {
-                if let Some(&block) = self.blocks.get(&block) {
-                    let value = map(self, to, value);
-                    to.add_incoming(self.values[&phi], block, value);
-                }
-            }
-        }
-    }
-
-    fn record(&mut self, from: &Plan, value: Value, to: &mut Plan, copy: Value) {
-        self.values.insert(value, copy);
-        if let Some(name) = from.value_name(value) {
-            to.set_value_name(copy, name);
-        }
     }
 }
 
@@ -276,7 +206,7 @@ fn import_live_in(
     value: Value,
     depth: u32,
     plan: &mut Plan,
-    copy: &mut Copy,
+    copy: &mut Graft,
     arguments: &mut Vec<Value>,
 ) -> Value {
     let recipe = &function[value];

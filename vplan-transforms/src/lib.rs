@@ -30,6 +30,7 @@ mod facts;
 mod finish;
 mod floats;
 mod fold;
+mod graft;
 mod kernel;
 mod lanes;
 mod pass;

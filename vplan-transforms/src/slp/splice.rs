@@ -1,10 +1,9 @@
 //! Puts a fragment in the place of its run. The run stays, on a cold path, if the fragment has checks.
 
-use rustc_hash::FxHashMap;
-use vplan_core::analysis::Cfg;
-use vplan_core::{Block, Builder, Emit, Op, Plan, Recipe, Type, Value};
+use vplan_core::{Block, Builder, Emit, Op, Plan, Recipe, Value};
 
 use super::{Fragment, Run};
+use crate::graft::graft;
 
 impl Fragment {
     /// Replaces `run`, which the fragment was made from, and returns the blocks that it adds for
@@ -30,14 +29,11 @@ impl Fragment {
             *function.hints_mut(scalar) = std::mem::take(function.hints_mut(head));
         }
         for to in function.successors(tail).to_vec() {
-            function
-                .phis(to)
-                .collect::<Vec<_>>()
-                .into_iter()
-                .for_each(|phi| function.replace_block(phi, head, tail));
+            function.replace_predecessor(to, head, tail);
         }
 
-        let blocks = self.copy_into(function);
+        let blocks = graft(function, &self.plan, self.arguments.iter().map(|&(argument, _)| argument));
+        function.set_block_name(blocks[0], "packed.entry");
         Builder::at_end(function, head).jump(blocks[0]);
         let (mut results, mut falls_back) = (None, false);
         for &block in &blocks {
@@ -52,7 +48,7 @@ impl Fragment {
             }
             results = results.or((exit == 0).then(|| (block, function[last].operands.clone())));
             let to = if exit == 0 { tail } else { scalar };
-            function.replace(last, Recipe::new(Op::Jump, Type::VOID, &[]).with_blocks(&[to]));
+            function.replace(last, Recipe::jump(to));
         }
         for ((from, results), (at, &old)) in results.iter().cycle().zip(self.results.iter().enumerate()) {
             let users: Vec<Value> =
@@ -74,36 +70,6 @@ impl Fragment {
         } else {
             function.erase_all(&own);
             function.remove_block(scalar);
-        }
-        blocks
-    }
-
-    /// Copies the plan's blocks, of which the entry comes first.
-    fn copy_into(&self, function: &mut Plan) -> Vec<Block> {
-        let (plan, cfg) = (&self.plan, Cfg::new(&self.plan));
-        let blocks: Vec<Block> =
-            cfg.order().iter().map(|&block| function.add_block_like(plan, block)).collect();
-        function.set_block_name(blocks[0], "packed.entry");
-        let mut values: FxHashMap<Value, Value> =
-            plan.params().zip(self.arguments.iter().map(|it| it.0)).collect();
-        for constant in
-            plan.values().filter(|&value| plan[value].op.is_constant() && plan.users(value).len() > 0)
-        {
-            values.insert(constant, function.intern(plan[constant].op.clone(), plan.ty(constant)));
-        }
-        // Each recipe has its value before any has its operands, which in a loop may come later.
-        let recipes =
-            || cfg.order().iter().flat_map(|&block| plan.recipes(block).map(move |value| (block, value)));
-        for (block, value) in recipes() {
-            values.insert(
-                value,
-                function.append(blocks[cfg.position(block)], Recipe::new(Op::Phi, plan.ty(value), &[])),
-            );
-        }
-        for (_, value) in recipes() {
-            let mut recipe = plan[value].map_inputs(|input| values[&input]);
-            recipe.blocks.iter_mut().for_each(|block| *block = blocks[cfg.position(*block)]);
-            function.replace(values[&value], recipe);
         }
         blocks
     }
