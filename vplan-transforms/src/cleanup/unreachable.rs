@@ -14,12 +14,10 @@ pub fn remove_unreachable_blocks(plan: &mut Plan) {
     for &block in &unreachable {
         let successors = plan.successors(block).iter().copied();
         for successor in successors.filter(|&to| cfg.is_reachable(to)).collect::<SmallVec<[_; 2]>>() {
-            for phi in plan.phis(successor).collect::<Vec<_>>() {
-                plan.remove_incoming(phi, block);
-            }
+            plan.remove_predecessor(successor, block);
         }
     }
-    let recipes: Vec<Value> = unreachable.iter().flat_map(|&block| plan.recipes(block)).collect();
+    let recipes: Vec<Value> = plan.recipes_in(&unreachable).collect();
     plan.erase_all(&recipes);
     unreachable.into_iter().for_each(|block| plan.remove_block(block));
 }

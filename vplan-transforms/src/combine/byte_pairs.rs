@@ -12,7 +12,7 @@ use vplan_core::{Binary, Builder, Emit, Op, Plan, Recipe, Target, Type, Value};
 
 use super::{supersede, vector_recipes};
 use crate::cleanup::{remove_dead_recipes, share_recipes};
-use crate::pattern::{Pattern, add, any, int, mul, shl, sub, zext};
+use crate::pattern::{Pattern, add, any, deinterleave, int, mul, shl, sub, zext};
 
 /// Weights that add up to no more than this, with either sign, cannot saturate: 255 * 128 < 2^15.
 const MAX_WEIGHTS: i64 = 128;
@@ -39,11 +39,12 @@ pub(super) fn form_byte_products(plan: &mut Plan, target: &dyn Target) {
             continue;
         }
         let (mut taps, mut others) = terms(plan, root);
-        taps.sort_by_key(|tap| field(plan, tap.byte));
+        taps.sort_by_key(|tap| deinterleave(any).of(plan, tap.byte));
         let mut pairs = take_pairs(&mut taps, |a, b| word(plan, [a.byte, b.byte]).is_some());
         // Bytes from elsewhere must first be woven together, which pays only in place of two multiplications.
-        let (mut weighty, light): (Vec<_>, Vec<_>) =
-            taps.iter().partition(|tap| tap.times.abs() > 2 && field(plan, tap.byte).is_none());
+        let (mut weighty, light): (Vec<_>, Vec<_>) = taps
+            .iter()
+            .partition(|tap| tap.times.abs() > 2 && deinterleave(any).of(plan, tap.byte).is_none());
         pairs.extend(take_pairs(&mut weighty, |_, _| true));
         others.extend(weighty.iter().chain(&light).map(|tap| tap.term));
         let mut b = Builder::before(plan, root);
@@ -94,14 +95,10 @@ fn take_pairs(taps: &mut Vec<Tap>, fit: impl Fn(Tap, Tap) -> bool) -> Vec<[Tap; 
     pairs
 }
 
-fn field(plan: &Plan, byte: Value) -> Option<(Value, u32)> {
-    let Op::Deinterleave(at) = plan[byte].op else { return None };
-    Some((plan[byte].first(), at))
-}
-
 /// The records in which two `bytes` are one word, their type as words, and the number of that word.
 fn word(plan: &Plan, bytes: [Value; 2]) -> Option<(Value, Type, u32)> {
-    let ((records, at), next) = (field(plan, bytes[0])?, field(plan, bytes[1])?);
+    let ((records, at), next) =
+        (deinterleave(any).of(plan, bytes[0])?, deinterleave(any).of(plan, bytes[1])?);
     let lanes = plan.ty(records).lanes()?;
     let is_even = at % 2 == 0 && lanes.ratio(plan.ty(bytes[0]).lanes()?)? % 2 == 0;
     (is_even && next == (records, at + 1)).then_some((

@@ -143,15 +143,9 @@ fn can_gather(plan: &Plan, arm: &[Value]) -> bool {
 fn branch_around(plan: &mut Plan, block: Block, mask: Value, arm: &[Value]) -> Block {
     let (taken, join) = (plan.add_block("arm"), plan.add_block("arm.end"));
     let last = arm[arm.len() - 1];
-    let (source, after) =
-        (plan[last].source, std::iter::successors(plan.next(last), |&value| plan.next(value)));
-    let after: Vec<Value> = after.collect();
-    after.into_iter().for_each(|value| plan.move_to_end(value, join));
+    let source = plan[last].source;
+    plan.move_tail(plan.next(last).expect("a terminator follows"), join);
     arm.iter().for_each(|&value| plan.move_to_end(value, taken));
-    let successors = plan.successors(join).to_vec();
-    for phi in successors.into_iter().flat_map(|to| plan.phis(to)).collect::<Vec<_>>() {
-        plan.replace_block(phi, block, join);
-    }
     let mut b = Builder::at_end(plan, block);
     b.set_source(source);
     // A lane whose condition is poison is idle, or gives poison whichever way this goes.

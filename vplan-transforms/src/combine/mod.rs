@@ -22,9 +22,10 @@ mod widths;
 mod words;
 
 use vplan_core::analysis::Cfg;
-use vplan_core::{Binary, Op, Plan, Recipe, Value};
+use vplan_core::{Binary, Plan, Recipe, Value};
 
 use crate::Pass;
+use crate::pattern::{Pattern, add, any, any_binary, binary};
 
 pub(crate) const READ_BITMAPS: Pass =
     Pass::new("read-bitmaps", "turns a test of one bit after another into a mask", |plan, context| {
@@ -145,15 +146,24 @@ pub(crate) fn vector_recipes(plan: &Plan, wanted: impl Fn(&Recipe) -> bool) -> V
 
 /// The operation and operands of `value`, if it is a binary recipe with no mask.
 pub(crate) fn as_binary(plan: &Plan, value: Value) -> Option<(Binary, Value, Value)> {
-    match (&plan[value].op, &plan[value].operands[..], plan[value].mask) {
-        (&Op::Binary(op), &[x, y], None) => Some((op, x, y)),
-        _ => None,
-    }
+    any_binary(any, any).of(plan, value)
 }
 
 /// The operands of `value`, if it is `op` with no mask.
 pub(crate) fn operands_of(plan: &Plan, value: Value, op: Binary) -> Option<[Value; 2]> {
-    as_binary(plan, value).filter(|found| found.0 == op).map(|(_, x, y)| [x, y])
+    binary(op, any, any).of(plan, value).map(Into::into)
+}
+
+/// What `sums` add up, last first, looking through each addition that nothing else uses.
+pub(crate) fn terms_of_sums(plan: &Plan, mut sums: Vec<Value>) -> Vec<Value> {
+    let mut terms = Vec::new();
+    while let Some(value) = sums.pop() {
+        match add(any, any).used_once().of(plan, value) {
+            Some((x, y)) => sums.extend([x, y]),
+            None => terms.push(value),
+        }
+    }
+    terms
 }
 
 /// Puts `new` in the place of the recipe `old`.

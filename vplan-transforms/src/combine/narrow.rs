@@ -20,7 +20,7 @@ use crate::fold::{fold_cast, resized};
 
 pub(super) fn narrow_lanes(plan: &mut Plan, target: &dyn Target) {
     let is_resize = |recipe: &Recipe| Kind::of(plan, recipe) == Some(Kind::Resize);
-    let has_resizes = plan.blocks().flat_map(|block| plan.recipes(block)).any(|x| is_resize(&plan[x]));
+    let has_resizes = plan.all_recipes().any(|(_, recipe)| is_resize(recipe));
     let mut ranges = Ranges::default();
     narrow_sources(plan, &mut ranges, target);
     if !has_resizes {

@@ -11,12 +11,12 @@
 
 use vplan_core::{Binary, Builder, Emit, Op, Plan, Recipe, Target, Type, Value};
 
-use super::{supersede, vector_recipes};
+use super::{supersede, terms_of_sums, vector_recipes};
 use crate::cleanup::remove_dead_recipes;
 use crate::facts::{Ranges, demanded_bits};
 use crate::fold::resized;
 use crate::lanes::is_uniform;
-use crate::pattern::{Pattern, add, any, extended, mul};
+use crate::pattern::{Pattern, any, deinterleave, extended, mul};
 
 /// The users of a sum are followed this far to see which of its bits matter.
 const DEPTH: u32 = 5;
@@ -35,12 +35,11 @@ pub(super) fn form_pair_products(plan: &mut Plan, target: &dyn Target) {
         {
             continue;
         }
-        let (mut work, mut products, mut others) = (plan[root].operands.to_vec(), Vec::new(), Vec::new());
-        while let Some(term) = work.pop() {
-            match (add(any, any).used_once().of(plan, term), factors(plan, &mut ranges, term)) {
-                (Some((x, y)), _) => work.extend([x, y]),
-                (_, Some(factors)) => products.push((factors, term)),
-                _ => others.push(term),
+        let (mut products, mut others) = (Vec::new(), Vec::new());
+        for term in terms_of_sums(plan, plan[root].operands.to_vec()) {
+            match factors(plan, &mut ranges, term) {
+                Some(factors) => products.push((factors, term)),
+                None => others.push(term),
             }
         }
         let fits_half = [true, false].into_iter().any(|signed| ranges.of(plan, root).fits(16, signed));
@@ -85,9 +84,7 @@ fn needed_bits(plan: &Plan, ranges: &mut Ranges, value: Value, depth: u32) -> u3
 
 /// The records of which `factor` is an extended field, and the number of that.
 fn field(plan: &Plan, factor: Value) -> Option<(Value, u32)> {
-    let recipe = &plan[extended(any).of(plan, factor)?.0];
-    let Op::Deinterleave(field) = recipe.op else { return None };
-    Some((recipe.first(), field))
+    extended(deinterleave(any)).of(plan, factor).map(|(field, _)| field)
 }
 
 /// The two `factors` as the halves of each lane, in the order of their addresses.

@@ -66,7 +66,7 @@ impl<'a, R: Reducer> Forwarder<'a, R> {
             old.value_name(param).inspect(|name| new.set_value_name(copy, name));
             self.output.values.insert(param, copy);
         }
-        let recipes = self.input.cfg.order().iter().flat_map(|&block| old.recipes(block));
+        let recipes = old.recipes_in(self.input.cfg.order());
         let mut work = Vec::with_capacity(old.size());
         recipes.filter(|&id| old[id].has_effect()).for_each(|id| work.push(id));
         work.retain(|&id| self.live.insert(id));
@@ -243,7 +243,9 @@ fn straighten(output: &mut Output) {
             && places[next].predecessors.len() == 1
         {
             plan.erase(jump);
-            absorb(plan, block, next);
+            let first = plan.recipes(next).next().expect("a block ends in a terminator");
+            plan.move_tail(first, block);
+            plan.remove_block(next);
         }
     }
 }
@@ -254,17 +256,4 @@ fn remove_if_trivial(plan: &mut Plan, phi: Value) {
         plan.replace_all_uses(phi, only);
         plan.erase(phi);
     }
-}
-
-/// Moves the recipes of `next` to the end of `block`.
-fn absorb(plan: &mut Plan, block: Block, next: Block) {
-    let successors = plan.successors(next).iter();
-    let phis: Values = successors.flat_map(|&successor| plan.phis(successor)).collect();
-    phis.into_iter().for_each(|phi| plan.replace_block(phi, next, block));
-    let mut cursor = plan.recipes(next).next();
-    while let Some(recipe) = cursor {
-        cursor = plan.next(recipe);
-        plan.move_to_end(recipe, block);
-    }
-    plan.remove_block(next);
 }

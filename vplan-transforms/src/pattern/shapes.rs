@@ -153,6 +153,15 @@ pub fn extract<V, L>(vector: impl Pattern<V>, lane: impl Pattern<L>) -> impl Sha
     })
 }
 
+/// One field of each record in a vector. It captures the number of the field too.
+#[inline]
+pub fn deinterleave<X>(records: impl Pattern<X>) -> impl Shape<(X, u32)> {
+    shape(move |plan, recipe| {
+        let Op::Deinterleave(field) = recipe.op else { return None };
+        Some((records.of(plan, recipe.first())?, field))
+    })
+}
+
 /// A reduction of all lanes of `x` into `start`. It captures the operation too.
 #[inline]
 pub fn reduce<S, X>(start: impl Pattern<S>, x: impl Pattern<X>) -> impl Shape<(Binary, S, X)> {

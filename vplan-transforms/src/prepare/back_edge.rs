@@ -24,7 +24,7 @@ pub(super) fn simplify_back_edges(plan: &mut Plan) {
         let is_flag = extended(any).of(plan, value).is_some_and(|(flag, _)| plan.ty(flag) == Type::BOOL);
         is_flag || (plan[value].op == Op::Select && plan.ty(value) != Type::BOOL)
     };
-    if plan.blocks().flat_map(|block| plan.recipes(block)).any(is_choice) {
+    if plan.all_recipes().any(|(value, _)| is_choice(value)) {
         let cfg = Cfg::new(plan);
         let loops = Loops::new(&cfg);
         loops.ids().for_each(|id| simplify_loop(plan, &cfg, &loops, id));

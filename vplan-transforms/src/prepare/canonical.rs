@@ -70,7 +70,7 @@ pub(super) fn funnel(plan: &mut Plan, sources: &[Block], to: Block, name: &'stat
     }
     Builder::at_end(plan, block).jump(to);
     for &from in sources {
-        plan.replace_block(plan.terminator(from).expect("it has an edge"), to, block);
+        plan.redirect(from, to, block);
     }
     block
 }

@@ -227,14 +227,14 @@ impl Line<'_> {
     fn leave(&mut self, from: Block, condition: Value, exit: Block) {
         let (here, next) = (self.b.block(), self.b.add_block("stay"));
         self.b.branch(condition, exit, next);
-        self.rename_predecessor(exit, from, here);
+        self.b.plan_mut().replace_predecessor(exit, from, here);
         self.b.switch_to(next);
     }
 
     /// Runs the inner loop if `mask` holds, and goes on where its exits meet.
     fn enter_loop(&mut self, header: Block, preheader: Block, join: Block, mask: Mask) {
         let here = self.b.block();
-        self.rename_predecessor(header, preheader, here);
+        self.b.plan_mut().replace_predecessor(header, preheader, here);
         match mask {
             None => self.b.jump(header),
             Some(mask) => {
@@ -248,14 +248,10 @@ impl Line<'_> {
         self.b.switch_to(join);
     }
 
-    fn rename_predecessor(&mut self, block: Block, old: Block, new: Block) {
-        let plan = self.b.plan_mut();
-        plan.phis(block).collect::<Vec<_>>().into_iter().for_each(|phi| plan.replace_block(phi, old, new));
-    }
-
     fn close(mut self, header: Block, latch: Block) {
         self.b.jump(header);
-        self.rename_predecessor(header, latch, self.b.block());
+        let last = self.b.block();
+        self.b.plan_mut().replace_predecessor(header, latch, last);
         self.spent.into_iter().for_each(|block| self.b.plan_mut().remove_block(block));
     }
 }

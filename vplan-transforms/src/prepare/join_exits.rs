@@ -19,7 +19,7 @@ pub(super) fn join_exits(plan: &mut Plan, _: &Cfg, loops: &Loops, id: LoopId) {
     }
     let join = plan.add_block("join");
     for &(from, exit) in &exits {
-        plan.replace_block(plan.terminator(from).expect("it has an edge"), exit, join);
+        plan.redirect(from, exit, join);
     }
     match common_destination(plan, &exits) {
         Some(destination) => bypass(plan, &exits, join, destination),

@@ -39,7 +39,7 @@ pub fn scalarize_pairs(plan: &mut Plan) -> bool {
 /// The recipes that make or take a pair, in the loop and as phis on its exits, each after its operands
 /// but for phis. `None` if there are none, or if a vector cannot be taken apart.
 fn on_pairs(plan: &Plan, loops: &Loops, id: LoopId) -> Option<Vec<Value>> {
-    let body = loops[id].blocks.iter().flat_map(|&block| plan.recipes(block));
+    let body = plan.recipes_in(&loops[id].blocks);
     let exits = loops.exits(plan, id);
     let mut found = Vec::new();
     for value in body.chain(exits.iter().flat_map(|&(_, exit)| plan.phis(exit))) {

@@ -54,9 +54,7 @@ fn split(plan: &mut Plan, guard: Block, least: u32) -> Option<()> {
     let second = Recipe::new(Op::Branch, Type::VOID, &[checks]).with_blocks(&[vector, scalar]);
     plan.append(check, second.with_source(plan[branch].source));
     plan.replace_block(branch, vector, check);
-    for phi in plan.phis(vector).collect::<Vec<_>>() {
-        plan.replace_block(phi, guard, check);
-    }
+    plan.replace_predecessor(vector, guard, check);
     skipping.into_iter().for_each(|(phi, value)| plan.add_incoming(phi, check, value));
     Some(())
 }

@@ -27,10 +27,8 @@ pub(crate) fn stop_after(plan: &mut Plan, header: Block, count: u32, exit: u32) 
     let (test, done) = (plan.add_block("prologue.latch"), plan.add_block("prologue.end"));
     plan.set_block_name(header, "prologue");
     plan.hints_mut(header).vectorized = true;
-    plan.replace_block(plan.terminator(latch).expect("it goes to the header"), header, test);
-    for phi in plan.phis(header).collect::<Vec<_>>() {
-        plan.replace_block(phi, latch, test);
-    }
+    plan.redirect(latch, header, test);
+    plan.replace_predecessor(header, latch, test);
     let mut b = Builder::at_end(plan, header);
     let zero = b.int(Type::I32, 0);
     let before = b.phi(Type::I32, &[(entry, zero)]);

@@ -55,9 +55,7 @@ fn sweep(plan: &mut Plan, rules: FloatRules) -> bool {
         for skipped in plan[last].blocks.clone().into_iter().filter(|to| !end.blocks.contains(to)) {
             is_too_late |= cfg.position(skipped) <= cfg.position(block)
                 && (is_reached || !cfg.dominates(skipped, block));
-            for phi in plan.phis(skipped).collect::<Vec<_>>() {
-                plan.remove_incoming(phi, block);
-            }
+            plan.remove_predecessor(skipped, block);
         }
         plan.replace(last, end);
     }
@@ -71,7 +69,7 @@ fn settled_end(plan: &Plan, last: Value, is_reached: bool) -> Option<Recipe> {
     }
     let (Op::Branch, &[yes, no]) = (&plan[last].op, &plan[last].blocks[..]) else { return None };
     let taken = if plan.as_const(plan[last].condition()).filter(|_| yes != no)? == 1 { yes } else { no };
-    Some(Recipe::new(Op::Jump, Type::VOID, &[]).with_blocks(&[taken]))
+    Some(Recipe::jump(taken))
 }
 
 /// Drops the marks and masks that a recipe no longer needs, and gives what it comes to, if that is known.

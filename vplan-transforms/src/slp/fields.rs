@@ -1,8 +1,9 @@
 //! The fields of an interleave group that values are computed from.
 
-use vplan_core::{Op, Plan, Value};
+use vplan_core::{Plan, Value};
 
 use crate::lanes::is_uniform;
+use crate::pattern::{Pattern, any, deinterleave};
 
 /// A value is followed this many recipes up.
 const DEPTH: u32 = 48;
@@ -18,9 +19,7 @@ pub(super) fn leading_field(plan: &Plan, mut value: Value) -> Option<Field> {
         }
         value = plan[value].operands.iter().copied().find(|&operand| !is_uniform(plan, operand))?;
     }
-    let (&Op::Deinterleave(field), &[whole]) = (&plan[value].op, &plan[value].operands[..]) else {
-        return None;
-    };
+    let (whole, field) = deinterleave(any).of(plan, value)?;
     Some((whole, field, plan.ty(whole).lanes()?.ratio(plan.ty(value).lanes()?)?))
 }
 

@@ -22,7 +22,7 @@ pub(super) fn route_shuffles(plan: &mut Plan, target: &dyn Target) {
         matches!(plan[value].op, Op::Shuffle(_) | Op::Concat) && plan.ty(value).fixed_lanes().is_some()
     };
     let cfg = Cfg::new(plan);
-    let recipes = cfg.order().iter().flat_map(|&block| plan.recipes(block));
+    let recipes = plan.recipes_in(cfg.order());
     let ends = recipes.filter(|&value| is_move(value) && !plan.users(value).all(is_move));
     let trace = |mut lane: Lane| {
         while let Some((vector, at)) = lane.filter(|&(vector, _)| is_move(vector)) {

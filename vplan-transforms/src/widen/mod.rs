@@ -76,7 +76,7 @@ pub(crate) fn widen_body(scalar: &Plan, analysis: &Analysis, context: &Context<'
     let flat = &analysis.body.flat;
     let mut plan = scalar.with_room(2 * scalar.size() + 40);
     let guard = plan.add_block("vector.guard");
-    plan.replace_block(plan.terminator(flat.entry).expect("it goes to the header"), flat.header, guard);
+    plan.redirect(flat.entry, flat.header, guard);
     plan.hints_mut(flat.header).vectorized = true;
 
     let mut code = Expander::new(&mut plan, guard, FloatRules::of(context.target));

@@ -25,7 +25,7 @@ pub(super) fn split_at_invariant(plan: &mut Plan, site: Site<'_>) -> Option<()> 
     let load = leading().find(|&value| {
         plan[value].op == Op::Load && plan[value].inputs().all(|input| !site.outline.contains(input))
     })?;
-    let recipes = site.loops[site.id].blocks.iter().flat_map(|&block| plan.recipes(block));
+    let recipes = plan.recipes_in(&site.loops[site.id].blocks);
     let rivals = recipes.filter(|&value| plan[value].writes_memory() && may_alias(plan, load, value));
     let [store] = rivals.take(2).collect::<Vec<_>>()[..] else { return None };
     let size = plan.layout().bytes(plan.ty(load));
@@ -67,11 +67,9 @@ fn run_twice(plan: &mut Plan, flat: &Flat, countdown: &Countdown, first_limit: V
     let exit = *flat.exits().next().expect("it has an exit");
     let (before, after) = (plan.add_block("segment"), plan.add_block("segment.end"));
     plan.hints_mut(before).source = plan.hints(flat.header).source;
-    plan.replace_block(plan.terminator(flat.entry).expect("it jumps"), flat.header, before);
+    plan.redirect(flat.entry, flat.header, before);
     plan.replace_block(exit.branch, exit.to, after);
-    for phi in plan.phis(exit.to).collect::<Vec<_>>() {
-        plan.replace_block(phi, flat.latch, after);
-    }
+    plan.replace_predecessor(exit.to, flat.latch, after);
     for &phi in &flat.phis {
         let (start, next) = (flat.start(plan, phi), flat.next(plan, phi));
         let mut b = Builder::at_end(plan, before);

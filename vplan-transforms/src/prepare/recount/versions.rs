@@ -43,7 +43,7 @@ enum Walk {
 pub(super) fn version_on_inner_count(plan: &mut Plan, site: Site<'_>) -> Option<()> {
     let (outer, inner) =
         (&site.outline.flat, site.outline.inner().filter(|inner| inner.header == inner.latch)?);
-    let recipes = || site.loops[site.id].blocks.iter().flat_map(|&block| plan.recipes(block));
+    let recipes = || plan.recipes_in(&site.loops[site.id].blocks);
     recipes().nth(MAX_RECIPES).is_none().then_some(())?;
     let evolution = &mut site.outline.evolution(plan);
     let count = Countdown::of(plan, inner, evolution)?.count;

@@ -12,8 +12,7 @@ use crate::Context;
 use crate::cleanup::{remove_dead_recipes, share_recipes};
 
 pub(super) fn reroll_fields(plan: &mut Plan, context: &Context<'_>) {
-    let takes_apart = |value| matches!(plan[value].op, Op::Deinterleave(_));
-    if !plan.blocks().any(|block| plan.recipes(block).any(takes_apart)) {
+    if !plan.all_recipes().any(|(_, recipe)| matches!(recipe.op, Op::Deinterleave(_))) {
         return;
     }
     share_recipes(plan);
