@@ -36,7 +36,7 @@ impl Parts {
         for (number, nest) in nests.all.iter().enumerate() {
             let Some(obstacle) = obstacle(nest) else { continue };
             let source = func.layout.first_inst(nest.blocks[0]).map(|first| Source(first.as_u32()));
-            let id = LoopId::new(&nest_name(func, number), 0);
+            let id = LoopId::new(nest_name(func, number), 0);
             refused.push((number - refused.len(), LoopReport::new(id, source, Err(obstacle.remark(func)))));
         }
         (Self::of(func, options, flow, nests, |nest| obstacle(nest).is_none()), refused)
