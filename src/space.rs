@@ -90,7 +90,9 @@ impl Space {
         let mut strategies: SmallVec<_> =
             strategies.iter().filter(|(_, legal)| *legal).map(|(tail, _)| *tail).collect();
         if !problem.sketches.iter().any(|sketch| masks_natively(&sketch.plan, target)) {
-            strategies.sort_by_key(|tail| !matches!(tail, Tail::Epilogue | Tail::Scalar));
+            // Every access of such a tail needs tests of its own, which cost more than they spare.
+            let is_unmasked = |tail| matches!(tail, Tail::Epilogue | Tail::Scalar);
+            narrow(&mut strategies, |tail| is_unmasked(tail) || Some(tail) == forced.tail);
         }
         Self {
             widths,
@@ -147,14 +149,14 @@ impl Space {
     pub(crate) fn likeliest(&self, mut wish: Choice) -> Choice {
         let counts = self.interleave_counts(wish.vf);
         wish.interleave = counts.min_by_key(|count| count.abs_diff(wish.interleave)).unwrap_or(1);
-        self.tails(wish)[0]
+        likeliest_of(&self.tails(wish))
     }
 
     /// `choice` with another interleave count, if that is open, and with its tail or else the likeliest.
     pub(crate) fn interleaved(&self, mut choice: Choice, count: u32) -> Option<Choice> {
         choice.interleave = self.interleave_counts(choice.vf).find(|&open| open == count)?;
         let tails = self.tails(choice);
-        Some(if tails.contains(&choice) { choice } else { tails[0] })
+        Some(if tails.contains(&choice) { choice } else { likeliest_of(&tails) })
     }
 
     fn interleave_counts(&self, vf: Lanes) -> impl Iterator<Item = u32> + use<> {
@@ -203,6 +205,12 @@ impl Space {
         let usual = usual.filter(move |ve| forced.is_none() && ve.min_count() >= least);
         forced.into_iter().chain(usual).filter(move |&ve| tail == Tail::MaskedEpilogue || ve != whole)
     }
+}
+
+/// Of the `tails` of one main loop, the first; but an unmasked epilogue should leave few iterations over.
+fn likeliest_of(tails: &[Choice]) -> Choice {
+    let is_short = |choice: &&Choice| choice.tail != Tail::Epilogue || choice.epilogue_vf.min_count() <= 8;
+    *tails.iter().take_while(|choice| choice.tail == tails[0].tail).find(is_short).unwrap_or(&tails[0])
 }
 
 /// Whether a second vector loop follows the first.

@@ -67,7 +67,7 @@ pub trait Target: Send + Sync {
         let is_plain = matches!(ty.bits(), 8 | 16 | 32 | 64) && !ty.is_ptr();
         let is_lacking =
             self.vector_bits() == 256 && self.scalable_bits().is_none() && !self.has_mask_registers();
-        is_plain && is_lacking && fields >= 4 && fields.is_power_of_two()
+        is_plain && is_lacking && fields >= 2 && fields.is_power_of_two()
     }
 
     /// Whether a `trunc` or `zext` of a vector is better done as a shuffle and a bitcast.
@@ -188,6 +188,22 @@ impl AccessForm {
             && !access.flags.intersects(Flags::MAY_TRAP | Flags::REPLICATE)
             && target.has(Feature::WholeLoads)
             && has_pages
+    }
+
+    /// Whether a masked store that goes by lane is best made in a loop over the set bits of its mask, once it
+    /// has more than eight lanes. A register then has too many for a branch each.
+    pub fn may_store_by_bits(plan: &Plan, access: &Recipe, target: &dyn Target) -> bool {
+        let (form, data) = Self::of(plan, access);
+        let is_constant = |value: Value| plan[value].op.is_constant();
+        let is_regular = |mask: Value| {
+            is_constant(mask) || (plan[mask].op == Op::Interleave && plan[mask].inputs().any(is_constant))
+        };
+        (form, &access.op) == (Self::Masked, &Op::Store)
+            && matches!(data.element(), Type::I8 | Type::I16)
+            && !access.mask.is_some_and(is_regular)
+            && !access.flags.intersects(Flags::MAY_TRAP | Flags::REPLICATE)
+            && target.has(Feature::AnyVectorType)
+            && plan.layout().byte_order == crate::ByteOrder::Little
     }
 
     /// The form of a load or store in `plan`, and the type of its data.

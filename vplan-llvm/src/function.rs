@@ -142,6 +142,7 @@ impl<'m> Function<'m> {
         };
         let mut nests = graph.nests();
         Nest::survey(&mut nests, self.raw, self.advisor);
+        nests.iter().for_each(|nest| nest.keep_short_loops_rolled(self.raw));
         let stretches: Vec<_> = graph.outside(&nests).into_iter().flat_map(Stretch::all_in).collect();
         let mut results: Vec<_> =
             nests.iter().enumerate().map(|(position, nest)| edit_nest(position, nest)).collect();

@@ -20,3 +20,9 @@ pub const MAX_TELLING_TRIPS: u32 = 1 << 14;
 
 /// A block is cold if the edge to it has less than one part in so many of its branch's weight.
 pub const SELDOM: u64 = 100;
+
+/// The most instructions that a vector loop may come to if the host unrolls it away.
+pub const MAX_UNROLLED_SIZE: usize = 256;
+
+/// A loop that never runs more iterations than this only loses if the host unrolls it for an unknown count.
+pub const FEW_TRIPS: u32 = 7;

@@ -53,7 +53,15 @@ impl Pricer<'_> {
             Op::Compress => self.compress(operand(1), shape),
             Op::Reduce(op) => self.reduce(op, recipe),
             Op::Scan(op) => self.scan(op, shape),
-            Op::Partial(kind) => self.partial(kind, self.shape(operand(1))),
+            Op::Partial(kind) => {
+                let terms = self.shape(operand(1));
+                // Into a single sum the terms are added one by one.
+                let (alone, _) = Count::new(Per::Lane, terms).split_at(
+                    terms.lanes.ratio(shape.lanes).filter(|_| shape.lanes.is_symbolic()).unwrap_or(0),
+                );
+                self.beside_total(|this| this.spend(this.machine.scalar(Class::Add, 64), alone, 3.0));
+                self.partial(kind, terms);
+            }
             Op::CountTrue | Op::FirstTrue => {
                 self.mask_bits(operand(0));
                 let count = Count::new(Per::Part, self.shape(operand(0)));
@@ -127,7 +135,7 @@ impl Pricer<'_> {
     fn transposed(&mut self, field: &Recipe, registers: Count) -> Count {
         let (records, Shape { lanes, bits }) = (field.first(), registers.shape);
         let fields = self.shape(records).lanes.ratio(lanes).unwrap_or(1);
-        if !self.setting.target.zips_records(fields, field.ty) {
+        if fields == 2 || !self.setting.target.zips_records(fields, field.ty) {
             return registers;
         }
         // Each round, from the last back, makes at most twice the registers that the next one does.
@@ -152,6 +160,7 @@ impl Pricer<'_> {
             _ if recipe.operands.iter().all(|&field| field == recipe.first()) => {
                 self.shuffle(Class::Shuffle, registers, 1.0);
             }
+            1 if recipe.operands.len() == 2 => self.shuffle(Class::Extend, registers, 1.0),
             _ if self.setting.target.zips_records(recipe.operands.len() as u32, recipe.ty) => {
                 self.zips(registers, 1.0 + recipe.operands.len().ilog2() as f32);
             }
@@ -250,12 +259,15 @@ impl Pricer<'_> {
     /// Each register is scanned in doubling steps, and then takes the total of those before it.
     fn scan(&mut self, op: Binary, shape: Shape) {
         let combine = self.vector(sequence_of(op)[0].0, shape.bits);
-        let shift = self.vector(Class::Splice, shape.bits);
+        let shift = self.vector(Class::ShuffleNarrow, shape.bits);
         for timing in [shift, combine] {
             self.spend(timing, Count::new(Per::RegisterHalving, shape), 1.0);
             self.wait(Count::new(Per::Halving, shape), timing.latency);
             self.run_serially(timing, Count::new(Per::ExtraRegister, shape));
         }
+        // A step beyond 128 bits takes a second shuffle.
+        let (_, wide) = Count::new(Per::Register, shape).split_at(128 / shape.bits);
+        self.run(self.vector(Class::Shuffle, shape.bits), wide, 1.0);
     }
 
     /// Where this takes several instructions, only the last, an addition, needs the sums.

@@ -6,9 +6,6 @@ use super::{Motion, Pricer};
 use crate::count::{Count, Per, Shape};
 use crate::machine::{Class, Timing};
 
-/// The most lanes of a load that a host loads one by one when only single lanes are used.
-const RELOADED_LANES: u32 = 8;
-
 impl Pricer<'_> {
     pub(super) fn access(&mut self, recipe: &Recipe) {
         let (form, data) = AccessForm::of(self.plan, recipe);
@@ -72,7 +69,15 @@ impl Pricer<'_> {
                 self.vector_access(Class::Load, registers);
             }
             _ if AccessForm::row_length(self.plan, recipe) > 1 => self.access_by_row(recipe, data),
-            _ if self.goes_by_lane(recipe) => self.access_by_lane(recipe, data),
+            _ if self.goes_by_lane(recipe) => {
+                let mut lanes = registers.per(Per::Lane);
+                if AccessForm::may_store_by_bits(self.plan, recipe, self.setting.target) {
+                    let many;
+                    (lanes, many) = lanes.split_at(8);
+                    self.store_by_bits(data, many);
+                }
+                self.access_by_lane(recipe, data, lanes);
+            }
             (AccessForm::Indexed, _) => {
                 let (each, start) = if is_store {
                     (Class::Scatter, Class::ScatterStart)
@@ -190,9 +195,7 @@ impl Pricer<'_> {
             recipe.operands.iter().for_each(|&part| self.address_lanes(part, lanes));
             self.weight = weight;
         } else if recipe.op == Op::Load && recipe.mask.is_none() && self.is_used_by_lane(address) {
-            let (few, many) = lanes.split_at(RELOADED_LANES);
-            self.scalar_access(false, recipe.ty, few);
-            self.move_lanes(Class::Extract, recipe.ty, many);
+            self.scalar_access(false, recipe.ty, lanes);
         } else if self.varies_by_lane(address) && self.motion(address) > Motion::Constant {
             self.move_lanes(Class::Extract, recipe.ty, lanes);
         }
@@ -213,9 +216,21 @@ impl Pricer<'_> {
         self.spend(shuffle, Count::new(Per::Register, Shape::of(data)), -1.0);
     }
 
+    /// A loop over the set bits of each register's mask, of which a third are taken to be set. Each takes its
+    /// lane through memory. The loop's end is as hard to foresee as eight branches.
+    fn store_by_bits(&mut self, data: Type, lanes: Count) {
+        let (registers, weight) = (lanes.per(Per::Register), self.weight);
+        self.guess(registers, 1.0, 8.0);
+        self.spend(self.machine.scalar(Class::Add, 64), registers, 4.0);
+        self.weight /= 3.0;
+        [true, false, true].into_iter().for_each(|is_store| self.scalar_access(is_store, data, lanes));
+        self.spend(self.machine.scalar(Class::Add, 64), lanes, 3.0);
+        self.weight = weight;
+    }
+
     /// One scalar access for each lane, behind a branch if there is a mask.
-    fn access_by_lane(&mut self, recipe: &Recipe, data: Type) {
-        let (lanes, is_store) = (Count::new(Per::Lane, Shape::of(data)), recipe.op == Op::Store);
+    fn access_by_lane(&mut self, recipe: &Recipe, data: Type, lanes: Count) {
+        let is_store = recipe.op == Op::Store;
         self.address_lanes(recipe.address(), lanes);
         self.scalar_access(is_store, data, lanes);
         // An insert takes its lane from memory, and an extract leaves it there. A first lane needs neither.

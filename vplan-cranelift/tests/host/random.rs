@@ -53,7 +53,12 @@ fn try_random(route: Route) {
     let mut count = range.clone().count() as u32;
     for_random_cases(Dialect::Portable, range.start * 2 + route as u64, count, |case| {
         let isa = &ISAS[case.seed as usize % ISAS.len()];
-        let (report, conclusive) = run_case(case, isa, route, INPUTS)?;
+        let (mut report, mut conclusive) = run_case(case, isa, route, INPUTS)?;
+        // What the cost model declines must come out right too.
+        if !report.changed() && !case.options.contains("--vf") {
+            let forced = Case { options: format!("--vf 4 {}", case.options), ..case.clone() };
+            (report, conclusive) = run_case(&forced, isa, route, INPUTS)?;
+        }
         if report.changed() {
             vectorized += 1;
             tried += INPUTS * u32::from(isa.runs_here);

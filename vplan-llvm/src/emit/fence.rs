@@ -97,7 +97,21 @@ impl Emitter<'_> {
         let is_plain =
             matches!(self.plan[source].op, Op::Load | Op::Phi) || self.plan[source].op.is_constant();
         let is_at_risk = ty.element() == Type::I8 && longest > 32 && !is_plain && self.isa.has("avx512vbmi");
-        if is_at_risk && self.may_repeat_lanes(recipe) { self.opaque_copy(ty, vector) } else { Some(vector) }
+        let is_fenced = (is_at_risk && self.may_repeat_lanes(recipe)) || self.raises_block(recipe, source);
+        if is_fenced { self.opaque_copy(ty, vector) } else { Some(vector) }
+    }
+
+    /// Whether `recipe` moves the lower half of another shuffle up, over a constant. LLVM would make one
+    /// shuffle of the two, and then insert into a register whose last value it waits for.
+    fn raises_block(&self, recipe: &Recipe, source: Value) -> bool {
+        let (Op::Shuffle(positions), Op::Shuffle(_)) = (&recipe.op, &self.plan[source].op) else {
+            return false;
+        };
+        let half = positions.len() / 2;
+        self.isa.is_x86()
+            && positions.len() as u32 * recipe.ty.bits() == 256
+            && matches!(recipe.operands[..], [first, second] if first == source && self.plan[second].op.is_constant())
+            && positions[half..].iter().copied().eq((0..half as u32).map(Some))
     }
 
     fn may_repeat_lanes(&self, recipe: &Recipe) -> bool {

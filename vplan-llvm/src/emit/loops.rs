@@ -1,6 +1,7 @@
 //! The metadata of the emitted loops.
 
 use vplan::ir::{Block, Type};
+use vplan::transforms::worth_importing::MAX_UNROLLED_SIZE;
 
 use super::Emitter;
 use crate::host::{Kind, Node};
@@ -45,7 +46,9 @@ impl Emitter<'_> {
         let inherited = original.iter().flat_map(|id| id.children(function).skip(1));
         let mut properties: Vec<_> = inherited.filter(|property| !is_spent(property)).collect();
         properties.push(Node::list(function, Some("llvm.loop.isvectorized"), &[self.constant(Type::I32, 1)]));
+        let is_long = |trips| trips as usize * self.plan.recipes(header).count() > MAX_UNROLLED_SIZE;
         let unrolling = match (self.kept_block(header), hints.expected_trips, hints.max_trips) {
+            (None, trips, _) if hints.cold || trips.is_some_and(is_long) => Some("llvm.loop.unroll.disable"),
             // A remainder with no expected number of iterations may have to run the whole loop.
             (Some(_), None, _) => None,
             // Only one with a constant bound can be unrolled away.

@@ -108,6 +108,13 @@ impl Emitter<'_> {
         let register = |bits: u32| Some((count * bits).min(most)).filter(|&register| register >= 128);
         let vector = |lane: Type, bits: u32| lane.with_lanes(Lanes::fixed(bits / lane.bits()));
         let (terms, signed) = match (term, narrow.bits()) {
+            // Half a register is filled up with zeros, whose sum is dropped.
+            (Partial::Sad, 8) if count == 8 && most >= 128 => {
+                let pair = [x, y].map(|half| self.b.shuffle(half, half.ty().zero(), (0..16).map(Some)));
+                let sad = self.b.pick(self.call("x86.sse2.psad.bw", vector(Type::I64, 128), &pair)?, 0..1);
+                let fits = ty.fixed_lanes()? * ty.bits() == 64 && ty.bits() >= 16;
+                (if fits { self.b.bitcast(sad, self.ty(ty)) } else { sad }, false)
+            }
             (Partial::Sad, 8) => {
                 let bits = register(8)?;
                 let name = by_width(bits, ["x86.sse2.psad.bw", "x86.avx2.psad.bw", "x86.avx512.psad.bw.512"]);

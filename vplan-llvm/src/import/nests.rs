@@ -3,11 +3,11 @@
 use rustc_hash::FxHashMap;
 use vplan::ir::analysis::{Cfg, LoopId, Loops};
 use vplan::ir::{Block, BlockMap, Effects, Op, Plan, Recipe, Type};
-use vplan::transforms::worth_importing::{MAX_NEST_SIZE, MAX_SIZE_WITH_CALLS};
+use vplan::transforms::worth_importing::{FEW_TRIPS, MAX_NEST_SIZE, MAX_SIZE_WITH_CALLS};
 
 use super::transfer::Pieces;
 use super::{errno, invoke, opaque};
-use crate::host::{Advisor, Blk, Func, Opcode, Outlook, Val};
+use crate::host::{Advisor, Blk, Func, Kind, Node, Opcode, Outlook, Val};
 
 /// Blocks that are entered through the first of them.
 pub(crate) struct Nest {
@@ -44,6 +44,18 @@ impl Nest {
         let headers: Vec<_> = loops.iter().map(|found| found.blocks[0]).collect();
         for (found, outlook) in loops.into_iter().zip(function.survey(advisor, &headers)) {
             found.outlook = outlook;
+        }
+    }
+
+    /// Keeps LLVM from unrolling at run time the loops that have room for few iterations. Its own vectorizer
+    /// does that for the loops that it takes, so one that stays scalar here would be the slower for it.
+    pub(crate) fn keep_short_loops_rolled(&self, function: Func) {
+        for found in self.loops.iter().filter(|found| (2..=FEW_TRIPS).contains(&found.outlook.max_trips)) {
+            let latch = found.latch.terminator();
+            let own = latch.metadata(Kind::Loop).into_iter().flat_map(|id| id.children(function).skip(1));
+            let rolled = Node::list(function, Some("llvm.loop.unroll.runtime.disable"), &[]);
+            let properties: Vec<_> = own.filter(|&property| property != rolled).chain([rolled]).collect();
+            latch.set_metadata(Kind::Loop, Some(Node::loop_id(function, &properties)));
         }
     }
 }

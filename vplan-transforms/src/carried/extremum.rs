@@ -59,6 +59,10 @@ impl Carry for Extremum {
             return self.best(body, carried.position);
         }
         // Two zeros tie, so it matters which lane a float comes from.
+        let notes = body.companion(carried.position);
+        if self.0.first_wins() && body.ty(notes).bits() == body.ty(start).bits() {
+            return self.first_best(body, carried.position, start);
+        }
         let chosen = self.chosen_iteration(body, carried.position);
         FindLast { index: None }.value_at(body, carried, start, chosen)
     }
@@ -76,6 +80,27 @@ impl Extremum {
         let flags = if self.0.beats.is_float() { Flags::NNAN | Flags::NSZ } else { Flags::empty() };
         let best = body.reduce(self.0.operation(), body.start.phis[position], body.last_of(position), flags);
         body.code.freeze(best)
+    }
+
+    /// The best float, with the sign that it had when it was first taken. That bit goes below the iteration
+    /// in a key, of which the least wins. If the best beats the start, each lane that holds it has a note.
+    fn first_best(&self, body: &mut VectorBody<'_, '_>, position: usize, start: Value) -> Value {
+        let (iterations, best, lanes) =
+            (noted_iterations(body, position), self.best(body, position), body.last_of(position));
+        let (ty, top) = (body.ty(iterations), i64::from(body.ty(start).bits()) - 1);
+        let (bits, all_best, never) = (body.bitcast(lanes, ty), body.code.spread(best), body.int(ty, -1));
+        let (sign, doubled) =
+            (body.binary_int(Binary::LShr, bits, top), body.binary_int(Binary::Shl, iterations, 1));
+        let (keys, is_best) =
+            (body.binary(Binary::Or, doubled, sign), body.compare(Predicate::FOeq, lanes, all_best));
+        let (keys, never) = (body.select(is_best, keys, never), body.int(ty.element(), -1));
+        let first = body.reduce(Binary::UMin, never, keys, Flags::empty());
+        let (sign, bits) = (body.binary_int(Binary::Shl, first, top), body.bitcast(best, ty.element()));
+        let magnitude = body.binary_int(Binary::And, bits, i64::MAX >> (63 - top));
+        let signed = body.binary(Binary::Or, magnitude, sign);
+        let (signed, is_taken) =
+            (body.bitcast(signed, body.ty(start)), body.compare(self.0.beats, best, start));
+        body.select(is_taken, signed, start)
     }
 
     /// The iteration in which each lane took its value, and the one of these that wins.

@@ -8,10 +8,10 @@
 //!                                                branch %checks, …, scalar.ph
 //! ```
 
-use vplan_core::{Binary, Block, Builder, Emit, Op, Plan, Predicate, Recipe, Type, Value, ValueSet};
+use vplan_core::{Binary, Block, Builder, Choice, Emit, Op, Plan, Predicate, Recipe, Type, Value, ValueSet};
 
 use super::{VectorLoop, condition};
-use crate::pattern::{Pattern, and, any, compare};
+use crate::pattern::{Pattern, and, any, compare, int};
 use crate::{Context, Pass};
 
 pub(crate) const ADD_GUARDS: Pass =
@@ -19,8 +19,19 @@ pub(crate) const ADD_GUARDS: Pass =
 
 fn add_guards(plan: &mut Plan, context: &Context<'_>) {
     for guard in VectorLoop::guards(plan) {
+        note_count(plan, guard, context.choice);
         split(plan, guard, context.choice.fewest_iterations().max(context.min_trip_count));
     }
+}
+
+/// Tells the host how many iterations the main loop has, if that is a constant.
+fn note_count(plan: &mut Plan, guard: Block, choice: Choice) -> Option<()> {
+    let ((_, count, _), _) = and(compare(int, any), any).of(plan, condition(plan, guard)?)?;
+    let trips = u32::try_from(count).ok()? / choice.vf.times(choice.interleave).as_fixed()?;
+    for main in VectorLoop::all(plan).into_iter().filter(|main| main.guard == guard) {
+        plan.hints_mut(main.header).expected_trips = Some(trips).filter(|&trips| trips > 1);
+    }
+    Some(())
 }
 
 fn split(plan: &mut Plan, guard: Block, least: u32) -> Option<()> {

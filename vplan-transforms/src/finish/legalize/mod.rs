@@ -15,7 +15,6 @@ mod conversions;
 mod masks;
 mod pad;
 mod partial;
-mod reload;
 mod scalarize;
 mod shifts;
 mod wide;
@@ -59,8 +58,7 @@ fn split_vectors(plan: &mut Plan, context: &Context<'_>) {
         .then(partial::PartialSums);
     *plan = copy(
         plan,
-        reload::Reload::default()
-            .then(Fixpoint(steps))
+        Fixpoint(steps)
             .then(Split(wide::ByRegister(register), FloatRules::of(context.target)))
             .then(Cse::new(plan)),
     );
@@ -102,7 +100,7 @@ impl Register {
             })
         };
         match recipe.op {
-            Op::Extract => fills(plan.ty(recipe.first())) && !matches!(plan[recipe.first()].op, Op::Load),
+            Op::Extract => fills(plan.ty(recipe.first())),
             _ if !result.is_vector() && !operand.is_vector() => true,
             _ if !fills(result) || !fills(operand) => false,
             Op::Phi | Op::Select | Op::Splat | Op::Insert | Op::Unary(Unary::Freeze) => true,

@@ -21,7 +21,9 @@ mod partial;
 mod per_lane;
 mod rearrange;
 mod reduce;
+mod reload;
 mod scan;
+mod set_bits;
 mod transposes;
 mod zips;
 
@@ -43,6 +45,10 @@ fn lower(plan: &mut Plan, context: &Context<'_>) {
         *plan = copy(plan, LaneLoops.then(expansions).then(Cse::new(plan)));
     }
     cleanup::remove_dead_recipes(plan, &[]);
+    if reload::is_due(plan, context.target) {
+        *plan = copy(plan, reload::Reload::default());
+        cleanup::remove_dead_recipes(plan, &[]);
+    }
     cleanup::hoist(plan);
 }
 
@@ -145,7 +151,7 @@ impl Reducer for Lowering<'_> {
             Op::LaneMask => Some(masks::lane_mask(recipe, target, out)),
             Op::CountTrue => Some(masks::count_true(recipe, target, out)),
             Op::FirstTrue => Some(masks::first_true(recipe, target, out)),
-            Op::Scan(op) => Some(scan::scan(recipe, op, FloatRules::of(target), out)),
+            Op::Scan(op) => Some(scan::scan(recipe, op, target, out)),
             Op::Partial(term) => partial::partial(recipe, term, out),
             Op::Compress => Some(compress::compress(recipe, target, out)),
             Op::Permute => Some(indexing::permute(recipe, target, out)),
@@ -180,6 +186,11 @@ fn access(recipe: &Recipe, context: &Context<'_>, out: &mut Out<'_>) -> Option<V
         return per_lane::row_by_row(recipe, out);
     }
     AccessForm::goes_by_lane(out.plan(), recipe, target).then_some(())?;
+    if AccessForm::may_store_by_bits(out.plan(), recipe, target)
+        && let Some(stored) = set_bits::store(recipe, data, target, out)
+    {
+        return Some(stored);
+    }
     let may_load_whole =
         context.read_ahead != Some(false) && AccessForm::may_load_whole(out.plan(), recipe, target);
     let whole = may_load_whole.then(|| per_lane::load_whole(recipe, out));

@@ -8,12 +8,11 @@
 //! That form is taken even where there is a compressing store, which is no faster on any machine
 //! and a hundred times slower on some.
 
-use vplan_core::{
-    AccessForm, Binary, ByteOrder, Emit, Flags, Op, Predicate, Recipe, Target, Type, Unary, Value,
-};
+use vplan_core::{AccessForm, Binary, ByteOrder, Emit, Flags, Op, Predicate, Recipe, Target, Type, Value};
 
 use super::compress::{has_table, parts_with_tables, registers};
 use super::per_lane::fold_lanes;
+use super::set_bits;
 use crate::address::aligned_at;
 use crate::copy::Out;
 use crate::finish::split;
@@ -80,31 +79,12 @@ fn of_positions(store: &Recipe, data: Type, mask: Value, out: &mut Out<'_>) -> O
     let scalar = store.clone().with_mask(None).with_flags(flags).with_align(aligned_at(store.align, size));
 
     let bits = out.bitcast(mask, Type::int(count));
-    let bits = out.resize(bits, Type::I64, false);
-    let any = out.compare_int(Predicate::Ne, bits, 0);
-    out.when(any, None, |out| {
-        let (before, header, after) = (out.block(), out.add_block("bits"), out.add_block("bits.end"));
-        out.plan_mut().hints_mut(header).vectorized = true;
-        out.jump(header);
-        out.switch_to(header);
-        let [left, address] = [bits, store.address()].map(|start| out.phi(out.ty(start), &[(before, start)]));
-        let lane = out.unary(Unary::Cttz, left);
+    Some(set_bits::for_each(out, bits, [store.address()], |out, lane, [address]| {
         let lane = out.resize(lane, data.element(), false);
-        let position = out.binary(Binary::Add, first, lane);
+        let (position, one) = (out.binary(Binary::Add, first, lane), out.int(Type::I64, 1));
         out.emit(scalar.retyped(Type::VOID, &[address, position]));
-        let (less, one) = (out.binary_int(Binary::Add, left, -1), out.int(Type::I64, 1));
-        let next = [out.binary(Binary::And, left, less), out.ptr_add(address, one, size)];
-        let latch = out.block();
-        [left, address]
-            .into_iter()
-            .zip(next)
-            .for_each(|(phi, next)| out.plan_mut().add_incoming(phi, latch, next));
-        let goes_on = out.compare_int(Predicate::Ne, next[0], 0);
-        out.fork(goes_on, header, after);
-        out.switch_to(after);
-        out.nothing()
-    });
-    Some(out.nothing())
+        [out.ptr_add(address, one, size)]
+    }))
 }
 
 /// `access` on as many lanes, from the first on, as `mask` has active.

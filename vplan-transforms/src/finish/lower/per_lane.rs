@@ -37,7 +37,9 @@ fn loop_over_lanes<const N: usize>(
 ) -> [Value; N] {
     let (first, end) = (out.int(Type::I64, 0), out.lane_count(lanes, Type::I64));
     let (before, header, after) = (out.block(), out.add_block("lanes"), out.add_block("lanes.end"));
-    out.plan_mut().hints_mut(header).vectorized = true;
+    let is_cold = out.plan().hints(before).cold;
+    let hints = out.plan_mut().hints_mut(header);
+    (hints.vectorized, hints.cold) = (true, is_cold);
     out.jump(header);
     out.switch_to(header);
     let lane = out.phi(Type::I64, &[(before, first)]);
@@ -149,7 +151,7 @@ pub(super) fn row_by_row(recipe: &Recipe, out: &mut Out<'_>) -> Option<Value> {
 }
 
 /// The unmasked scalar recipe for one lane.
-fn scalar_copy(recipe: &Recipe, lane: Value, out: &mut Out<'_>) -> Value {
+pub(super) fn scalar_copy(recipe: &Recipe, lane: Value, out: &mut Out<'_>) -> Value {
     let mut copy = recipe.clone().with_mask(None).map_inputs(|input| lane_of(out, input, lane));
     copy.ty = recipe.ty.element();
     copy.flags -= Flags::REPLICATE;

@@ -9,7 +9,7 @@
 //! A dot is the identity. Lanes shift only within 128 bits, which every machine does fast; beyond
 //! that, each block takes in the last lane of the block before it.
 
-use vplan_core::{Binary, Emit, Flags, Op, Predicate, Recipe, Value};
+use vplan_core::{Binary, Emit, Flags, Op, Predicate, Recipe, Target, Value};
 
 use super::per_lane::fold_lanes;
 use crate::copy::Out;
@@ -18,7 +18,8 @@ use crate::lanes::Positions;
 
 const BLOCK_BITS: u32 = 128;
 
-pub(super) fn scan(recipe: &Recipe, op: Binary, rules: FloatRules, out: &mut Out<'_>) -> Value {
+pub(super) fn scan(recipe: &Recipe, op: Binary, target: &dyn Target, out: &mut Out<'_>) -> Value {
+    let rules = FloatRules::of(target);
     let (ty, flags, terms) = (recipe.ty, recipe.flags & Flags::FAST_MATH, recipe.first());
     let identity = match op {
         Binary::FAdd if flags.contains(Flags::NSZ) => Some(0),
@@ -34,13 +35,20 @@ pub(super) fn scan(recipe: &Recipe, op: Binary, rules: FloatRules, out: &mut Out
     let identity = identity.filter(|&bits| !op.is_idempotent() || bits == 0);
     let second = crate::lanes::constant(out, ty, [identity]);
     (0..count.next_power_of_two().ilog2()).map(|level| 1 << level).fold(terms, |x, distance| {
+        // Where only whole blocks move cheaply, each is first filled with its last lane.
+        let by_blocks = distance >= block && identity.is_some() && target.zips_records(2, ty);
         let earlier = |lane: u32| match distance < block {
             true => (lane % block >= distance).then(|| lane - distance),
+            false if by_blocks => {
+                (lane & distance != 0).then(|| lane / distance * distance - block + lane % block)
+            }
             false => (lane & distance != 0).then(|| lane / distance * distance - 1),
         };
         let neutral = |lane| if identity.is_none() { lane } else { count + lane };
         let positions: Positions = (0..count).map(|lane| earlier(lane).or(Some(neutral(lane)))).collect();
-        let earlier = out.shuffle(x, second, &positions);
+        let last = |lane: u32| Some((lane | (block - 1)).min(count - 1));
+        let source = if by_blocks { crate::lanes::pick(out, x, count, last) } else { x };
+        let earlier = out.shuffle(source, second, &positions);
         out.binary_with(op, earlier, x, flags)
     })
 }

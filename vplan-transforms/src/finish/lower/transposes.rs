@@ -47,7 +47,8 @@ pub(super) fn deinterleave(
 ) -> Option<Value> {
     let (records, length) = (recipe.first(), recipe.ty.fixed_lanes()?);
     let fields = lanes::length(out.plan(), records) / length;
-    let (block, register) = sizes(recipe, fields, length, target)?;
+    // The host has a better way with pairs.
+    let (block, register) = sizes(recipe, fields, length, target).filter(|_| fields > 2)?;
     let mut parts = Vec::new();
     for first in (0..length).step_by(register as usize) {
         // Each block of a register works on records of its own.
@@ -62,7 +63,9 @@ pub(super) fn deinterleave(
 
 pub(super) fn interleave(recipe: &Recipe, target: &dyn Target, out: &mut Out<'_>) -> Option<Value> {
     let (fields, length) = (recipe.operands.len(), out.ty(recipe.first()).fixed_lanes()?);
-    let (block, register) = sizes(recipe, fields as u32, length, target)?;
+    // A field beside itself or a constant is one extension.
+    let is_extension = matches!(recipe.operands[..], [x, y] if x == y || [x, y].iter().any(|&it| out.plan()[it].op.is_constant()));
+    let (block, register) = sizes(recipe, fields as u32, length, target).filter(|_| !is_extension)?;
     let mut parts = Vec::new();
     for first in (0..length).step_by(register as usize) {
         let part = |&field: &Value| lanes::pick(out, field, register, |lane| Some(first + lane));

@@ -9,10 +9,19 @@
 //! Those are the indices of a gather that goes lane by lane. A load is cheaper than an extract.
 
 use rustc_hash::FxHashSet;
-use vplan_core::{Emit, Flags, Op, Type, Value};
+use vplan_core::{Cast, Emit, Feature, Flags, Op, Plan, Recipe, Target, Type, Value};
 
 use crate::address::aligned_at;
 use crate::copy::{Old, OldBlock, Out, Reducer};
+use crate::finish::any_recipe;
+
+/// Whether a lane of a load is taken. A host that fits vectors itself does this for all but indices.
+pub(super) fn is_due(plan: &Plan, target: &dyn Target) -> bool {
+    let is_lane = |value: Value| plan[value].op == Op::Extract && plan[plan[value].first()].op == Op::Load;
+    let is_index = |user: &Recipe| matches!(user.op, Op::PtrAdd(_) | Op::Cast(Cast::ZExt | Cast::SExt));
+    let is_left = target.has(Feature::AnyVectorType);
+    any_recipe(plan, |user| (is_index(user) || !is_left) && user.inputs().any(is_lane))
+}
 
 #[derive(Default)]
 pub(super) struct Reload {
