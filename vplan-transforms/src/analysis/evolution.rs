@@ -11,7 +11,7 @@ use super::extent::{Confined, Extent};
 use super::flat::Flat;
 use super::polynomial::{AddRec, Atom, Polynomial};
 use crate::facts::Range;
-use crate::pattern::{Pattern, any, shl};
+use crate::pattern::{Pattern, any, int, shl, xor};
 
 /// Expressions are followed this deep, and beyond it count as unknowns.
 const MAX_DEPTH: u32 = 24;
@@ -180,20 +180,21 @@ impl<'p> Evolution<'p> {
             // `x | 1` is `x + 1` where `x` is even.
             (Op::Binary(Binary::Or), &[x, y]) if !recipe.flags.contains(Flags::DISJOINT) => {
                 let (low, form) = (plan.as_signed(y).filter(|&low| low > 0)?, self.form(x, signed));
-                (low.ilog2() < form.polynomial.trailing_zeros()).then(|| form.plus(&Form::exactly(low), 1))?
+                (low.ilog2() < form.polynomial.trailing_zeros(plan))
+                    .then(|| form.plus(&Form::exactly(low), 1))?
             }
             (Op::Binary(Binary::Add | Binary::Sub | Binary::Or) | Op::PtrAdd(_), &[x, y]) => {
                 let addend = self.addend(value, y, signed)?;
                 self.form(x, signed).plus(&addend, 1)
             }
-            (Op::Binary(Binary::Xor), &[x, y]) if plan.as_signed(y) == Some(-1) => {
-                Form::exactly(-1).plus(&self.form(x, signed), -1).exact_if(signed)
-            }
+            (Op::Binary(Binary::Xor), &[x, y]) => self.flipped(x, plan.as_signed(y)?, signed)?,
             (Op::Binary(Binary::Mul), &[x, y]) => {
-                self.form(x, signed).times(&self.form(y, signed))?.exact_if(no_wrap)
+                let dropped = plan.as_const(y).map_or(0, u64::trailing_zeros);
+                self.low_bits(x, dropped, signed).times(&self.form(y, signed))?.exact_if(no_wrap)
             }
             (Op::Binary(Binary::Shl), &[x, y]) => {
-                Form::exactly(0).plus(&self.form(x, signed), 1 << shift(y)?).exact_if(no_wrap)
+                let by = shift(y)?;
+                Form::exactly(0).plus(&self.low_bits(x, by, signed), 1 << by).exact_if(no_wrap)
             }
             (Op::Cast(Cast::Trunc), &[x]) => self.form(x, signed).exact_if(no_wrap),
             (Op::Cast(Cast::SExt), &[x]) => self.extended(x, true).exact_if(signed),
@@ -218,6 +219,31 @@ impl<'p> Evolution<'p> {
             }
             _ => return None,
         })
+    }
+
+    /// `x ^ bits` as `bits - x`, which is how an optimizer spells `-2 - i` where it knows that `i` is even.
+    ///
+    /// The `kept` bits are those that do not flip. If they are zero in `x`, then `x ^ bits` is
+    /// `!(x + kept)`, in which nothing carries, and that is `-1 - kept - x`.
+    fn flipped(&mut self, x: Value, bits: i64, signed: bool) -> Option<Form> {
+        let kept = Some(!bits).filter(|&kept| kept == 0 || (kept > 0 && signed))?;
+        let form = self.form(x, signed);
+        let are_zero = kept == 0 || kept.ilog2() < form.polynomial.trailing_zeros(self.plan);
+        are_zero.then(|| Form::exactly(bits).plus(&form, -1).exact_if(signed))
+    }
+
+    /// A form that agrees with `x` but for its `dropped` highest bits, which a product shifts out. An
+    /// optimizer clears those in the constant of a flip.
+    fn low_bits(&mut self, x: Value, dropped: u32, signed: bool) -> Form {
+        let width = self.plan.ty(x).bits();
+        if (1..width).contains(&dropped)
+            && !self.is_invariant(x)
+            && let Some((source, bits @ 0..)) = xor(any, int).of(self.plan, x)
+            && let Some(form) = self.flipped(source, bits | -1 << (width - dropped), signed)
+        {
+            return form.exact_if(false);
+        }
+        self.form(x, signed)
     }
 
     /// `x / divisor`, where `x` counts up from a constant by a multiple of the divisor.

@@ -1,7 +1,7 @@
 //! Scalar evolution and trip counts for a loop that is not flat yet.
 
 use vplan_core::analysis::{Cfg, LoopId, Loops};
-use vplan_core::{Binary, Emit, Op, Plan, Predicate, Type, Value, ValueMap, sign_extend};
+use vplan_core::{Binary, Block, Emit, Op, Plan, Predicate, Type, Value, ValueMap, sign_extend};
 
 use super::condition::Literal;
 use super::evolution::Evolution;
@@ -32,8 +32,12 @@ impl Outline {
             }
             _ => return None,
         }
-        let values = plan.recipes_in(&loops[id].blocks);
-        Some(Self { flat, inside: values.map(|value| (value, 0)).collect() })
+        Some(Self::new(plan, flat, &loops[id].blocks))
+    }
+
+    /// That of the loop with these `blocks`. For scalar evolution alone, `flat` need not list its exits.
+    pub(crate) fn new(plan: &Plan, flat: Flat, blocks: &[Block]) -> Self {
+        Self { flat, inside: plan.recipes_in(blocks).map(|value| (value, 0)).collect() }
     }
 
     pub(crate) fn inner(&self) -> Option<&Flat> {

@@ -3,6 +3,8 @@
 use smallvec::{SmallVec, smallvec};
 use vplan_core::{Block, Plan, Type, Value, sign_extend};
 
+use crate::facts::trailing_zeros;
+
 /// Products with more terms, or with more factors in a term, are not formed.
 const MAX_TERMS: usize = 16;
 const MAX_DEGREE: usize = 3;
@@ -118,8 +120,15 @@ impl Polynomial {
     }
 
     /// How many of its low bits are surely zero.
-    pub(crate) fn trailing_zeros(&self) -> u32 {
-        self.terms.iter().fold(self.constant, |bits, (_, coefficient)| bits | coefficient).trailing_zeros()
+    pub(crate) fn trailing_zeros(&self, plan: &Plan) -> u32 {
+        let of_atom = |atom: &Atom| match *atom {
+            Atom::Invariant { value, .. } => trailing_zeros(plan, value),
+            _ => 0,
+        };
+        let terms = self.terms.iter();
+        let zeros =
+            terms.map(|(monomial, times)| times.trailing_zeros() + monomial.iter().map(of_atom).sum::<u32>());
+        zeros.fold(self.constant.trailing_zeros(), u32::min)
     }
 
     /// The same modulo `2^bits`, with each number in it as near to zero as can be.

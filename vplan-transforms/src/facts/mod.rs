@@ -8,6 +8,7 @@ mod bits;
 mod demanded;
 mod poison;
 mod range;
+mod zeros;
 
 use smallvec::{SmallVec, smallvec};
 use vplan_core::{Op, PhiKind, Plan, Value, ValueMap};
@@ -16,6 +17,7 @@ pub(crate) use self::bits::Known;
 pub(crate) use self::demanded::demanded_bits;
 pub(crate) use self::poison::is_never_poison;
 pub(crate) use self::range::Range;
+pub(crate) use self::zeros::trailing_zeros;
 
 /// How many recipes a single question looks through.
 const DEPTH: u32 = 6;

@@ -18,14 +18,15 @@ use vplan_core::analysis::may_alias;
 use vplan_core::{Flags, Op, Plan, Recipe, Value};
 
 use super::Shape;
-use super::counted::{Inductions, Recurrence};
+use super::counted::word;
+use crate::analysis::polynomial::AddRec;
 
 pub(super) type Row = SmallVec<[Value; 4]>;
 
 /// What a row becomes in the rolled loop. Other rows are named by their position.
 pub(super) enum Part {
     LiveIn,
-    Induction(Recurrence),
+    Induction(AddRec),
     Phi {
         next: usize,
     },
@@ -39,7 +40,8 @@ pub(super) enum Part {
 pub(super) struct Line<'a> {
     pub(super) plan: &'a Plan,
     pub(super) shape: Shape<'a>,
-    pub(super) inductions: &'a Inductions,
+    /// Those of its values and their operands that are add-recurrences.
+    pub(super) inductions: &'a FxHashMap<Value, AddRec>,
     /// Its phis and other recipes, in order, without terminators.
     pub(super) values: &'a [Value],
     /// Those that are used after it and are no inductions.
@@ -137,8 +139,8 @@ impl Line<'_> {
         trapping.into_iter().all(|value| kept.contains(value) && Some(plan[*value].class) == class)
     }
 
-    fn recurrence(&self, value: Value) -> Option<Recurrence> {
-        self.inductions.get(self.plan, self.shape, value)
+    fn recurrence(&self, value: Value) -> Option<&AddRec> {
+        self.inductions.get(&value)
     }
 }
 
@@ -160,10 +162,11 @@ impl Matcher<'_> {
         } else if let Some(all) =
             row.iter().map(|&value| self.line.recurrence(value)).collect::<Option<Vec<_>>>()
         {
-            let step = all[1].start.clone().plus(&all[0].start, -1);
-            let is_even = all.windows(2).all(|pair| pair[0].start.clone().plus(&step, 1) == pair[1].start);
-            is_even.then_some(())?;
-            Part::Induction(Recurrence { start: all[0].start.clone(), step })
+            let bits = word(plan, row[0]).bits();
+            let gap = |pair: &[&AddRec]| pair[1].start.clone().plus(&pair[0].start, -1).wrapped(bits);
+            let step = gap(&all);
+            all.windows(2).all(|pair| gap(pair) == step).then_some(())?;
+            Part::Induction(AddRec { start: all[0].start.clone(), step })
         } else {
             Part::Recipe { operands: self.add_operands(&row)? }
         };
@@ -210,7 +213,8 @@ impl Matcher<'_> {
         let follows = match (self.line.recurrence(earlier), self.line.recurrence(later)) {
             _ if a.ty != b.ty => false,
             (Some(a), Some(b)) => {
-                a.step == b.step && b.start.plus(&a.start, -1).scaled(self.copies as i64) == a.step
+                let round = b.start.clone().plus(&a.start, -1).scaled(self.copies as i64);
+                a.step == b.step && round.wrapped(word(plan, earlier).bits()) == a.step
             }
             (None, _) if shape.is_header_phi(plan, earlier) => true,
             _ if !shape.defines(plan, earlier) || !shape.defines(plan, later) => earlier == later,

@@ -19,7 +19,11 @@ pub use self::recovered::Recovered;
 pub use self::remainders::expect_short_remainders;
 use super::canonicalize_loops;
 use crate::Pass;
+use crate::analysis::flat::Flat;
+use crate::analysis::outline::Outline;
 use crate::cleanup::remove_dead_recipes;
+use crate::floats::FloatRules;
+use crate::widen::Expander;
 
 /// The most recipes in a loop that is looked at. This also bounds the depth of recursion.
 const MAX_RECIPES: usize = 600;
@@ -91,7 +95,22 @@ impl<'l> Shape<'l> {
     }
 
     fn recipes(self, plan: &Plan) -> impl Iterator<Item = Value> {
-        self.blocks().iter().flat_map(move |&block| plan.recipes(block))
+        plan.recipes_in(self.blocks())
+    }
+
+    /// What scalar evolution needs of it.
+    fn outline(self, plan: &Plan) -> Outline {
+        let Self { preheader: entry, header, latch, .. } = self;
+        let flat = Flat { entry, header, latch, phis: plan.phis(header).collect(), steps: Vec::new() };
+        Outline::new(plan, flat, self.blocks())
+    }
+
+    /// A builder at the end of the preheader. It folds only integers here, so no rule for floats matters.
+    fn expander(self, plan: &mut Plan) -> Expander<'_> {
+        let source = plan.hints(self.header).source;
+        let mut code = Expander::new(plan, self.preheader, FloatRules::default());
+        code.b.set_source(source);
+        code
     }
 
     fn exiting(self, plan: &Plan) -> impl Iterator<Item = Block> {

@@ -16,13 +16,13 @@ use vplan_core::{
     Binary, Block, Builder, Emit, Feature, Op, Plan, Predicate, Recipe, Target, Type, Unary, Value, truncate,
 };
 
-use super::counted::{Inductions, trailing_zeros};
+use super::counted::{CountedExit, induction};
 use super::polls::Polls;
 use super::reroll::{Rolled, factors, reroll, straight_line};
 use super::side_exits::side_exit_cold_calls;
 use super::{Shape, rewrite_loops};
 use crate::cleanup::{remove_dead_recipes, remove_unreachable_blocks};
-use crate::facts::Known;
+use crate::facts::{Known, trailing_zeros};
 use crate::{Kernel, screen};
 
 /// A loop as it was before a compiler unrolled it or gave it checks, in a kernel of its own.
@@ -107,8 +107,9 @@ impl Recovered {
 /// Whether the loop has an induction, and a phi that is none.
 fn has_chain(plan: &Plan, shape: Shape<'_>) -> bool {
     plan.phis(shape.header).nth(1).is_some() && {
-        let inductions = Inductions::of(plan, shape);
-        plan.phis(shape.header).any(|phi| inductions.get(plan, shape, phi).is_none())
+        let outline = shape.outline(plan);
+        let evolution = &mut outline.evolution(plan);
+        plan.phis(shape.header).any(|phi| induction(plan, evolution, phi).is_none())
     }
 }
 
@@ -120,7 +121,7 @@ fn mask_params(function: &Plan, arguments: &[Value], plan: &mut Plan) -> Vec<Val
         if !ty.is_int() || ty.is_vector() {
             continue;
         }
-        let low = truncate(u64::MAX, trailing_zeros(function, argument, &mut Vec::new()).min(64));
+        let low = truncate(u64::MAX, trailing_zeros(function, argument));
         let zeros = truncate(Known::of(function, argument).zeros | low, ty.bits());
         if zeros != 0 {
             let mask = plan.constant(ty, truncate(!zeros, ty.bits()));
@@ -137,8 +138,7 @@ fn mask_params(function: &Plan, arguments: &[Value], plan: &mut Plan) -> Vec<Val
 fn add_gate(plan: &mut Plan, resume: Op) -> Option<Gate> {
     let loops = Loops::new(&Cfg::new(plan));
     let shape = Shape::of(plan, &loops, loops.ids().next()?)?;
-    let inductions = Inductions::of(plan, shape);
-    let exit = shape.exiting(plan).find_map(|block| inductions.counted_exit(plan, shape, block))?;
+    let exit = CountedExit::all(plan, shape).into_iter().flatten().next()?;
     let distance = Some(exit.distance()).filter(|distance| distance.as_constant().is_none())?;
 
     let [ahead, back] = ["recovered.ph", "recovered.skip"].map(|name| plan.add_block(name));
@@ -148,10 +148,8 @@ fn add_gate(plan: &mut Plan, resume: Op) -> Option<Gate> {
     Builder::at_end(plan, ahead).jump(shape.header);
 
     plan.erase(plan.terminator(shape.preheader)?);
-    let source = plan.hints(shape.header).source;
-    let mut b = Builder::at_end(plan, shape.preheader);
-    b.set_source(source);
-    let distance = distance.emit(&mut b, distance.ty);
+    let mut code = shape.expander(plan);
+    let (distance, b) = (code.invariant(&distance, exit.ty), &mut code.b);
     // An earlier exit may spare the loop a test on poison.
     let distance = b.unary(Unary::Freeze, distance);
     let is_long = b.compare_int(Predicate::Uge, distance, 1);

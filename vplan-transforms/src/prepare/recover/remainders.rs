@@ -11,7 +11,8 @@ use vplan_core::analysis::Loops;
 use vplan_core::{Plan, Value};
 
 use super::Shape;
-use super::counted::Inductions;
+use super::counted::CountedExit;
+use crate::analysis::polynomial::{Atom, Monomial};
 use crate::pattern::{Pattern, and, any, int};
 
 /// The most iterations in a remainder, which is one of a loop unrolled by 8.
@@ -19,6 +20,9 @@ const MAX_REMAINDER: i64 = 7;
 
 /// Does so for the innermost loops of a canonical plan. Only hints change.
 pub fn expect_short_remainders(plan: &mut Plan, loops: &Loops) {
+    if !plan.all_recipes().any(|(value, _)| and(any, int).matches(plan, value)) {
+        return;
+    }
     for id in loops.ids() {
         if let Some(most) = Shape::of(plan, loops, id).and_then(|shape| most_iterations(plan, shape)) {
             plan.hints_mut(loops[id].header).expected_trips.get_or_insert(most.div_ceil(2));
@@ -27,11 +31,14 @@ pub fn expect_short_remainders(plan: &mut Plan, loops: &Loops) {
 }
 
 fn most_iterations(plan: &Plan, shape: Shape<'_>) -> Option<u32> {
-    let inductions = Inductions::of(plan, shape);
     let masked = |value: Value| and(any, int).of(plan, value);
-    let most = |block| {
-        let exit = inductions.counted_exit(plan, shape, block)?;
-        let most = match exit.distance().terms[..] {
+    let multiple = |(monomial, times): &(Monomial, i64)| match monomial[..] {
+        [Atom::Invariant { value, .. }] => Some((value, *times as u64)),
+        _ => None,
+    };
+    let most = |exit: CountedExit| {
+        let terms: Vec<_> = exit.distance().terms().iter().map(multiple).collect::<Option<_>>()?;
+        let most = match terms[..] {
             [(count, each)] if each == exit.step => masked(count)?.1,
             // From `n & -4` to `n`. The mask may lack the sign bit.
             [(a, each), (b, _)] => {
@@ -43,5 +50,5 @@ fn most_iterations(plan: &Plan, shape: Shape<'_>) -> Option<u32> {
         };
         (1..=MAX_REMAINDER).contains(&most).then_some(most as u32)
     };
-    shape.exiting(plan).find_map(most)
+    CountedExit::all(plan, shape).into_iter().flatten().find_map(most)
 }

@@ -13,13 +13,15 @@
 //! from the count.
 
 use rustc_hash::FxHashMap;
-use vplan_core::{Binary, Builder, Emit, Flags, Op, Plan, Predicate, Type, Unary, Value, eval};
+use vplan_core::{Binary, Emit, Op, Plan, Predicate, Type, Value, truncate};
 
 use super::Shape;
 use super::copies::{Line, Part, Row};
-use super::counted::{CountedExit, Inductions, Linear, Recurrence, moved};
+use super::counted::{CountedExit, induction, word};
 use crate::access_facts;
+use crate::analysis::polynomial::AddRec;
 use crate::cleanup::hoist_from;
+use crate::widen::Expander;
 
 /// The most copies in a loop.
 const MAX_COPIES: usize = 16;
@@ -53,17 +55,15 @@ pub(super) fn reroll(plan: &mut Plan, shape: Shape<'_>) -> Option<Rolled> {
     let (hints, mut factors) = (*plan.hints(shape.header), factors(plan, shape).peekable());
     factors.peek()?;
     straight_line(plan, shape)?;
-    let inductions = Inductions::of(plan, shape);
-    let exits = shape.exiting(plan).map(|block| inductions.counted_exit(plan, shape, block));
-    let exits: Vec<CountedExit> = exits.collect::<Option<_>>()?;
+    let exits: Vec<CountedExit> = CountedExit::all(plan, shape).into_iter().collect::<Option<_>>()?;
     if exits.is_empty() {
         return None;
     }
     hoist_from(plan, |block| shape.holds(block));
-    let (values, inductions) = (straight_line(plan, shape)?, Inductions::of(plan, shape));
+    let values = straight_line(plan, shape)?;
+    let inductions = inductions(plan, shape, &values);
     let results = exits.iter().flat_map(|exit| plan.phis(exit.to)).map(|phi| plan[phi].first());
-    let is_plain =
-        |&value: &Value| shape.defines(plan, value) && inductions.get(plan, shape, value).is_none();
+    let is_plain = |&value: &Value| shape.defines(plan, value) && !inductions.contains_key(&value);
     let live_outs: Vec<Value> = results.filter(is_plain).collect();
     let line = Line { plan, shape, inductions: &inductions, values: &values, live_outs: &live_outs };
     let (copies, rows) = factors.find_map(|copies| Some((copies, line.rows(copies)?)))?;
@@ -73,19 +73,18 @@ pub(super) fn reroll(plan: &mut Plan, shape: Shape<'_>) -> Option<Rolled> {
     *plan.hints_mut(body) = hints;
     plan.hints_mut(body).expected_trips =
         hints.expected_trips.map(|trips| trips.saturating_mul(copies as u32));
-    let mut b = Builder::at_end(plan, shape.preheader);
-    b.set_source(hints.source);
-    let mut lasts: Vec<Value> = exits.iter().map(|exit| last_iteration(&mut b, exit)).collect();
+    let code = &mut shape.expander(plan);
+    let mut lasts: Vec<Value> = exits.iter().map(|exit| last_iteration(code, exit)).collect();
     // An earlier exit may spare the loop a test on poison.
-    lasts[1..].iter_mut().for_each(|last| *last = b.unary(Unary::Freeze, *last));
-    let last = lasts.iter().copied().reduce(|x, y| b.binary(Binary::UMin, x, y))?;
-    let is_wide = exits.iter().any(|exit| exit.low.ty.bits() > 32);
-    let bounded = if is_wide { folded(&mut b, Binary::UMin, last, NEVER) } else { last };
-    let iterations = folded(&mut b, Binary::Add, bounded, 1);
-    let count = folded(&mut b, Binary::Mul, iterations, copies as u64);
+    lasts[1..].iter_mut().for_each(|last| *last = code.freeze(*last));
+    let last = lasts.iter().copied().reduce(|x, y| code.binary(Binary::UMin, x, y))?;
+    let is_wide = exits.iter().any(|exit| exit.ty.bits() > 32);
+    let bounded = if is_wide { code.binary_int(Binary::UMin, last, NEVER as i64) } else { last };
+    let iterations = code.binary_int(Binary::Add, bounded, 1);
+    let count = code.binary_int(Binary::Mul, iterations, copies as i64);
 
-    b.switch_to(body);
-    let rolled = emit_rows(&mut b, shape, &rows, &values);
+    code.b.switch_to(body);
+    let (rolled, b) = (emit_rows(code, shape, &rows, &values), &mut code.b);
     let left = b.phi(Type::I64, &[(shape.preheader, count)]);
     let fewer = b.binary_int(Binary::Add, left, -1);
     b.plan_mut().add_incoming(left, body, fewer);
@@ -94,18 +93,19 @@ pub(super) fn reroll(plan: &mut Plan, shape: Shape<'_>) -> Option<Rolled> {
 
     b.switch_to(done);
     for (position, exit) in exits.iter().enumerate() {
-        for phi in b.plan().phis(exit.to).collect::<Vec<_>>() {
-            let old = b.plan_mut().remove_incoming(phi, exit.from).expect("the exit is its own");
-            let new = match inductions.get(b.plan(), shape, old) {
-                _ if !shape.defines(b.plan(), old) => old,
-                Some(recurrence) => value_in(&mut b, old, &recurrence, last),
+        for phi in code.plan().phis(exit.to).collect::<Vec<_>>() {
+            let old = code.plan_mut().remove_incoming(phi, exit.from).expect("the exit is its own");
+            let new = match inductions.get(&old) {
+                _ if !shape.defines(code.plan(), old) => old,
+                Some(add_rec) => code.add_rec(add_rec, code.ty(old), last),
                 None => {
                     rolled[rows.iter().position(|(row, _)| row.last() == Some(&old)).expect("it has a row")]
                 }
             };
-            let from = b.block();
-            b.plan_mut().add_incoming(phi, from, new);
+            let from = code.b.block();
+            code.plan_mut().add_incoming(phi, from, new);
         }
+        let b = &mut code.b;
         if position + 1 == exits.len() {
             b.jump(exit.to);
         } else {
@@ -117,6 +117,16 @@ pub(super) fn reroll(plan: &mut Plan, shape: Shape<'_>) -> Option<Rolled> {
     }
     plan.redirect(shape.preheader, shape.header, body);
     Some(Rolled { copies, left, count })
+}
+
+/// Those of a loop's `values`, and of their operands, that are add-recurrences.
+fn inductions(plan: &Plan, shape: Shape<'_>, values: &[Value]) -> FxHashMap<Value, AddRec> {
+    let outline = shape.outline(plan);
+    let evolution = &mut outline.evolution(plan);
+    let live_ins = values.iter().flat_map(|&value| plan[value].inputs()).filter(|&it| !outline.contains(it));
+    // In order, so that no search goes deep.
+    let all = live_ins.chain(values.iter().copied());
+    all.filter_map(|value| Some((value, induction(plan, evolution, value)?))).collect()
 }
 
 /// The recipes of a loop with no branch but its exits, and no effect after the first of those.
@@ -144,7 +154,7 @@ pub(super) fn straight_line(plan: &Plan, shape: Shape<'_>) -> Option<Vec<Value>>
 ///
 /// With `step = odd << zeros`, `i * step = distance` has a solution only if the distance ends in as
 /// many zeros. The least is then `(distance * inverse(odd)) >> zeros`, in the induction's width.
-fn last_iteration(b: &mut Builder<'_>, exit: &CountedExit) -> Value {
+fn last_iteration(b: &mut Expander<'_>, exit: &CountedExit) -> Value {
     if exit.predicate != Predicate::Ne {
         return first_beyond(b, exit);
     }
@@ -152,13 +162,13 @@ fn last_iteration(b: &mut Builder<'_>, exit: &CountedExit) -> Value {
     let odd = exit.step >> zeros;
     // An odd number is its own inverse in three bits, and each of Newton's steps doubles them.
     let inverse = (0..5).fold(odd, |x, _| x.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(x))));
-    let scaled = exit.distance().scaled(inverse as i64);
+    let scaled = exit.distance().scaled(inverse as i64).wrapped(exit.ty.bits());
     let low_bits = (1 << zeros) - 1;
-    if let Some(scaled) = scaled.as_constant() {
+    if let Some(scaled) = scaled.as_constant().map(|scaled| truncate(scaled as u64, exit.ty.bits())) {
         return b.constant(Type::I64, if scaled & low_bits == 0 { scaled >> zeros } else { NEVER });
     }
     let is_surely_met = scaled.trailing_zeros(b.plan()) >= zeros;
-    let scaled = scaled.emit(b, scaled.ty);
+    let scaled = b.invariant(&scaled, exit.ty);
     let scaled = b.resize(scaled, Type::I64, false);
     let quotient = b.binary_int(Binary::LShr, scaled, zeros.into());
     if is_surely_met {
@@ -171,8 +181,8 @@ fn last_iteration(b: &mut Builder<'_>, exit: &CountedExit) -> Value {
 }
 
 /// The same where the test is one of order. If it passes at all, the distance fits unsigned.
-fn first_beyond(b: &mut Builder<'_>, exit: &CountedExit) -> Value {
-    let [low, high] = [&exit.low, &exit.high].map(|side| side.emit(b, side.ty));
+fn first_beyond(b: &mut Expander<'_>, exit: &CountedExit) -> Value {
+    let [low, high] = [&exit.low, &exit.high].map(|side| b.invariant(side, exit.ty));
     let is_strict = matches!(exit.predicate, Predicate::Ult | Predicate::Slt);
     let distance = b.binary(Binary::Sub, high, low);
     let distance = b.binary_int(Binary::Sub, distance, is_strict.into());
@@ -183,34 +193,20 @@ fn first_beyond(b: &mut Builder<'_>, exit: &CountedExit) -> Value {
     b.select(passes, last, none)
 }
 
-/// `x op y`, as a constant if `x` is one, so that the planner knows the trip count.
-fn folded(b: &mut Builder<'_>, op: Binary, x: Value, y: u64) -> Value {
-    match b.plan().as_const(x).and_then(|x| eval::binary(op, Type::I64, Flags::empty(), x, y)) {
-        Some(bits) => b.constant(Type::I64, bits),
-        None => b.binary_int(op, x, y as i64),
-    }
-}
-
-/// The value of `induction` in the given iteration.
-fn value_in(b: &mut Builder<'_>, induction: Value, recurrence: &Recurrence, iteration: Value) -> Value {
-    let Recurrence { start, step } = recurrence;
-    let (first, each) = (start.emit(b, b.ty(induction)), step.emit(b, step.ty));
-    let iteration = b.resize(iteration, step.ty, false);
-    let distance = b.binary(Binary::Mul, iteration, each);
-    moved(b, first, distance)
-}
-
 /// Emits one value for each row, into the block that is the whole new loop.
-fn emit_rows(b: &mut Builder<'_>, shape: Shape<'_>, rows: &[(Row, Part)], order: &[Value]) -> Vec<Value> {
-    let (body, mut phis) = (b.block(), FxHashMap::default());
+fn emit_rows(code: &mut Expander<'_>, shape: Shape<'_>, rows: &[(Row, Part)], order: &[Value]) -> Vec<Value> {
+    let (body, mut phis) = (code.b.block(), FxHashMap::default());
     let mut rolled: Vec<Value> = Vec::new();
     for (row, part) in rows {
         rolled.push(match part {
-            Part::Induction(recurrence) => emit_induction(b, shape, row[0], recurrence, &mut phis),
-            Part::Phi { .. } => b.phi(b.ty(row[0]), &[(shape.preheader, shape.start(b.plan(), row[0]))]),
+            Part::Induction(add_rec) => emit_induction(code, shape, row[0], add_rec, &mut phis),
+            Part::Phi { .. } => {
+                code.b.phi(code.ty(row[0]), &[(shape.preheader, shape.start(code.plan(), row[0]))])
+            }
             Part::LiveIn | Part::Recipe { .. } => row[0],
         });
     }
+    let b = &mut code.b;
     // The last copy has its operands before their users, and its loads between the right stores.
     for &value in order {
         for (position, (row, part)) in rows.iter().enumerate() {
@@ -232,25 +228,25 @@ fn emit_rows(b: &mut Builder<'_>, shape: Shape<'_>, rows: &[(Row, Part)], order:
 
 /// Inductions that differ by a constant share a phi. `phis` holds each with the constant in its start.
 fn emit_induction(
-    b: &mut Builder<'_>,
+    code: &mut Expander<'_>,
     shape: Shape<'_>,
     old: Value,
-    recurrence: &Recurrence,
-    phis: &mut FxHashMap<Recurrence, (Value, u64)>,
+    AddRec { start, step }: &AddRec,
+    phis: &mut FxHashMap<(AddRec, Type), (Value, i64)>,
 ) -> Value {
-    let Recurrence { start, step } = recurrence;
-    let family = Recurrence { start: Linear { constant: 0, ..start.clone() }, step: step.clone() };
-    if let Some(&(phi, constant)) = phis.get(&family) {
-        let offset = b.constant(step.ty, start.constant.wrapping_sub(constant));
-        return moved(b, phi, offset);
+    let (ty, word) = (code.ty(old), word(code.plan(), old));
+    let moved = |code: &mut Expander<'_>, x, by| {
+        if ty.is_ptr() { code.ptr_add(x, by, 1) } else { code.binary(Binary::Add, x, by) }
+    };
+    let family = AddRec { start: start.clone().offset(start.constant.wrapping_neg()), step: step.clone() };
+    if let Some(&(phi, constant)) = phis.get(&(family.clone(), ty)) {
+        let offset = code.int(word, start.constant.wrapping_sub(constant));
+        return moved(code, phi, offset);
     }
-    let body = b.block();
-    b.switch_to(shape.preheader);
-    let (first, step) = (start.emit(b, b.ty(old)), step.emit(b, step.ty));
-    b.switch_to(body);
-    let phi = b.phi(b.ty(old), &[(shape.preheader, first)]);
-    let next = moved(b, phi, step);
-    b.plan_mut().add_incoming(phi, body, next);
-    phis.insert(family, (phi, start.constant));
+    let (first, step, body) = (code.invariant(start, ty), code.invariant(step, word), code.b.block());
+    let phi = code.b.phi(ty, &[(shape.preheader, first)]);
+    let next = moved(code, phi, step);
+    code.plan_mut().add_incoming(phi, body, next);
+    phis.insert((family, ty), (phi, start.constant));
     phi
 }

@@ -21,7 +21,7 @@ use rustc_hash::FxHashMap;
 use vplan_core::{Binary, Block, Builder, Emit, Op, Plan, Predicate, Type, Value};
 
 use super::Shape;
-use super::counted::Inductions;
+use super::counted::CountedExit;
 use super::polls::{Counter, Polls};
 
 /// The most iterations in a strip. To the plan a flag that another thread sets never changes, but
@@ -36,8 +36,7 @@ pub(super) fn side_exit_cold_calls(plan: &mut Plan, shape: Shape<'_>) -> Option<
     let start = *polls.path.last()?;
     let carried = carried_into_body(plan, &polls);
     let recomputed = recomputed(plan, shape, &polls, &carried)?;
-    let inductions = Inductions::of(plan, shape);
-    let is_search = shape.exiting(plan).any(|block| inductions.counted_exit(plan, shape, block).is_none());
+    let is_search = CountedExit::all(plan, shape).iter().any(Option::is_none);
 
     // The body's first block keeps only its phis, and becomes the preheader of the strip.
     let [header, again, back] = ["strip", "strip.again", "strip.exit"].map(|name| plan.add_block(name));
