@@ -38,6 +38,8 @@ pub(crate) struct Space {
     strategies: SmallVec<[Tail; 5]>,
     min_lanes: u32,
     max_lanes: u32,
+    /// A main loop with more lanes than this would never run.
+    max_trip_count: u32,
     forced: Overrides,
     pub(crate) goal: Goal,
     /// Whether a check or an early exit may hand over to the scalar loop.
@@ -100,6 +102,9 @@ impl Space {
             strategies,
             min_lanes: limits.min_lanes,
             max_lanes,
+            max_trip_count: problem
+                .max_trip_count
+                .map_or(MAX_LANES, |count| count.min(MAX_LANES.into()) as u32),
             forced,
             goal,
             needs_scalar_loop: problem.features.checks > 0 || problem.exits_early,
@@ -165,7 +170,7 @@ impl Space {
         let (least, most) = match self.forced.interleave {
             Some(count) => (1 << count.clamp(1, most).ilog2(), count.clamp(1, most)),
             None if self.goal != Goal::Speed => (1, 1),
-            None => (1, most.min(MAX_INTERLEAVE)),
+            None => (1, most.min(MAX_INTERLEAVE).min(self.max_trip_count / vf.min_count()).max(1)),
         };
         doublings(least).take_while(move |&count| count <= most)
     }

@@ -1,6 +1,6 @@
 //! Each term of the cost model, seen in the decision that it should sway.
 
-use vplan::cost::{Bottleneck, CostModel, Estimate, Estimator, Problem, Setting, Unit};
+use vplan::cost::{Bottleneck, CostModel, Estimate, Estimator, Guesses, Problem, Setting, Unit};
 use vplan::ir::{Choice, Lanes, Plan, Reason, Tail};
 use vplan::{LoopReport, Machine, Options, Planner};
 
@@ -260,9 +260,26 @@ fn a_loop_among_many_gets_less_code() {
 }
 
 #[test]
+fn an_impatient_planner_leaves_a_crowded_function_alone() {
+    let changes = |peers, options| {
+        let mut plan = function(COPY, "%n");
+        let header = plan.successors(plan.entry())[0];
+        plan.hints_mut(header).peers = peers;
+        planner(avx2(), options).with_guesses(Guesses::impatient(100)).vectorize(&mut plan).changed()
+    };
+    assert_eq!([changes(8, ""), changes(9, ""), changes(9, "--vf 4")], [true, false, true]);
+}
+
+#[test]
 fn the_rows_of_a_table_share_their_checks() {
     let mut plan: Plan = include_str!("regressions/rows-of-a-table.vplan").parse().unwrap();
     assert_eq!(planner(avx2(), "--vf 2").vectorize(&mut plan).loops[0].features.checks, 4);
+}
+
+#[test]
+fn no_main_loop_is_longer_than_its_count() {
+    let report = planner(avx2(), "--vf 4").vectorize(&mut function(GATHER, "11"));
+    assert!(report.loops[0].candidates.iter().filter_map(|it| it.choice).all(|choice| lanes(choice) <= 8));
 }
 
 #[test]

@@ -132,6 +132,7 @@ impl Site<'_, '_> {
         let guesses = planner.guesses();
         let is_brief = || {
             hints.expected_trips.is_some_and(|trips| trips < guesses.min_expected_trips)
+                || hints.peers > guesses.max_peers
                 || (!guesses.tries_searches && is_search(self.function, self.loops, self.id))
         };
         let is_free =

@@ -50,6 +50,8 @@ pub struct Guesses {
     pub regrouping: Regrouping,
     /// Whether a search is worth costing: a loop that stores nothing, and leaves on what it loads.
     pub tries_searches: bool,
+    /// A loop that shares its function with more innermost loops than this is not worth costing.
+    pub max_peers: u32,
 }
 
 impl Default for Guesses {
@@ -73,6 +75,7 @@ impl Default for Guesses {
             tries_serial_loops: false,
             regrouping: Regrouping::default(),
             tries_searches: true,
+            max_peers: u32::MAX,
         }
     }
 }
@@ -82,8 +85,9 @@ impl Guesses {
     ///
     /// Most loops there are short or cold, so code twice as large must be 11% faster. A search in a large
     /// function is mostly an inlined one over a name or a key, and such copies outnumber all other loops.
+    /// Added code takes longest to compile in a function with many loops, where each is least likely to be hot.
     pub fn impatient(instructions: usize) -> Self {
-        Self { size_exponent: 0.15, tries_searches: instructions <= 512, ..Self::default() }
+        Self { size_exponent: 0.15, tries_searches: instructions <= 512, max_peers: 8, ..Self::default() }
     }
 
     /// These guesses for a loop that shares its function with so many `peers`.

@@ -33,6 +33,28 @@ impl Flow {
         edges.filter(move |edge| edge.to(func) == block)
     }
 
+    /// The one value that the block parameter `param` ever holds, if parameters only hand that round. Wasmtime
+    /// leaves such parameters for every local that is live across a check for fuel.
+    pub(crate) fn sole_source(&self, func: &Function, param: Value) -> Option<Value> {
+        const MAX_PARAMS: usize = 8;
+        let (mut params, mut source, mut next) = (vec![param], None, 0);
+        while let Some(&ValueDef::Param(block, position)) =
+            params.get(next).map(|&it| func.dfg.value_def(it)).as_ref()
+        {
+            for edge in self.edges_to(func, block) {
+                let passed = func.dfg.resolve_aliases(edge.arguments(func).nth(position)??);
+                let is_handed_on = matches!(func.dfg.value_def(passed), ValueDef::Param(own, _) if Some(own) != func.layout.entry_block());
+                if !is_handed_on {
+                    (*source.get_or_insert(passed) == passed).then_some(())?;
+                } else if !params.contains(&passed) {
+                    params.push(passed);
+                }
+            }
+            next = Some(next + 1).filter(|&next| next <= MAX_PARAMS)?;
+        }
+        source
+    }
+
     /// Each edge to `block` that is no back edge.
     pub(crate) fn entries<'a>(&'a self, func: &'a Function, block: Block) -> impl Iterator<Item = Edge> + 'a {
         self.edges_to(func, block).filter(move |edge| !self.dominators.block_dominates(block, edge.from))
@@ -80,6 +102,8 @@ pub(crate) struct Nest {
     pub(crate) blocks: Vec<Block>,
     /// Its values that are used elsewhere or passed along an exit.
     pub(crate) live_outs: Vec<Value>,
+    /// The headers of its loops.
+    pub(crate) headers: Vec<Block>,
     /// Whether it lies in a loop that was passed over.
     pub(crate) is_inner: bool,
     /// What keeps it scalar, if that shows without a plan.
@@ -96,6 +120,8 @@ pub(crate) fn nest_name(func: &Function, number: usize) -> String {
 pub(crate) struct Nests {
     pub(crate) all: Vec<Nest>,
     pub(crate) of_block: SecondaryMap<Block, Option<usize>>,
+    /// The number of loops in the function that have none within them.
+    pub(crate) innermost: u32,
 }
 
 impl Nests {
@@ -104,12 +130,15 @@ impl Nests {
     pub(crate) fn find(func: &Function, flow: &Flow) -> Self {
         let mut loops = LoopAnalysis::new();
         loops.compute(func, &flow.cfg, &flow.dominators);
-        let mut nests = Self { all: Vec::new(), of_block: SecondaryMap::new() };
+        let mut nests = Self { all: Vec::new(), of_block: SecondaryMap::new(), innermost: 0 };
         if loops.loops().next().is_none() {
             return nests;
         }
+        let mut outer = EntitySet::new();
+        outer.extend(loops.loops().filter_map(|inner| loops.loop_parent(inner)));
+        nests.innermost = loops.loops().filter(|&each| !outer.contains(each)).count() as u32;
         let obstacles = obstacle::find(func, flow, &loops);
-        let passed_over = passed_over(func, &loops, &obstacles);
+        let passed_over = passed_over(func, &loops, &outer, &obstacles);
         let mut of_loop = SecondaryMap::<Loop, Option<usize>>::new();
         for &block in flow.dominators.cfg_rpo() {
             let Some(inner) = loops.innermost_loop(block) else { continue };
@@ -124,6 +153,7 @@ impl Nests {
             if let Some(nest) = of_loop[inner] {
                 nests.of_block[block] = Some(nest);
                 nests.all[nest].blocks.push(block);
+                nests.all[nest].headers.extend((loops.loop_header(inner) == block).then_some(block));
             }
         }
         nests
@@ -132,7 +162,7 @@ impl Nests {
     /// Each of `blocks` as a nest with no loop.
     pub(crate) fn straight(blocks: &[Block]) -> Self {
         let all = blocks.iter().map(|&block| Nest { blocks: vec![block], ..Nest::default() }).collect();
-        let mut nests = Self { all, of_block: SecondaryMap::new() };
+        let mut nests = Self { all, of_block: SecondaryMap::new(), innermost: 0 };
         blocks.iter().enumerate().for_each(|(nest, &block)| nests.of_block[block] = Some(nest));
         nests
     }
@@ -178,14 +208,14 @@ pub(crate) fn has_backward_edge(func: &Function) -> bool {
     })
 }
 
-/// The loops that hold other loops as well as an obstacle or an instruction that cannot be emitted again.
+/// Those of the `outer` loops, which hold others, that also hold an obstacle or an instruction that cannot be emitted again.
 fn passed_over(
     func: &Function,
     loops: &LoopAnalysis,
+    outer: &EntitySet<Loop>,
     obstacles: &SecondaryMap<Loop, Option<Obstacle>>,
 ) -> EntitySet<Loop> {
-    let (mut outer, mut rigid) = (EntitySet::new(), EntitySet::new());
-    outer.extend(loops.loops().filter_map(|inner| loops.loop_parent(inner)));
+    let mut rigid = EntitySet::new();
     for block in func.layout.blocks() {
         let mut around = loops.innermost_loop(block);
         let is_open =

@@ -89,6 +89,9 @@ impl Subject<'_> {
         importer.block = importer.out.plan.entry();
         let header = importer.blocks[&blocks[0]];
         importer.out.plan.hints_mut(header).inner = nests.all[nest].is_inner;
+        for header in &nests.all[nest].headers {
+            importer.out.plan.hints_mut(importer.blocks[header]).peers = nests.innermost - 1;
+        }
         importer.pass(header, &initial);
         importer.jump(header);
         importer.finish()
@@ -355,7 +358,12 @@ impl Importer<'_> {
                 ValueDef::Param(block, position) => {
                     let mut edges = self.subject.flow.edges_to(self.func, block);
                     let only = edges.next().filter(|_| edges.next().is_none());
-                    if let Some(argument) = only.and_then(|edge| edge.arguments(self.func).nth(position)?) {
+                    let argument = only.and_then(|edge| edge.arguments(self.func).nth(position)?);
+                    let source = || {
+                        let source = self.subject.flow.sole_source(self.func, value)?;
+                        (!block_of(self.func, source).is_none_or(in_a_nest)).then_some(source)
+                    };
+                    if let Some(argument) = argument.or_else(source) {
                         let same = self.value(argument);
                         self.values.insert(value, same);
                         return;

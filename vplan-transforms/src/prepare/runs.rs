@@ -142,7 +142,7 @@ fn nest(plan: &mut Plan, header: Block, latch: Block, last: Block) {
         };
         copies.insert(value, copy);
     }
-    plan.replace_block(plan.terminator(last).expect("it has an edge"), latch, own);
+    plan.redirect(last, latch, own);
     let phi = plan.phis(header).next().expect("it has a cursor");
     let others = plan[phi].blocks.clone();
     for phi in plan.successors(own).iter().flat_map(|&to| plan.phis(to)).collect::<Vec<_>>() {
