@@ -31,8 +31,8 @@ const MARGIN: f32 = 1.3;
 const WAITED_FOR: f32 = 0.5;
 /// The most instructions of a scalar loop that a host unrolls.
 const UNROLL_LIMIT: f32 = 32.0;
-/// The most iterations of a vector loop that a host unrolls away, so that a narrow one saves no code.
-const UNROLLED_TRIPS: u64 = 4;
+/// The most instructions of a vector loop that a host unrolls away, so that a narrow one saves no code.
+const UNROLLED_AWAY: f32 = 256.0;
 /// The distances expected between two accesses to one array once a check has passed, all equally likely.
 const OPEN_DISTANCES: [u32; 3] = [45, 150, 1000];
 /// The share of the arrays that begin where a mapping does.
@@ -287,11 +287,11 @@ impl Estimator for Study<'_> {
     fn estimate(&mut self, choice: Option<Choice>) -> Estimate {
         let Some(choice) = choice else { return self.total(&[Stage::scalar(self.scalar)], LOOP_ENTRY, 0.0) };
         let (stages, fixed, size) = self.stages(choice);
-        let trips = self.problem.trip_count.map_or(1, |count| count / stages[0].lanes);
+        let body = stages[0].trip.usage.uops;
+        let whole = self.problem.trip_count.map_or(1, |count| count / stages[0].lanes).max(1) as f32 * body;
         let is_unrolled =
-            trips <= UNROLLED_TRIPS && self.setting.machine.parameter(Parameter::HostUnroll) > 1.0;
-        let copies = if is_unrolled { trips.saturating_sub(1) as f32 } else { 0.0 };
-        self.total(&stages, fixed, size + copies * stages[0].trip.usage.uops)
+            whole <= UNROLLED_AWAY && self.setting.machine.parameter(Parameter::HostUnroll) > 1.0;
+        self.total(&stages, fixed, if is_unrolled { size + whole - body } else { size })
     }
 
     fn min_trip_count(&mut self, choice: Choice) -> u32 {

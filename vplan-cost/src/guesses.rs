@@ -13,7 +13,8 @@ pub struct Guesses {
     pub trip_counts: &'static [u64],
     /// Those of a loop within another, which often runs along a block or a filter.
     pub inner_trip_counts: &'static [u64],
-    /// Those of a search within another loop, such as for the end of a match or a word: mostly a few.
+    /// Those of a search within another loop, such as for the end of a match or a word, and of the copy of
+    /// a match: mostly a few.
     pub inner_search_trip_counts: &'static [u64],
     /// How many iterations a search runs as scalar code before it goes wide: alone, and within a loop.
     pub search_prologue: [u32; 2],
@@ -104,7 +105,9 @@ impl Guesses {
             (Some(exact), _) => vec![exact],
             // An average says nothing about the remainder.
             (None, Some(usual)) => [5, 7, 9, 11].map(|eighths| u64::from(usual) * eighths / 8).into(),
-            (None, None) if problem.exits_early && problem.is_inner() => self.inner_search_trip_counts.into(),
+            (None, None) if problem.is_inner() && (problem.exits_early || problem.replays()) => {
+                self.inner_search_trip_counts.into()
+            }
             (None, None) if problem.is_inner() => self.inner_trip_counts.into(),
             (None, None) => self.trip_counts.into(),
         };

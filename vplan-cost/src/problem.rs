@@ -1,6 +1,6 @@
 //! What a cost model is asked.
 
-use vplan_core::{Block, Placement, Plan};
+use vplan_core::{Block, Op, Placement, Plan};
 
 use crate::loop_id::UNNAMED;
 use crate::{Features, LoopId};
@@ -73,6 +73,16 @@ impl<'a> Problem<'a> {
     /// Whether the loop lies within another.
     pub fn is_inner(&self) -> bool {
         self.scalar.hints(self.header).inner || self.features.depth > 0
+    }
+
+    /// Whether it does nothing but copy between places that may overlap, as a decompressor does for a match.
+    /// A long copy would have been left to `memcpy`.
+    pub fn replays(&self) -> bool {
+        let plan = self.scalar;
+        let mut stored =
+            plan.all_recipes().filter_map(|(_, recipe)| recipe.stored().filter(|_| recipe.op == Op::Store));
+        let Features { loads, stores, checks, reductions, .. } = self.features;
+        checks > 0 && reductions == 0 && loads == stores && stored.all(|value| plan[value].op == Op::Load)
     }
 
     /// The sketch with this placement of reductions, or else the first. Panics if there is none.

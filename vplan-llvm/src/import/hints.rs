@@ -101,16 +101,19 @@ impl Importer {
         }
     }
 
-    /// What the weights on a latch that is an exit too say of the number of iterations.
+    /// What the weights on a loop's exits say of its number of iterations. They say nothing unless every
+    /// exit has some: `likely(p < end)` does not tell when a search will find its match.
     fn expected_trips(&self, found: &FoundLoop) -> Option<u32> {
-        let edges = self.weighted_edges(found.latch);
-        let [(_, back), (exit, out)] = match edges[..] {
-            [first, second] if first.0 == found.blocks[0] => [first, second],
-            [first, second] => [second, first],
-            _ => return None,
+        let leaves = |to: &Blk| !found.blocks.contains(to);
+        let chance = |&block: &Blk| {
+            let edges = self.weighted_edges(block);
+            let total: u64 = edges.iter().map(|&(_, weight)| weight).sum();
+            let out: u64 = edges.iter().filter(|(to, _)| leaves(to)).map(|&(_, weight)| weight).sum();
+            (total > 0).then(|| out as f64 / total as f64)
         };
-        let trips = (back + out / 2).checked_div(out)? + 1;
-        trips.try_into().ok().filter(|_| !found.blocks.contains(&exit))
+        let exiting = found.blocks.iter().filter(|block| block.successors().any(|to| leaves(&to)));
+        let chance: f64 = exiting.map(chance).sum::<Option<_>>()?;
+        (chance > 0.0).then(|| chance.recip().round().max(1.0) as u32)
     }
 
     /// Marks the blocks within loops to which a branch seldom goes.

@@ -77,6 +77,18 @@ fn hints_in(source: &str) -> Vec<Hints> {
 }
 
 #[test]
+fn a_likely_bound_says_nothing_of_a_search() {
+    let trips = |body: &str| {
+        let source = format!(
+            "long f(int *p, long n) {{ long i = 0; do {{ {body} }} while (__builtin_expect(++i < n, 1)); return i; }}"
+        );
+        hints_in(&source).iter().find_map(|hints| hints.expected_trips)
+    };
+    assert!(trips("p[i] *= 3;").is_some_and(|trips| trips > 1000));
+    assert_eq!(trips("if (p[i] == 7) break;"), None);
+}
+
+#[test]
 fn the_host_bounds_the_trip_count() {
     for (statement, most) in [
         ("for (int i = 0; i < n; i++) p[i] *= 3;", None),
