@@ -39,6 +39,7 @@ pub(crate) fn decide(planner: &Planner, mut problem: Problem<'_>, limits: Limits
     let trip_counts = guesses.trip_counts_of(&problem, options.trip_count());
     let mut setting = Setting::new(planner.machine(), &trip_counts);
     (setting.target, setting.reduce_with) = (planner.target(), options.reduce_with());
+    setting.is_for_size = goal != Goal::Speed;
     if options.explain() || !planner.has_default_model() {
         problem.features.profile = Some(Profile::new(&problem, setting));
     }

@@ -289,8 +289,9 @@ impl Estimator for Study<'_> {
         let (stages, fixed, size) = self.stages(choice);
         let body = stages[0].trip.usage.uops;
         let whole = self.problem.trip_count.map_or(1, |count| count / stages[0].lanes).max(1) as f32 * body;
-        let is_unrolled =
-            whole <= UNROLLED_AWAY && self.setting.machine.parameter(Parameter::HostUnroll) > 1.0;
+        let unrolls =
+            !self.setting.is_for_size && self.setting.machine.parameter(Parameter::HostUnroll) > 1.0;
+        let is_unrolled = unrolls && whole <= UNROLLED_AWAY;
         self.total(&stages, fixed, if is_unrolled { size + whole - body } else { size })
     }
 

@@ -81,12 +81,14 @@ pub struct Setting<'a> {
     pub trip_counts: &'a [u64],
     /// The form that overrides the target's for finishing reductions.
     pub reduce_with: Option<ReduceForm>,
+    /// Whether the host optimizes for size, and so unrolls nothing.
+    pub is_for_size: bool,
 }
 
 impl<'a> Setting<'a> {
     /// On `machine`, at these trip counts.
     pub fn new(machine: &'a Machine, trip_counts: &'a [u64]) -> Self {
-        Self { machine, target: machine, trip_counts, reduce_with: None }
+        Self { machine, target: machine, trip_counts, reduce_with: None, is_for_size: false }
     }
 }
 
