@@ -99,7 +99,10 @@ impl Draft {
         SKELETON.iter().chain(&TIDY[..1]).for_each(|pass| pass.run(&mut plan, &context));
         let cfg = Cfg::new(&plan);
         let is_index = |phi| plan[phi].kind == Some(PhiKind::CanonicalInduction);
-        let mut headers = cfg.order().iter().copied().filter(|&block| plan.phis(block).any(is_index));
+        // Folding may show that every vector iteration leaves early, and then no loop is left.
+        let goes_round = |block| cfg.predecessors(block).iter().any(|&latch| cfg.dominates(block, latch));
+        let mut headers =
+            cfg.order().iter().copied().filter(|&block| plan.phis(block).any(is_index) && goes_round(block));
         let (unmasked, masked) = (headers.next(), headers.next().filter(|_| can_fold_tail));
         Some(Sketch::new(plan, unmasked?, masked, placement))
     }

@@ -91,7 +91,8 @@ fn main() -> ExitCode {
             let place = LAST_PANIC.lock().unwrap().take().filter(|_| plans.is_err());
             println!("{path}: {reason}{}", place.map(|place| format!(" at {place}")).unwrap_or_default());
             let plans = plans.unwrap_or_default();
-            fs::write(&path, format!("{case}{plans}"))
+            fs::create_dir_all(folder)
+                .and_then(|()| fs::write(&path, format!("{case}{plans}")))
                 .unwrap_or_else(|error| eprintln!("{path}: {error}\n{case}"));
         }
     }

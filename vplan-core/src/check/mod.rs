@@ -133,7 +133,8 @@ impl Reference {
         let mut evidence = Evidence::default();
         for case in &self.cases {
             coverage.reached = coverage.has_vectors[after.entry()];
-            let fuel = settings.fuel.saturating_add(case.outcome.steps * 32);
+            // Once its branches are masks, a loop does all of its body in an iteration that took a few steps.
+            let fuel = settings.fuel.saturating_add(case.outcome.steps * (after.size() as u64).max(32));
             let outcome = interpreter.run_watched(&case.input, fuel, &mut coverage);
             match compare::outcomes(&self.plan, &case.outcome, after, &outcome) {
                 Ok(false) => {}
