@@ -7,12 +7,12 @@
 //! %w = reduce or 0, (select %m, [1, 2, 4, …], 0)  =>    %w = zext (bitcast %m to i16)
 //! ```
 
-use vplan_core::{Binary, Builder, Cast, Emit, Op, Plan, Predicate, Target, Type, Value};
+use vplan_core::{Binary, Builder, Cast, Emit, Op, Plan, Target, Type, Value};
 
 use super::{operands_of, supersede, vector_recipes};
 use crate::analysis::updates::masks_are_bitmaps;
 use crate::lanes::constant_lane;
-use crate::pattern::{Pattern, any, compare, constant, exactly, is, reduce, select, shl, zext};
+use crate::pattern::{Pattern, any, constant, exactly, reduce, select, shl, zext};
 
 pub(super) fn read_bitmaps(plan: &mut Plan, target: &dyn Target) {
     let repeats = |value| plan[value].op == Op::Interleave && plan[value].operands.len() >= 8;
@@ -27,17 +27,6 @@ pub(super) fn read_bitmaps(plan: &mut Plan, target: &dyn Target) {
         let mask = b.bitcast(words, ty.mask());
         let [one, zero] = [1, 0].map(|number| b.int(ty, number));
         let bit = if ty.is_bool() { mask } else { b.select(mask, if_set.unwrap_or(one), zero) };
-        // A set bit gives no zero, so a test against zero is a test of the mask.
-        for user in plan.users(test).collect::<Vec<_>>() {
-            match compare(is(test), exactly(0)).of(plan, user) {
-                Some((Predicate::Ne, ..)) => supersede(plan, user, mask),
-                Some((Predicate::Eq, ..)) => {
-                    let is_clear = Builder::before(plan, user).not(mask);
-                    supersede(plan, user, is_clear);
-                }
-                _ => {}
-            }
-        }
         supersede(plan, test, bit);
     }
 }
