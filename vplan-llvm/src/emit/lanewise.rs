@@ -26,9 +26,21 @@ impl Emitter<'_> {
                 return Some(self.reinterpret(x, self.plan.ty(recipe.first()), ty));
             }
             Op::Cast(cast) if let Some(opcode) = theirs(&CASTS, &cast) => self.b.cast(opcode, x, self.ty(ty)),
+            Op::Ternary(Ternary::FMulAdd) if self.must_fuse(recipe) => self.call("fma", ty, operands)?,
             ref op => self.call(theirs(&INTRINSICS, op)?, ty, operands)?,
         };
         Some(self.with_accuracy(result, recipe))
+    }
+
+    /// Whether a multiply-add must round once, as the scalar loop's does. Unrolling a vector loop can make both
+    /// factors constants, and LLVM then rounds their product first unless the operation is `fma`.
+    fn must_fuse(&self, recipe: &Recipe) -> bool {
+        let ty = recipe.ty;
+        ty.is_vector()
+            && ty.bits() >= 32
+            && !recipe.flags.intersects(Flags::REASSOC | Flags::AFN)
+            && self.target.fuses_multiply_add()
+            && self.target.supports(&Op::Ternary(Ternary::Fma), ty, ty)
     }
 
     /// Gives a new instruction the recipe's flags, and the error that its source permits.
