@@ -53,6 +53,14 @@ fn a_scope_that_each_row_declares_is_forgotten() {
 }
 
 #[test]
+fn a_product_of_constants_stays_fused() {
+    let source = "void ramp(float *a, float x) { for (int i = 0; i < 96; i++) a[i] = (i >> 2) * 0.37f + x; }";
+    let (assembly, _) = compile(&format!("{SKYLAKE} -O2"), "--vf 32 --interleave 1", source);
+    assert_has(&assembly, "vfmadd");
+    assert!(!assembly.contains("vaddps"), "{assembly}");
+}
+
+#[test]
 fn a_bad_option_is_an_error() {
     let output = run(clang_with_plugin("-S -o - -xc -", "--vf three"), SCALE);
     assert_eq!(output.status.code(), Some(1));
